@@ -1,0 +1,1 @@
+"""The Latent Causal Socioeconomic Health index."""

@@ -1,0 +1,1 @@
+"""Functions from draws to labelled tables."""
