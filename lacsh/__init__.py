@@ -1,1 +1,41 @@
 """The Latent Causal Socioeconomic Health index."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lacsh.data import Data as Data
+    from lacsh.errors import InputError as InputError
+    from lacsh.errors import LacshError as LacshError
+    from lacsh.model.spec import Anchor as Anchor
+    from lacsh.model.spec import Model as Model
+    from lacsh.model.spec import Priors as Priors
+    from lacsh.results import Fit as Fit
+    from lacsh.sampling.run import fit as fit
+
+# Each public name and its module, imported on first use so that the command line starts at once.
+# Type checkers read the imports above instead.
+_EXPORTS = {
+    "Anchor": "model.spec",
+    "Data": "data",
+    "Fit": "results",
+    "InputError": "errors",
+    "LacshError": "errors",
+    "Model": "model.spec",
+    "Priors": "model.spec",
+    "datasets": "datasets",
+    "fit": "sampling.run",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'lacsh' has no attribute {name!r}")
+    module = import_module(f"lacsh.{_EXPORTS[name]}")
+    globals()[name] = module if name == _EXPORTS[name] else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_EXPORTS})

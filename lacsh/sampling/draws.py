@@ -1,0 +1,80 @@
+"""A fit's draws by variable, wherever they are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from lacsh.errors import unknown
+from lacsh.sampling.problem import Layout
+
+
+class Block(Protocol):
+    """Consecutive draws of every chain, indexed (chain, draw, column): an array, or a file that holds one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, index: Any, /) -> np.ndarray: ...
+
+
+class Draws(Mapping[str, np.ndarray]):
+    """`draws[name]` is a read-only array of every draw of a variable, indexed (chain, draw, ...)."""
+
+    def __init__(self, layout: Layout, chains: int, blocks: Sequence[Block]) -> None:
+        self.layout = layout
+        self.chains = chains
+        self.blocks = tuple(blocks)
+        self._starts = np.cumsum([0, *(block.shape[1] for block in self.blocks)])
+        self.length = int(self._starts[-1])
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self:
+            raise KeyError(str(unknown("variable", name, self)))
+        values = self.layout.unpack(name, self.take(name, self.chains * self.length))
+        values.flags.writeable = False
+        return values
+
+    def positions(self, most: int) -> np.ndarray:
+        """Which draws of each chain `take` reads. The gaps between them differ by one at most."""
+        count = min(self.length, max(most // self.chains, 1))
+        return np.arange(count) * self.length // max(count, 1)
+
+    def take(self, name: str, most: int, columns: Any = slice(None)) -> np.ndarray:
+        """At most `most` evenly spaced draws in all, as a new (chain, draw, stored column) array."""
+        span = self.layout.slices[name]
+        return self.read(self.positions(most), np.arange(span.start, span.stop)[columns])
+
+    def read(self, positions: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """These columns of the draws at these ascending positions, read one block at a time."""
+        values = np.empty((self.chains, len(positions), len(columns)))
+        edges = np.searchsorted(positions, self._starts)
+        across = _as_slice(columns)
+        for block, start, low, high in zip(self.blocks, self._starts, edges, edges[1:], strict=False):
+            if low < high:
+                down = _as_slice(positions[low:high] - start)
+                if isinstance(down, np.ndarray) and isinstance(across, np.ndarray):
+                    down = down[:, None]
+                values[:, low:high] = block[:, down, across]
+        return values
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.layout.slices
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layout.slices)
+
+    def __len__(self) -> int:
+        return len(self.layout.slices)
+
+    def __repr__(self) -> str:
+        return f"<Draws: {self.chains} chains of {self.length:,} draws of {', '.join(self)}>"
+
+
+def _as_slice(indices: np.ndarray) -> slice | np.ndarray:
+    """Consecutive indices as a slice, which NumPy copies several times faster."""
+    if len(indices) and (np.diff(indices) == 1).all():
+        return slice(int(indices[0]), int(indices[-1]) + 1)
+    return indices
