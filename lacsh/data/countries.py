@@ -1,0 +1,105 @@
+"""Countries by code or name: exact matches only, with their capitals, groups and borders."""
+
+import csv
+import difflib
+import gzip
+import json
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError
+
+FILES = files("lacsh.data") / "files"
+AGGREGATE = "it is a group of countries"
+SPELLINGS = {"the": "", "of": "", "and": "", "saint": "st", "republic": "rep", "democratic": "dem"}
+# Over half of these are also the two-letter codes of countries.
+US_STATES = (
+    "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND "
+    "OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY"
+)
+
+
+@lru_cache(maxsize=1 << 16)
+def name_key(label: str) -> str:
+    """A name without its case, accents, punctuation, spaces and small words."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
+    words = re.findall(r"[^\W_]+", letters.casefold())
+    return "".join(SPELLINGS.get(word, word) for word in words) if len(words) > 1 else "".join(words)
+
+
+@cache
+def table() -> pd.DataFrame:
+    """By ISO3 code: name, iso2, capital, latitude, longitude, region and income_group."""
+    with (FILES / "countries.csv").open("rb") as file:
+        return pd.read_csv(file, index_col="iso3", keep_default_na=False, na_values=[""])
+
+
+@cache
+def _meanings() -> dict[str, tuple[str, ...]]:
+    """The countries that each name or code can mean. None at all marks an aggregate."""
+    with (FILES / "names.csv").open(encoding="utf-8") as file:
+        return {name_key(row["name"]): tuple(row["iso3"].split()) for row in csv.DictReader(file)}
+
+
+def _meaning(label: object) -> tuple[str, ...] | None:
+    return _meanings().get(name_key(label)) if isinstance(label, str) else None
+
+
+def identify(label: object) -> str | None:
+    """The ISO3 code of the one country with this code or name."""
+    meaning = _meaning(label)
+    return meaning[0] if meaning and len(meaning) == 1 else None
+
+
+def is_code(label: object) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z]{2,3}|OWID_\w+", str(label).strip(), re.IGNORECASE))
+
+
+def is_aggregate(label: object) -> bool:
+    """Whether this is a region or an income group of the World Bank, the UNDP or Our World in Data."""
+    return _meaning(label) == () or bool(re.fullmatch(r"ZZ[A-Z]\.\w+", str(label).strip().upper()))
+
+
+def refuse_ambiguous(label: object) -> None:
+    if len(meaning := _meaning(label) or ()) > 1:
+        options = " or ".join(f"{table().at[code, 'name']} ({code})" for code in meaning)
+        raise InputError(f"{label!r} is ambiguous: it could be {options}. Use the code or the full name.")
+
+
+def why_unmatched(label: object) -> str:
+    """A near match is suggested and never used: "Niger" is near "Nigeria"."""
+    near = difflib.get_close_matches(name_key(str(label)), _meanings(), n=1, cutoff=0.8)
+    code = identify(near[0]) if near and not is_code(label) else None
+    return "it is not a known country" + (f" (is it {table().at[code, 'name']}, {code}?)" if code else "")
+
+
+def are_countries(labels: Collection[object]) -> bool:
+    """Whether these are mostly countries. States and provinces share two-letter codes with them."""
+    if not any(isinstance(label, str) for label in labels):
+        return False
+    texts = [str(label).strip() for label in labels if not is_aggregate(label)]
+    short = all(len(text) <= 2 for text in texts)
+    if short and {text.upper() for text in texts} <= set(US_STATES.split()):
+        return False
+    return sum(bool(_meaning(text)) for text in texts) > (0.85 if short else 0.5) * len(texts)
+
+
+def capitals(codes: Sequence[str | None]) -> pd.DataFrame:
+    """The latitude and longitude of each country's capital, or NaN."""
+    return table()[["latitude", "longitude"]].reindex(pd.Index(codes, dtype=object))
+
+
+@cache
+def borders() -> dict[str, list[np.ndarray]]:
+    """By ISO3 code, the outer rings of a country as (points, 2) arrays of longitude and latitude.
+
+    The scale is 1:110 million, so small states have none: draw them as dots at their capitals.
+    """
+    shapes = json.loads(gzip.decompress((FILES / "borders.json.gz").read_bytes()))
+    return {code: [np.array(ring) for ring in rings] for code, rings in shapes.items()}

@@ -1,0 +1,291 @@
+"""`Data`: the user's tables, joined, checked and put on the model's scale."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data import archive, collinearity, frames, geography
+from lacsh.data.inputs import BY_VARIABLE, VARIABLES, checked_inputs, variable_names, variable_table
+from lacsh.data.new_units import NewUnits
+from lacsh.data.roster import Roster
+from lacsh.data.scales import Scale
+from lacsh.errors import InputError, unknown
+
+
+class Data:
+    """What a model is fitted to. Tables have one row per unit, are joined by label, and are never changed.
+
+    metrics: the outcomes, one column each, with NaN for a missing cell. A unit may miss a third of them.
+    treatment: the dose of the policy, before the metrics were measured.
+    covariates, lagged_metrics, lagged_treatment: values from before the treatment. A lagged metric with
+        the name of a metric shares its transform and direction.
+    lower_is_better: the metrics to reverse; [] declares that all of them rise with well-being.
+    coordinates: latitude and longitude, or x and y in km. Or `distances`: a labelled square table in km.
+        With neither, units that are countries are placed at their capitals.
+    transforms: "log", "sqrt", "cube" or "none" by variable, applied before standardising.
+    missing_codes, labels: by variable, the values that mean "unknown" and the name to show in results.
+    units: a table with a `name` for each unit, groups (text) and indices to compare with (numbers).
+    left_out, notes: what an earlier preparation dropped, as (kind, name, reason), and what it changed.
+
+    The attributes of the same names are on the model's scale and cover the fitted units only. Units that
+    lack the treatment or a pre-treatment variable are in `outside`, and the rest in `left_out`.
+    """
+
+    def __init__(
+        self,
+        metrics: Any,
+        treatment: Any = None,
+        covariates: Any = None,
+        lagged_metrics: Any = None,
+        lagged_treatment: Any = None,
+        lower_is_better: Iterable[str] | None = None,
+        coordinates: Any = None,
+        distances: Any = None,
+        *,
+        transforms: Mapping[str, str] | None = None,
+        standardize: bool = True,
+        units: Any = None,
+        missing_codes: Mapping[str, Any] | None = None,
+        labels: Mapping[str, str] | None = None,
+        left_out: Any = (),
+        notes: Iterable[str] = (),
+        **misspelt: Any,
+    ) -> None:
+        given = {key: value for key, value in locals().items() if key not in ("self", "misspelt")}
+        for keyword in misspelt:
+            raise unknown("argument", keyword, given)
+        self._inputs = inputs = checked_inputs(given)
+        self._roster = roster = Roster(inputs)
+        self.units: pd.Index = roster.fitted
+        self.standardize: bool = inputs["standardize"]
+        self.lower_is_better: tuple[str, ...] | None = inputs["lower_is_better"]
+        self.located: bool = roster.coordinates is not None or inputs["distances"] is not None
+        self.coordinates = None if roster.coordinates is None else _rows(roster.coordinates, self.units)
+
+        raw = self._raw_tables(self.units)
+        self._scales: dict[str, Scale] = {}
+        for role in VARIABLES[:-1]:
+            if role in raw:
+                reverse = (self.lower_is_better or ()) if role.endswith("metrics") else ()
+                self._scales[role] = Scale.of(raw[role], inputs["transforms"], self.standardize, reverse)
+        self.metrics, self.treatment, self.covariates, self.lagged_metrics = self._scaled(raw, self.units)
+        self.lagged_treatment: pd.Series | None = None
+        if "lagged_treatment" in raw:
+            self.lagged_treatment = self._scales["treatment"].to_model(raw["lagged_treatment"]).iloc[:, 0]
+
+        collinearity.refuse_copies(self.metrics)
+        self.pruned = collinearity.pruned_lags(self.covariates, self.lagged_metrics)
+        self.Z = self._design(self.covariates, self.lagged_metrics)
+        collinearity.check_design(self.Z, self.treatment)
+        if len(roster.outside):
+            _ = self.outside  # now, so that a bad cell of theirs is refused before any sampling
+        self._frozen = True
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "_frozen" in self.__dict__:
+            raise AttributeError("Data cannot be changed. Use data.replace(...) to prepare it afresh.")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        treatment = "no treatment" if self.treatment is None else f"treatment {self.treatment.name!r}"
+        return (
+            f"<Data: {len(self.units)} units, {self.metrics.shape[1]} metrics, {treatment}, "
+            f"{len(self._roster.outside)} scored outside the fit, "
+            f"{(self.left_out['kind'] != 'column').sum()} left out>"
+        )
+
+    def _raw_tables(self, units: pd.Index) -> dict[str, pd.DataFrame]:
+        tables = {role: self._inputs[role] for role in VARIABLES if self._inputs[role] is not None}
+        return {role: _rows(frames.as_frame(table, role), units) for role, table in tables.items()}
+
+    def _scaled(
+        self, raw: dict[str, pd.DataFrame], units: pd.Index
+    ) -> tuple[pd.DataFrame, pd.Series | None, pd.DataFrame, pd.DataFrame]:
+        scaled = {role: scale.to_model(raw[role]) for role, scale in self._scales.items()}
+        absent = pd.DataFrame(np.empty((len(units), 0)), units, pd.Index([], dtype=object))
+        treatment = scaled["treatment"].iloc[:, 0] if "treatment" in scaled else None
+        return (
+            scaled["metrics"],
+            treatment,
+            scaled.get("covariates", absent),
+            scaled.get("lagged_metrics", absent),
+        )
+
+    def _design(self, covariates: pd.DataFrame, lagged: pd.DataFrame) -> pd.DataFrame:
+        kept = [j for j, name in enumerate(lagged.columns) if name not in self.pruned]
+        values = np.hstack([np.ones((len(lagged), 1)), covariates.to_numpy(), lagged.to_numpy()[:, kept]])
+        return pd.DataFrame(values, lagged.index, ["intercept", *covariates, *lagged.columns[kept]])
+
+    def distance_matrix(self, chordal: bool = False) -> np.ndarray:
+        """Between the fitted units, in 1,000 km. `chordal` goes through the globe instead of round it."""
+        if self.coordinates is not None:
+            km = geography.distances_between(self.coordinates, self.coordinates, chordal)
+            return np.divide(km, 1000, out=km)
+        if not self.located:
+            raise InputError("These units have no locations. Give coordinates or distances.")
+        return np.ascontiguousarray(self._inputs["distances"].loc[self.units, self.units].to_numpy() / 1000)
+
+    @cached_property
+    def outside(self) -> NewUnits:
+        """The units that have metrics but lack the treatment or a pre-treatment variable."""
+        units = self._roster.outside
+        return self._new_units(units, self._raw_tables(units), *self._roster.locate(units, None, None))
+
+    def new_units(
+        self,
+        metrics: Any = None,
+        treatment: Any = None,
+        covariates: Any = None,
+        lagged_metrics: Any = None,
+        coordinates: Any = None,
+        distances: Any = None,
+        **misspelt: Any,
+    ) -> NewUnits:
+        """Put further units, given in the user's units with any part missing, on this data's scale.
+
+        `distances` has a row for each new unit and a column for each fitted one, in km.
+        """
+        given = dict(zip(VARIABLES, (metrics, treatment, covariates, lagged_metrics), strict=False))
+        for keyword in misspelt:
+            raise unknown("argument", keyword, [*given, "coordinates", "distances"])
+        raw = {role: variable_table(table, role, None) for role, table in given.items() if table is not None}
+        coordinates = None if coordinates is None else geography.checked_coordinates(coordinates)
+        distances = None if distances is None else geography.labelled_distances(distances)
+        tables = [table for table in (*raw.values(), coordinates, distances) if table is not None]
+        if not tables:
+            raise InputError("Give the new units' metrics, treatment, covariates or location.")
+        units = tables[0].index
+        for role in raw.keys() - self._scales.keys():
+            raise InputError(f"The fitted data have no {role}, so new units cannot have any.")
+        for role, scale in self._scales.items():
+            frame, known = raw.get(role, pd.DataFrame(index=units)), list(scale.transforms)
+            if role == "treatment" and role in raw:
+                frame = frame.set_axis(known, axis=1)
+            for name in frame.columns.difference(known):
+                raise unknown(f"column of {role}:", name, known)
+            frame = frames.join(frame, units, role).reindex(columns=known)
+            raw[role] = frames.without_codes(frame, self._inputs["missing_codes"])
+        return self._new_units(units, raw, *self._roster.locate(units, coordinates, distances))
+
+    def _new_units(
+        self,
+        units: pd.Index,
+        raw: dict[str, pd.DataFrame],
+        points: pd.DataFrame | None,
+        km: np.ndarray | None,
+    ) -> NewUnits:
+        metrics, treatment, covariates, lagged = self._scaled(raw, units)
+        Z = self._design(covariates, lagged)
+        return NewUnits(units, metrics, treatment, covariates, lagged, Z, points, self.coordinates, km)
+
+    @cached_property
+    def info(self) -> pd.DataFrame:
+        """For fitted and outside units: the name, and where known the code, groups, place and indices."""
+        return self._roster.info()
+
+    @property
+    def comparisons(self) -> tuple[str, ...]:
+        """The columns of `info` that hold other indices, such as the HDI."""
+        table = self._inputs["units"]
+        numeric = () if table is None else table.columns[table.dtypes == np.float64]
+        return tuple(name for name in numeric if name not in geography.SPHERICAL)
+
+    @cached_property
+    def left_out(self) -> pd.DataFrame:
+        """Everything that is not fitted, and why. The kinds are unit, aggregate, unmatched and column."""
+        why = "its lag is collinear with other columns, so the propensity model (alone) omits it"
+        pruned = [("column", name, why) for name in self.pruned]
+        rows = [*self._inputs["left_out"], *self._roster.left_out(), *pruned]
+        return pd.DataFrame(rows, columns=["kind", "name", "reason"], dtype=object)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for every correction, every gap and every unit that is scored outside the fit."""
+        return (*self._inputs["notes"], *self._roster.notes())
+
+    def label(self, variable: Hashable) -> str:
+        """The name to show for a variable."""
+        if variable == "treatment" and self.treatment is not None:
+            variable = self.treatment.name
+        return str(self._inputs["labels"].get(variable, variable))
+
+    def dose_to_model(self, dose: Any) -> Any:
+        """A dose or doses in the user's units, on the scale of `treatment`: a float, or an array."""
+        scale = self._dose_scale()
+        doses = pd.DataFrame({name: np.ravel(dose) for name in scale.transforms})
+        doses = frames.numeric(doses.rename(index=lambda i: f"dose {i + 1}"), "the doses")
+        return scale.to_model(doses).to_numpy(copy=True).reshape(np.shape(dose))[()]
+
+    def dose_from_model(self, dose: Any) -> Any:
+        """The inverse of `dose_to_model`."""
+        return self._dose_scale().from_model(np.asarray(dose, float)[..., None])[..., 0][()]
+
+    def _dose_scale(self) -> Scale:
+        if self.treatment is None:
+            raise InputError("These data have no treatment.")
+        return self._scales["treatment"]
+
+    def metrics_from_model(self, values: Any) -> np.ndarray:
+        """Values on the scale of `metrics`, with the metrics on the last axis, in the user's units."""
+        return self._scales["metrics"].from_model(np.asarray(values, float))
+
+    def find(self, label: Hashable) -> Hashable:
+        """The label of the fitted or outside unit with this label, name or country code."""
+        units = self._roster.ranked
+        if isinstance(label, Hashable) and label in units:
+            return frames.plain_label(units[units.get_loc(label)])
+        return self._roster.find(label, self.info, self.left_out)
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """The constructor's arguments, joined by label and in the user's units."""
+        return {key: item.copy() if hasattr(item, "copy") else item for key, item in self._inputs.items()}
+
+    def replace(self, **changes: Any) -> Data:
+        """These data prepared afresh with some arguments changed. Settings of removed variables lapse."""
+        inputs = self._inputs | changes
+        if inputs["treatment"] is None and "lagged_treatment" not in changes:
+            inputs["lagged_treatment"] = None
+        if self.treatment is not None and getattr(inputs["treatment"], "name", "") is None:
+            inputs["treatment"] = inputs["treatment"].rename(self.treatment.name)
+        for place, other in (("coordinates", "distances"), ("distances", "coordinates")):
+            if changes.get(place) is not None and other not in changes:
+                inputs[other] = None
+        known = variable_names(inputs)
+        for option in set(BY_VARIABLE) - changes.keys():
+            inputs[option] = {name: value for name, value in inputs[option].items() if name in known}
+        if self.lower_is_better and "lower_is_better" not in changes:
+            metrics = variable_names({"metrics": inputs["metrics"]})
+            inputs["lower_is_better"] = [name for name in self.lower_is_better if name in metrics]
+        return Data(**inputs)
+
+    def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:
+        """These data for some units only, standardised and pruned afresh. The rest are listed as left out."""
+        everyone = self._inputs["metrics"].index
+        chosen = [
+            unit if unit in everyone else self.find(unit)
+            for unit in ([units] if isinstance(units, str) else units)
+        ]
+        keep = everyone.isin(chosen)
+        dropped = [
+            ("unit", unit, reason) for unit in self._roster.ranked.difference(everyone[keep], sort=False)
+        ]
+        left_out = (*self._inputs["left_out"], *self._roster.left_out(), *dropped)
+        return self.replace(metrics=self._inputs["metrics"][keep], left_out=left_out)
+
+    def to_bytes(self) -> bytes:
+        """The same data always give the same bytes."""
+        return archive.pack(self._inputs)
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> Data:
+        return cls(**archive.unpack(packed))
+
+
+def _rows(frame: pd.DataFrame, units: pd.Index) -> pd.DataFrame:
+    return frame if len(frame) == len(units) else frame.loc[units]

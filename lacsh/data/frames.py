@@ -1,0 +1,146 @@
+"""Turn whatever table the user gave into labelled float64, or say which cell is at fault."""
+
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError, listing
+
+BLANKS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "null", "none", "#n/a", "#na"}
+) | frozenset({".", "..", "...", "\u2026", "-", "--", "\u2013", "\u2014", ":"})
+USUAL_MISSING_CODES = (-66.0, -77.0, -88.0, -99.0, -999.0, -9999.0)
+
+
+def plain_label(label: object) -> Hashable:
+    """Labels are text or whole numbers, which any file format keeps exactly."""
+    if isinstance(label, Integral) or (isinstance(label, float) and label.is_integer()):
+        return int(label)
+    return str(label)
+
+
+def unit_index(labels: pd.Index, what: str) -> pd.Index:
+    if isinstance(labels, pd.MultiIndex):
+        raise InputError(f"{what} must have one row per unit. For a panel of years, use lacsh.prepare.")
+    if labels.hasnans:
+        raise InputError(
+            f"Row {labels.isna().argmax() + 1} of {what} has no label. If it is Namibia's code NA, "
+            "read the file with keep_default_na=False."
+        )
+    if labels.inferred_type in ("string", "integer"):
+        return labels.rename("unit")
+    return pd.Index([plain_label(label) for label in labels], name="unit")
+
+
+def as_frame(table: Any, what: str, units: pd.Index | None = None) -> pd.DataFrame:
+    """`table` as a DataFrame. Arrays carry no labels, so they are taken in the order of `units`."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    if isinstance(table, pd.Series):
+        return table.to_frame(what if table.name is None else table.name)
+    if isinstance(table, dict):
+        scalars = all(np.ndim(value) == 0 and not isinstance(value, dict) for value in table.values())
+        return pd.Series(table).to_frame(what) if scalars else pd.DataFrame(table)
+    if np.ndim(table) not in (1, 2):
+        raise InputError(f"{what} must be a pandas table with one row per unit, not {type(table).__name__}.")
+    if units is not None and len(table) != len(units):
+        raise InputError(f"{what} has {len(table)} rows and no labels, but there are {len(units)} units.")
+    frame = pd.DataFrame(table, index=units)
+    names = [what] if np.ndim(table) == 1 else [f"{what}_{j + 1}" for j in range(frame.shape[1])]
+    return frame.set_axis(names, axis=1)
+
+
+def numeric(table: Any, what: str, units: pd.Index | None = None) -> pd.DataFrame:
+    """A finite float64 copy of `table` with NaN for blanks, text column names and one row per label."""
+    frame = as_frame(table, what, units)
+    index = unit_index(frame.index, what)
+    columns = pd.Index([str(name) for name in frame.columns], dtype=object)
+    if columns.has_duplicates:
+        raise InputError(f"{what} has two columns named {columns[columns.duplicated()][0]!r}.")
+    if all(dtype.kind in "fiub" for dtype in frame.dtypes):
+        values = np.array(frame.to_numpy(float, na_value=np.nan), order="C")
+    else:
+        values = np.column_stack([_numbers(frame.iloc[:, j], what) for j in range(frame.shape[1])])
+    clean = pd.DataFrame(values, index, columns, copy=False)
+    if np.isinf(values).any():
+        raise InputError(f"{what} must be finite, but {cells(clean, np.isinf(values))}.")
+    return without_repeats(clean, what)
+
+
+def _numbers(column: pd.Series, what: str) -> np.ndarray:
+    values = np.full(len(column), np.nan)
+    for i, (unit, cell) in enumerate(column.items()):
+        if cell is pd.NaT or str(cell).strip().casefold() in BLANKS:
+            continue
+        try:
+            values[i] = float(cell)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Column {column.name!r} of {what} must hold numbers, but has {cell!r} for {unit}."
+            ) from None
+    return values
+
+
+def without_repeats(frame: pd.DataFrame, what: str) -> pd.DataFrame:
+    """Drop rows that repeat a unit with the same values, and refuse those with others."""
+    if frame.index.is_unique:
+        return frame
+    first = frame[~frame.index.duplicated()]
+    expected = first.loc[frame.index]
+    differs = ~((frame == expected) | (frame.isna() & expected.isna())).all(axis=1)
+    if differs.any():
+        raise InputError(f"{what} has differing rows for {listing(frame.index[differs].unique())}.")
+    return first
+
+
+def join(frame: pd.DataFrame, units: pd.Index, what: str) -> pd.DataFrame:
+    """`frame` in the order of `units`. It may lack units or have more, but both at once is a misspelling."""
+    if frame.index.equals(units):
+        return frame
+    lacking, extra = units.difference(frame.index, sort=False), frame.index.difference(units, sort=False)
+    if len(lacking) and len(extra):
+        raise InputError(
+            f"The labels of {what} differ from those of the metrics: it lacks {listing(lacking)}, and has "
+            f"{listing(extra)} besides. Spell them alike, and give NaN where a value is unknown."
+        )
+    return frame.reindex(units)
+
+
+def cells(frame: pd.DataFrame, where: np.ndarray) -> str:
+    """Name the chosen cells of the first column that has any: "'gni' is 0 for BDI, -1 for CAF"."""
+    j = int(where.any(axis=0).argmax())
+    found = frame.iloc[where[:, j], j]
+    return f"{frame.columns[j]!r} is " + listing(f"{value:g} for {unit}" for unit, value in found.items())
+
+
+def suspected_codes(values: np.ndarray) -> np.ndarray:
+    """Where a column holds a usual missing-value code, such as Polity's -66, far below its other values."""
+    coded = np.isin(values, USUAL_MISSING_CODES)
+    rest = values[~coded & ~np.isnan(values)]
+    if not coded.any() or not len(rest):
+        return np.zeros(len(values), bool)
+    return coded & ((rest.min() >= 0) | (rest.min() - values > np.ptp(rest) / 2))
+
+
+def without_codes(frame: pd.DataFrame, declared: dict[str, list[float]]) -> pd.DataFrame:
+    """Blank the declared missing-value codes, and refuse what looks like an undeclared one."""
+    values = frame.to_numpy()
+    usual = np.isin(values, USUAL_MISSING_CODES).any(axis=0)
+    for j, name in enumerate(frame.columns):
+        if declared.get(name):
+            frame = frame.assign(
+                **{name: np.where(np.isin(values[:, j], declared[name]), np.nan, values[:, j])}
+            )
+        elif usual[j] and name not in declared and (coded := suspected_codes(values[:, j])).any():
+            raise InputError(
+                f"{cells(frame[[name]], coded[:, None])}, which looks like a code for a missing value. "
+                f"Declare it in missing_codes, or give missing_codes={{{name!r}: []}} if it is a true value."
+            )
+    return frame
+
+
+def names(given: str | Iterable[object]) -> list[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]

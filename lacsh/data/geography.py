@@ -1,0 +1,128 @@
+"""Where units are: checked coordinates, checked distances, and the distances between coordinates."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from lacsh.data.frames import as_frame, cells, numeric, unit_index
+from lacsh.errors import InputError, listing
+
+EARTH_RADIUS_KM = 6371.0
+NEAREST_KM = 0.001  # units closer than this make the correlation matrix singular
+SPHERICAL, PLANAR = ["latitude", "longitude"], ["x", "y"]
+AXES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
+
+
+def coordinate_columns(columns: Any) -> dict[Any, str]:
+    """Which of these columns hold latitude and longitude, or else x and y. Empty if neither pair does."""
+    found = {AXES.get(key := str(name).strip().casefold(), key): name for name in columns}
+    for axes in (SPHERICAL, PLANAR):
+        if all(axis in found for axis in axes):
+            return {found[axis]: axis for axis in axes}
+    return {}
+
+
+def checked_coordinates(table: Any) -> pd.DataFrame:
+    frame = as_frame(table, "coordinates")
+    columns = coordinate_columns(frame.columns)
+    if not columns:
+        raise InputError(
+            "coordinates needs the columns latitude and longitude (degrees), or x and y (km), "
+            f"but has {listing(frame.columns)}."
+        )
+    if list(frame.columns) != list(columns.values()):
+        frame = frame[list(columns)].rename(columns=columns)
+    frame = numeric(frame, "coordinates")
+    if is_spherical(frame):
+        beyond = np.abs(frame.to_numpy()) > (90, 360)
+        if beyond[:, 0].any():
+            raise InputError(
+                f"Latitudes lie between -90 and 90, but {cells(frame, beyond)}. "
+                "Are latitude and longitude swapped?"
+            )
+        if beyond.any():
+            raise InputError(f"Longitudes are in degrees, but {cells(frame, beyond)}.")
+    return frame
+
+
+def is_spherical(coordinates: pd.DataFrame) -> bool:
+    return coordinates.columns[0] == "latitude"
+
+
+def _points(coordinates: pd.DataFrame) -> np.ndarray:
+    """Positions in km, in the plane or in space."""
+    if not is_spherical(coordinates):
+        return coordinates.to_numpy()
+    latitude, longitude = np.radians(coordinates.to_numpy()).T
+    ring = np.cos(latitude)
+    return EARTH_RADIUS_KM * np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+
+
+def distances_between(rows: pd.DataFrame, columns: pd.DataFrame, chordal: bool = False) -> np.ndarray:
+    """Great-circle, chordal or planar distances in km, worked out in place in one array."""
+    km = cdist(_points(rows), _points(columns))
+    if is_spherical(rows) and not chordal:
+        km /= 2 * EARTH_RADIUS_KM
+        np.arcsin(np.minimum(km, 1, out=km), out=km)
+        km *= 2 * EARTH_RADIUS_KM
+    return km
+
+
+def too_close(first: object, second: object) -> InputError:
+    return InputError(
+        f"{first} and {second} are within a metre of each other, so the spatial model cannot tell them "
+        "apart. Move one, merge them, or leave one out."
+    )
+
+
+def refuse_shared_points(coordinates: pd.DataFrame) -> None:
+    points = _points(coordinates)
+    # A tree cannot split equal points, and would take quadratic time over many of them.
+    order = np.lexsort(points.T)
+    for k in np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1)):
+        raise too_close(*coordinates.index[order[k : k + 2]])
+    km, neighbour = KDTree(points).query(points, k=2)
+    for i in np.flatnonzero(km[:, 1] < NEAREST_KM):
+        raise too_close(*coordinates.index[sorted(neighbour[i])])
+
+
+def labelled_distances(table: Any) -> pd.DataFrame:
+    """A table of km with units on both axes. Column labels read from a file are text, whatever the rows'."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError("distances must be a DataFrame in km, with the units as row and column labels.")
+    frame = numeric(table.set_axis(unit_index(table.columns, "distances"), axis=1), "distances")
+    for i, j in np.argwhere(frame.to_numpy() < 0)[:1]:
+        raise InputError(f"The distance from {frame.index[i]} to {frame.columns[j]} is negative.")
+    return frame
+
+
+def checked_distances(table: Any) -> pd.DataFrame:
+    """A symmetric matrix with a zero diagonal. Units whose distances are all unknown are dropped."""
+    frame = labelled_distances(table)
+    rows = frame.index.map(str)
+    if len(odd := rows.symmetric_difference(frame.columns, sort=False)):
+        raise InputError(
+            f"distances must be square, with the same labels on rows and columns; only one has {listing(odd)}."
+        )
+    km = frame.to_numpy()[:, frame.columns.get_indexer(rows)]
+    known = ~(np.isnan(km) | np.eye(len(km), dtype=bool)).all(axis=1)
+    km, units = km[np.ix_(known, known)], frame.index[known]
+    for i in np.flatnonzero(np.diag(km) >= NEAREST_KM):
+        raise InputError(f"The distance from {units[i]} to itself must be zero, not {km[i, i]:g}.")
+    np.fill_diagonal(km, 0)
+    for i, j in np.argwhere(np.isnan(km))[:1]:
+        raise InputError(f"The distance from {units[i]} to {units[j]} is missing.")
+    for i, j in np.argwhere(np.abs(km - km.T) > 1e-6 * km)[:1]:
+        raise InputError(
+            f"distances must be symmetric, but {units[i]} to {units[j]} is {km[i, j]:g} km "
+            f"and the way back is {km[j, i]:g} km."
+        )
+    return pd.DataFrame((km + km.T) / 2, units, units, copy=False)
+
+
+def refuse_zero_distances(km: pd.DataFrame) -> None:
+    for i, j in np.argwhere(np.triu(km.to_numpy() < NEAREST_KM, 1))[:1]:
+        raise too_close(km.index[i], km.index[j])

@@ -1,0 +1,155 @@
+"""The arguments of `Data`, checked and joined by label, still in the user's units."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data import frames, geography
+from lacsh.data.scales import TRANSFORMS
+from lacsh.errors import InputError, unknown
+
+MAX_UNITS, MAX_METRICS = 10_000, 200
+MATRICES_IN_A_FIT = 40
+SERIES = ("treatment", "lagged_treatment")
+VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")
+BY_VARIABLE = ("transforms", "missing_codes", "labels")
+
+
+def check_size(n_units: int, n_columns: int, what: str = "metrics") -> None:
+    if n_units > MAX_UNITS:
+        gigabytes = 8 * n_units**2 * MATRICES_IN_A_FIT / 1e9
+        raise InputError(
+            f"There are {n_units:,} units, and the limit is {MAX_UNITS:,}: "
+            f"a fit would need about {gigabytes:,.0f} GB of memory."
+        )
+    if n_columns > MAX_METRICS:
+        raise InputError(f"There are {n_columns:,} {what}, and the limit is {MAX_METRICS}.")
+
+
+def variable_table(table: Any, role: str, units: pd.Index | None) -> pd.DataFrame:
+    """One of the five tables of variables, as numbers. A treatment is a table of one column here."""
+    if role == "lagged_treatment" and isinstance(table, int | float):
+        table = pd.Series(table, units)
+    frame = frames.as_frame(table, role, units)
+    check_size(len(frame) if role == "metrics" else 0, frame.shape[1], role)
+    if role in SERIES and frame.shape[1] != 1:
+        raise InputError(f"{role} must be one column, not {frame.shape[1]}.")
+    return frames.numeric(frame, role)
+
+
+def variable_names(tables: Mapping[str, Any]) -> list[str]:
+    """Every name that a transform, a label or missing codes can be given for."""
+    found: list[str] = []
+    for role in VARIABLES[:-1]:
+        if tables.get(role) is not None:
+            found += frames.names(frames.as_frame(tables[role], role).columns)
+    return list(dict.fromkeys(found))
+
+
+def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
+    """`given` in one canonical form, from which the same `Data` is built again."""
+    tables = {"metrics": variable_table(given["metrics"], "metrics", None)}
+    units = tables["metrics"].index
+    left_out = [(kind, frames.plain_label(name), why) for kind, name, why in _rows(given["left_out"])]
+    left_out = [row for row in left_out if row[0] == "column" or row[1] not in units]
+    without_metrics: dict[Any, None] = {}
+    for role in VARIABLES[1:]:
+        if given[role] is not None and (frame := variable_table(given[role], role, units)).shape[1]:
+            tables[role] = frames.join(frame, units, role)
+            if len(frame) > len(units):
+                without_metrics |= dict.fromkeys(frame.index.difference(units, sort=False))
+    listed = {name for kind, name, _ in left_out if kind != "column"}
+    left_out += [("unit", unit, "it has no metrics") for unit in without_metrics if unit not in listed]
+    _check_roles(tables)
+
+    inputs = dict.fromkeys(given) | _checked_options(given, tables)
+    for role, frame in tables.items():
+        if role == "lagged_treatment":
+            frame = frame.set_axis(tables["treatment"].columns, axis=1)
+        frame = frames.without_codes(frame, inputs["missing_codes"])
+        inputs[role] = frame.iloc[:, 0] if role in SERIES else frame
+    return inputs | _checked_places(given, units) | {"left_out": tuple(left_out)}
+
+
+def _rows(left_out: Any) -> Iterable[tuple[str, Any, str]]:
+    return left_out.itertuples(index=False) if isinstance(left_out, pd.DataFrame) else left_out
+
+
+def _check_roles(tables: dict[str, pd.DataFrame]) -> None:
+    if tables["metrics"].shape[1] < 2:
+        raise InputError("An index needs at least two metrics. One alone is its own ranking.")
+    if "lagged_treatment" in tables and "treatment" not in tables:
+        raise InputError("lagged_treatment was given without a treatment.")
+    regressors = ["intercept"]
+    for role in ("covariates", "lagged_metrics"):
+        for name in tables.get(role, ()):
+            if name in regressors:
+                raise InputError(
+                    f"{name!r} is named twice among the intercept, the covariates and the lagged metrics. "
+                    "Rename it, or leave one out."
+                )
+            regressors.append(str(name))
+
+
+def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
+    known = variable_names(tables)
+    options: dict[str, Any] = {}
+    for option in BY_VARIABLE:
+        if not isinstance(given[option], Mapping | None):
+            raise InputError(f"{option} must be a dict with the names of variables as its keys.")
+        chosen = {str(name): value for name, value in (given[option] or {}).items()}
+        if "treatment" in chosen and "treatment" in tables and "treatment" not in known:
+            chosen[tables["treatment"].columns[0]] = chosen.pop("treatment")
+        for name in chosen.keys() - known:
+            raise unknown(f"variable in {option}:", name, known)
+        options[option] = {name: chosen[name] for name in known if name in chosen}
+    for kind in options["transforms"].values():
+        if not isinstance(kind, str) or kind not in TRANSFORMS:
+            raise unknown("transform", kind, TRANSFORMS)
+    options["labels"] = {name: str(label) for name, label in options["labels"].items()}
+    for name, codes in options["missing_codes"].items():
+        if np.asarray(codes).dtype.kind not in "fiu":
+            raise InputError(f"The missing codes of {name!r} must be numbers, not {codes!r}.")
+        options["missing_codes"][name] = np.ravel(codes).astype(float).tolist()
+    if given["lower_is_better"] is not None:
+        metrics, lower = tables["metrics"].columns, frames.names(given["lower_is_better"])
+        for name in set(lower).difference(metrics):
+            raise unknown("metric in lower_is_better:", name, metrics)
+        options["lower_is_better"] = tuple(name for name in metrics if name in lower)
+    return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
+
+
+def _checked_places(given: dict[str, Any], units: pd.Index) -> dict[str, Any]:
+    places: dict[str, Any] = {}
+    if given["coordinates"] is not None and given["distances"] is not None:
+        raise InputError("Give coordinates or distances, not both.")
+    if given["coordinates"] is not None:
+        places["coordinates"] = frames.join(
+            geography.checked_coordinates(given["coordinates"]), units, "coordinates"
+        )
+    if given["distances"] is not None:
+        km = geography.checked_distances(given["distances"])
+        rows = given["distances"].iloc[:, :0]
+        frames.join(rows.set_axis(frames.unit_index(rows.index, "distances")), units, "distances")
+        located = units[units.isin(km.index)]
+        km = km if km.index.equals(located) else km.loc[located, located]
+        places["distances"] = km if len(located) == len(units) else km.reindex(index=units, columns=units)
+    if given["units"] is not None:
+        places["units"] = _unit_table(frames.as_frame(given["units"], "name", units), units)
+    return places
+
+
+def _unit_table(table: pd.DataFrame, units: pd.Index) -> pd.DataFrame:
+    """Numeric columns are indices to compare with; the others are names and groups."""
+    table = frames.without_repeats(table.set_axis(frames.unit_index(table.index, "units")), "units")
+    if not table.index.isin(units).any():
+        raise InputError("No label of the units table is among those of the metrics.")
+    columns: dict[str, Any] = {}
+    for name, column in table.reindex(units).items():
+        if column.dtype.kind in "fiu" and name != "name":
+            columns[str(name)] = frames.numeric(column, "units").iloc[:, 0]
+        else:
+            columns[str(name)] = pd.Series([None if pd.isna(x) else str(x) for x in column], units, object)
+    return pd.DataFrame(columns, units)

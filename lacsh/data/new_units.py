@@ -1,0 +1,32 @@
+"""Units that are scored after a fit without having been part of it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data import geography
+
+
+@dataclass(frozen=True, eq=False)
+class NewUnits:
+    """Units outside a fit, on the fit's scale, with NaN for whatever is unknown."""
+
+    units: pd.Index
+    metrics: pd.DataFrame = field(repr=False)
+    treatment: pd.Series | None = field(repr=False)
+    covariates: pd.DataFrame = field(repr=False)
+    lagged_metrics: pd.DataFrame = field(repr=False)
+    Z: pd.DataFrame = field(repr=False)
+    coordinates: pd.DataFrame | None = field(repr=False)
+    _fitted_coordinates: pd.DataFrame | None = field(repr=False)
+    _km: np.ndarray | None = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def distances_to_fit(self, chordal: bool = False) -> np.ndarray | None:
+        """From each of these units to each fitted one, in 1,000 km. None if the data have no locations."""
+        if self.coordinates is not None and self._fitted_coordinates is not None:
+            return geography.distances_between(self.coordinates, self._fitted_coordinates, chordal) / 1000
+        return None if self._km is None else self._km / 1000
