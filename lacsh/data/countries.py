@@ -27,10 +27,12 @@ US_STATES = (
 
 @lru_cache(maxsize=1 << 16)
 def name_key(label: str) -> str:
-    """A name without its case, accents, punctuation, spaces and small words."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
-    words = re.findall(r"[^\W_]+", letters.casefold())
-    return "".join(SPELLINGS.get(word, word) for word in words) if len(words) > 1 else "".join(words)
+    """A name without its case, accents, punctuation, small words and word order."""
+    text = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
+    words = re.findall(r"[^\W_]+", re.sub(r"['\u2019`]|(?<=\b\w)\.", "", text).casefold())
+    if len(words) > 1:  # alone, "and" is Andorra
+        words = [SPELLINGS.get(word, word) for word in words]
+    return " ".join(sorted(word for word in words if word))
 
 
 @cache
