@@ -1,0 +1,138 @@
+"""Whether units with different doses are comparable. These use a least-squares propensity model, no draws."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from lacsh.errors import InputError
+from lacsh.sampling.settings import whole_number
+from lacsh.summaries.table import Table
+
+if TYPE_CHECKING:
+    from lacsh.data import Data
+
+TIE_BREAKS = 51
+PLAUSIBLE_SDS = 1.959964  # a dose is plausible for a unit inside its 95% predictive interval
+
+
+class _Propensity:
+    """T regressed on Z, with the units in order of label so that the order of the rows changes nothing."""
+
+    def __init__(self, data: Data) -> None:
+        if data.treatment is None or data.Z.shape[1] < 2:
+            raise InputError("Balance needs a treatment and at least one covariate or lagged metric.")
+        self.order = np.argsort([str(unit) for unit in data.units], kind="stable")
+        self.T, self.Z = data.treatment.to_numpy()[self.order], data.Z.to_numpy()[self.order]
+        self.expected = self.Z @ np.linalg.lstsq(self.Z, self.T)[0]
+        self.sd = np.sqrt(np.sum((self.T - self.expected) ** 2) / (len(self.T) - self.Z.shape[1]))
+
+    def score(self, dose: np.ndarray | float) -> np.ndarray:
+        return np.exp(-0.5 * ((dose - self.expected) / self.sd) ** 2) / (self.sd * np.sqrt(2 * np.pi))
+
+
+def blocks(data: Data, size: int | None, seed: int) -> Table:
+    propensity = _Propensity(data)
+    T, units = propensity.T, len(data.units)
+    size = max(20, units // 20) if size is None else whole_number("block", size, 4)
+    step = size // 2
+    if units < size + step:
+        smaller = f" Try block={2 * (units // 3)}." if units >= 6 else ""
+        raise InputError(f"Blocks of {size} need at least {size + step} units, not {units}.{smaller}")
+    Z = _z_scores(propensity.Z[:, 1:])
+    component = _z_scores(Z @ np.linalg.eigh(Z.T @ Z)[1][:, -1])
+    rng, doses = np.random.default_rng(seed), np.sort(T)
+    places = np.array([np.lexsort((rng.random(units), T)).argsort() for _ in range(TIE_BREAKS)])
+    rows = []
+    for start in range(0, units - size + 1, step):
+        stop = start + size if start + step + size <= units else units
+        members = (start <= places) & (places < stop)
+        members = members[:1] if (members == members[0]).all() else members
+        middle = np.median(doses[start:stop])
+        others = np.column_stack([np.ones(units), propensity.score(middle)])
+        basis, singular, _ = np.linalg.svd(others, full_matrices=False)
+        p = _slope_p_values(members, np.column_stack([basis[:, singular > 1e-10 * singular[0]], component]))
+        separated = np.isnan(p).mean() > 0.5
+        spread = [np.nan] * 3 if separated else np.nanquantile(p, [0.5, 0, 1])
+        rows.append((middle, doses[start], doses[stop - 1], stop - start, *spread, separated))
+    columns = ["dose", "dose_low", "dose_high", "units", "p_value", "p_low", "p_high", "separated"]
+    table = Table(rows, pd.RangeIndex(1, len(rows) + 1, name="block"), columns)
+    table[columns[:3]] = data.dose_from_model(table[columns[:3]].to_numpy())
+    if (table["p_high"] > table["p_low"]).any():
+        table.noted(f"Tied doses blur the blocks: p is the median and range over {TIE_BREAKS} tie-breaks.")
+    if table["separated"].any():
+        table.noted("A separated block shares no ground with the other units, so it has no p-value.")
+    return table
+
+
+def _z_scores(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean(axis=0)) / values.std(axis=0)
+
+
+def _slope_p_values(outcomes: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """For each row of outcomes, the Wald p-value of X's last column in a logistic regression, or NaN."""
+    size = X.shape[1]
+    X = X / np.sqrt(np.mean(X**2, axis=0))
+    products = (X[:, :, None] * X[:, None, :]).reshape(len(X), -1)
+    slopes = np.zeros((len(outcomes), size))
+    for _ in range(40):  # Newton's method, which never settles where the groups are separated
+        fitted = special.expit(slopes @ X.T)
+        information = ((fitted * (1 - fitted)) @ products).reshape(-1, size, size)
+        covariance = np.linalg.inv(information + 1e-12 * np.eye(size))
+        change = np.einsum("rij,rj->ri", covariance, (outcomes - fitted) @ X)
+        slopes += change
+        settled = np.abs(change).max(axis=1) < 1e-8
+        if settled.all():
+            break
+    variance = covariance[:, -1, -1]
+    variance = np.where(settled & (variance > 0) & (variance < 1e8), variance, np.nan)
+    return special.erfc(np.abs(slopes[:, -1]) / np.sqrt(2 * variance))
+
+
+def correlations(data: Data) -> Table:
+    propensity = _Propensity(data)
+    tables = {"covariate": data.covariates, "lagged metric": data.lagged_metrics}
+    if data.lagged_treatment is not None and np.ptp(data.lagged_treatment.to_numpy()) > 0:
+        tables["lagged treatment"] = data.lagged_treatment.to_frame()
+    names = [name for table in tables.values() for name in table]
+    T, R = propensity.T, propensity.score(propensity.T)
+    values = np.column_stack([T, np.hstack(list(tables.values()))[propensity.order]])
+    terms = np.column_stack([np.ones_like(R), R, R**2])
+    # Stabilised weights: the dose's marginal density over its density given Z.
+    weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - _z_scores(T) ** 2) / 2)
+
+    def with_dose(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        covariance = np.cov(values, rowvar=False, aweights=weights, ddof=0)
+        with np.errstate(invalid="ignore"):  # all the weight may be on one unit
+            return covariance[0, 1:] / np.sqrt(covariance[0, 0] * np.diag(covariance)[1:])
+
+    columns = {
+        "before": with_dose(values),
+        "after": with_dose(values - terms @ np.linalg.lstsq(terms, values)[0]),
+        "weighted": with_dose(values, weights),
+        "kind": [kind for kind, table in tables.items() for _ in table],
+        "label": [data.label(name) for name in names],
+    }
+    effective = float(1 / np.sum(weights**2))
+    note = f"The weights leave the information of {effective:.0f} of the {len(T)} units."
+    return Table(columns, pd.Index(names, name="variable")).noted(note, effective_units=effective)
+
+
+def overlap(data: Data) -> Table:
+    propensity = _Propensity(data)
+    T, expected, reach = propensity.T, propensity.expected, PLAUSIBLE_SDS * propensity.sd
+    below, within = np.searchsorted(np.sort(expected), [T - reach, T + reach])
+    units = data.units[propensity.order].rename("unit")
+    columns = {
+        "dose": data.dose_from_model(T),
+        "expected_dose": data.dose_from_model(expected),
+        "gps": propensity.score(T),
+        "overlap": (within - below) / len(T),
+        "name": data.info["name"].reindex(units).to_numpy(),
+    }
+    explained = float(expected.var() / T.var())
+    note = f"What came before the treatment explains {explained:.0%} of the variance of the dose."
+    return Table(columns, units).sort_values("dose", kind="stable").noted(note, explained=explained)

@@ -1,0 +1,142 @@
+"""Tables of the model's parameters and of their convergence."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError, unknown
+from lacsh.sampling.settings import whole_number
+from lacsh.summaries import convergence
+from lacsh.summaries.sample import DERIVED, Sample
+from lacsh.summaries.table import Table, estimates, interval
+
+if TYPE_CHECKING:
+    from lacsh.sampling.problem import Problem
+
+DIAGNOSED = ("score", "loading", "a", "H", "beta", "Sigma_Y", "sigma2_H", "phi", "gamma", "sigma2_T")
+SUMMARISED = ("loading", "a", "beta", "beta_over_s", "sigma2_H", "phi", "gamma", "sigma2_T")
+
+
+def quantity_names(problem: Problem, variable: str) -> list[str]:
+    """Such as `a[life_expectancy]`, for each stored column of a variable."""
+    data, stored = problem.data, DERIVED.get(variable, variable)
+    metrics = list(data.metrics.columns)
+    labels: Iterable[object]
+    if not problem.layout.shapes[stored]:
+        return [variable]
+    if stored == "Sigma_Y":
+        labels = (f"{row}, {column}" for i, row in enumerate(metrics) for column in metrics[: i + 1])
+    elif stored == "missing":
+        labels = (f"{data.units[i]}, {metrics[j]}" for i, j in np.argwhere(data.metrics.isna().to_numpy()))
+    else:
+        labels = {"H": data.units, "beta": problem.columns, "gamma": data.Z.columns}.get(stored, metrics)
+    return [f"{variable}[{label}]" for label in labels]
+
+
+def _present(sample: Sample, variables: Iterable[str]) -> list[str]:
+    return [name for name in variables if DERIVED.get(name, name) in sample.draws]
+
+
+def _index(sample: Sample, variables: Sequence[str]) -> pd.Index:
+    names = [name for variable in variables for name in quantity_names(sample.problem, variable)]
+    return pd.Index(names, name="quantity")
+
+
+def _convergence(sample: Sample, block: np.ndarray, jobs: int | None) -> np.ndarray:
+    return convergence.diagnose(block.reshape(sample.draws.chains, -1, block.shape[1]), jobs=jobs)
+
+
+def diagnostics(sample: Sample, jobs: int | None) -> Table:
+    variables = _present(sample, DIAGNOSED)
+    rows = [_convergence(sample, block, jobs) for name in variables for block in sample.blocks(name)]
+    table = Table(np.concatenate(rows), _index(sample, variables), list(convergence.STATISTICS))
+    anchor = sample.problem.anchor
+    if anchor is not None and anchor.kind == "hard":  # the one quantity that is meant to be constant
+        table = Table(table.drop(f"H[{anchor.unit}]"))
+    return table.noted(*sample.subset_notes)
+
+
+def summary(sample: Sample, variables: str | Iterable[str] | None, level: float, jobs: int | None) -> Table:
+    if variables is None:
+        variables = _present(sample, SUMMARISED)
+    variables = [variables] if isinstance(variables, str) else list(variables)
+    if not variables:
+        raise InputError("Name at least one variable to summarise.")
+    rows = []
+    for name in variables:
+        if not _present(sample, [name]):
+            raise unknown("variable", name, [*DERIVED, *sample.draws])
+        for block in sample.blocks(name):
+            median, low, high = interval(block, level)
+            moments = [block.mean(axis=0), block.std(axis=0), low, median, high, (block > 0).mean(axis=0)]
+            rows.append(np.column_stack([*moments, _convergence(sample, block, jobs)]))
+    columns = ["mean", "sd", "low", "median", "high", "p_positive", *convergence.STATISTICS]
+    return Table(np.concatenate(rows), _index(sample, variables), columns).noted(*sample.subset_notes)
+
+
+def _by_metric(sample: Sample, name: str, values: np.ndarray, level: float, **more: np.ndarray) -> Table:
+    data = sample.data
+    metrics = data.metrics.columns.rename("metric")
+    columns = estimates(name, values, level) | {"p_positive": (values > 0).mean(axis=0)} | more
+    about = {"label": list(map(data.label, metrics)), "reversed": metrics.isin(data.lower_is_better or ())}
+    return Table(columns | about, metrics).noted(*sample.subset_notes)
+
+
+def loadings(sample: Sample, level: float) -> Table:
+    return _by_metric(sample, "loading", sample.identified("loading"), level)
+
+
+def weights(sample: Sample, level: float) -> Table:
+    w = sample["w"]
+    return _by_metric(sample, "weight", w / sample.scale, level, share=(w * sample["a"]).mean(axis=0))
+
+
+def loading_probabilities(sample: Sample) -> Table:
+    metrics = sample.data.metrics.columns.rename("metric")
+    return Table(exceedance(sample["a"]), metrics, metrics.rename("other")).noted(*sample.subset_notes)
+
+
+def exceedance(values: np.ndarray) -> np.ndarray:
+    """[i, j] is the share of draws in which column i exceeds column j."""
+    rows = np.array(values.T, order="C")
+    counts = np.zeros((len(rows), len(rows)))
+    for i, row in enumerate(rows):
+        counts[i, :i] = np.bitwise_count(np.packbits(row > rows[:i], axis=1)).sum(axis=1)
+        counts[:i, i] = len(row) - counts[i, :i]
+    return counts / len(values)
+
+
+def residual_covariances(sample: Sample, top: int | None, level: float) -> Table:
+    metrics = sample.data.metrics.columns
+    row, column = np.tril_indices(len(metrics))
+    sample = sample.fewer(4_000_000 // len(row))
+    packed, pair = sample["Sigma_Y"], row != column
+    sd, covariance, row, column = np.sqrt(packed[:, ~pair]), packed[:, pair], row[pair], column[pair]
+    correlation = covariance / (sd[:, row] * sd[:, column])
+    largest = np.argsort(-np.abs(correlation.mean(axis=0)), kind="stable")
+    largest = largest if top is None else largest[: whole_number("top", top, 1)]
+    columns = {}
+    for name, values in (("covariance", covariance), ("correlation", correlation)):
+        names = (name, f"{name}_low", f"{name}_high")
+        columns |= dict(zip(names, interval(values[:, largest], level), strict=True))
+    pairs = [metrics[column[largest]], metrics[row[largest]]]
+    index = pd.MultiIndex.from_arrays(pairs, names=["metric", "other"])
+    return Table(columns, index).noted(*sample.subset_notes)
+
+
+def missing_values(sample: Sample, level: float) -> Table:
+    data = sample.data
+    units, metrics = np.nonzero(data.metrics.isna().to_numpy())
+    points = np.zeros((3, len(units), data.metrics.shape[1]))
+    cells = (slice(None), np.arange(len(units)), metrics)
+    if len(units):
+        points[cells] = np.hstack([interval(block, level) for block in sample.blocks("missing")])
+    value, *ends = data.metrics_from_model(points)[cells]
+    low, high = np.sort(ends, axis=0)  # a reversed metric swaps them
+    pairs = [data.units[units], data.metrics.columns[metrics]]
+    index = pd.MultiIndex.from_arrays(pairs, names=["unit", "metric"])
+    return Table({"value": value, "low": low, "high": high}, index).noted(*sample.subset_notes)

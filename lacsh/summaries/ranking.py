@@ -1,0 +1,132 @@
+"""Rankings, and probabilities about them, from draws of every unit's score."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError, listing, unknown
+from lacsh.sampling.settings import whole_number
+from lacsh.summaries.parameters import exceedance
+from lacsh.summaries.sample import Sample
+from lacsh.summaries.table import Table, interval
+
+GROUP_PROBABILITY = 0.95
+SCALES = ("index", "0-100")
+SCORES, RANKS = ("score", "score_low", "score_high"), ("rank_median", "rank_low", "rank_high")
+
+
+class Scores:
+    """Draws of the score as (draw, unit), for the fitted units and then those outside the fit."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.data = sample, sample.data
+        self.units = self.data.units.rename("unit")
+        self.values = sample.identified("score")
+        if len(outside := self.data.outside):
+            from lacsh.summaries.units import new_scores
+
+            self.units = self.units.append(outside.units).rename("unit")
+            self.values = np.hstack([self.values, new_scores(sample, outside)])
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        return ranks_of(self.values)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The units' columns, best first."""
+        return np.argsort(-interval(self.values, 0.9)[0], kind="stable")
+
+    def column(self, unit: Hashable) -> int:
+        return int(self.units.get_indexer(pd.Index([self.data.find(unit)]))[0])
+
+    def _best_first(self, columns: dict[str, np.ndarray]) -> Table:
+        ordered = {name: values[self.order] for name, values in columns.items()}
+        return Table(ordered, self.units[self.order]).noted(*self.sample.subset_notes)
+
+    def _names(self) -> np.ndarray:
+        return self.data.info["name"].reindex(self.units).to_numpy()
+
+    def ranking(self, level: float, scale: str) -> Table:
+        if scale not in SCALES:
+            raise unknown("scale", scale, SCALES)
+        points = interval(self.values, level)
+        if scale == "0-100":
+            points = (points - points[0].min()) / np.ptp(points[0]) * 100
+        columns = {"position": np.argsort(self.order) + 1}
+        columns |= dict(zip(SCORES + RANKS, (*points, *interval(self.ranks, level)), strict=True))
+        outside = np.arange(len(self.units)) >= len(self.data.units)
+        return self._best_first(columns | {"group": self._groups, "name": self._names(), "outside": outside})
+
+    @cached_property
+    def _groups(self) -> np.ndarray:
+        """A group ends where its first unit is almost surely above the next one."""
+        ranks, groups = np.array(self.ranks.T, order="C"), np.empty(len(self.units), int)
+        group, leader = 1, self.order[0]
+        for unit in self.order:
+            if np.count_nonzero(ranks[leader] < ranks[unit]) >= GROUP_PROBABILITY * len(self.values):
+                group, leader = group + 1, unit
+            groups[unit] = group
+        return groups
+
+    def probability_above(self, unit: Hashable, other: Hashable) -> float:
+        return float((self.values[:, self.column(unit)] > self.values[:, self.column(other)]).mean())
+
+    def pairwise(self, units: Iterable[Hashable] | None) -> Table:
+        units = [units] if isinstance(units, str) else units
+        columns = self.order if units is None else np.array([self.column(unit) for unit in units], int)
+        labels = self.units[columns]
+        if labels.has_duplicates:
+            raise InputError(f"{listing(labels[labels.duplicated()])} is named twice.")
+        table = Table(exceedance(-self.ranks[:, columns]), labels, labels.rename("other"))
+        return table.noted(*self.sample.subset_notes)
+
+    def top(self, k: int) -> Table:
+        probability = (self.ranks <= min(whole_number("k", k, 1), len(self.units))).mean(axis=0)
+        return self._best_first({"probability": probability, "name": self._names()})
+
+    def beside(self, other: Scores | pd.Series, level: float) -> Table:
+        """This ranking and another, both over the units that they share. The rest follow, without places."""
+        if isinstance(other, Scores):
+            theirs = pd.Series(interval(other.values, level)[0], other.units)
+        else:
+            theirs = other.dropna()
+        shared = self.units[self.order][self.units[self.order].isin(theirs.index)]
+        if len(shared) < 2:
+            raise InputError("The two rankings share fewer than two units.")
+        places = interval(ranks_of(self.values, self.units.get_indexer(shared)), level)
+        table = pd.DataFrame(dict(zip(RANKS, places, strict=True)), shared, dtype=float)
+        table.insert(0, "position", np.arange(1.0, len(shared) + 1))
+        table["other_position"] = middle = theirs[shared].rank(ascending=False)
+        if isinstance(other, Scores):
+            places = interval(ranks_of(other.values, other.units.get_indexer(shared)), level)
+            table[[f"other_{name}" for name in RANKS]] = places.T.astype(float)
+            middle = table["other_rank_median"]
+        table["change"] = table["other_position"] - table["position"]
+        moved = shared[(middle < table["rank_low"]) | (middle > table["rank_high"])]
+        spearman = float(table["position"].corr(table["other_position"]))
+
+        rest = self.units[self.order].append(theirs.index).unique().difference(shared, sort=False)
+        units = shared.append(rest).rename("unit")
+        names = pd.Series(units.map(str), units)
+        for side in (other, self):
+            if isinstance(side, Scores):
+                names[side.units] = side._names()
+        only_in = np.select([units.isin(shared), units.isin(self.units)], ["", "this"], "other")
+        table = table.reindex(units).assign(moved=units.isin(moved), only_in=only_in, name=names)
+        return Table(table).noted(*self.sample.subset_notes, spearman=spearman)
+
+
+def ranks_of(scores: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
+    """Each draw's ranks among these columns, 1 for the highest."""
+    units = len(scores[0, columns])
+    ranks = np.empty((len(scores), units), np.int16)
+    places, step = np.arange(units, 0, -1, dtype=np.int16), max(1, 200_000 // units)
+    for start in range(0, len(scores), step):
+        rows = slice(start, start + step)
+        np.put_along_axis(ranks[rows], scores[rows][:, columns].argsort(axis=1), places, axis=1)
+    return ranks

@@ -1,0 +1,148 @@
+"""Reasons to doubt a fit, as plain sentences. Each function returns none or one."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import listing
+from lacsh.summaries.sample import Sample
+from lacsh.summaries.table import interval
+
+if TYPE_CHECKING:
+    from lacsh.data import Data
+    from lacsh.model.spec import Model
+
+MOST_RHAT, LEAST_ESS = 1.01, 400
+LEAST_AGREEMENT = 0.8  # between the index and the first principal component
+
+
+def not_converged(diagnostics: pd.DataFrame) -> list[str]:
+    rhat, ess = diagnostics["r_hat"].to_numpy(), diagnostics[["ess_bulk", "ess_tail"]].to_numpy().min(axis=1)
+    names, faults = diagnostics.index, []
+    if (unjudged := np.isnan(rhat) | np.isnan(ess)).all():
+        faults.append("there are too few distinct draws to judge by")
+    elif unjudged.any():
+        faults.append(f"the draws of {listing(names[unjudged], most=3)} never move or are not finite")
+    if (rhat >= MOST_RHAT).any():
+        worst = np.nanargmax(rhat)
+        faults.append(f"R-hat is {rhat[worst]:.3f} for {names[worst]} (it should be under {MOST_RHAT})")
+    if (ess < LEAST_ESS).any():
+        worst = np.nanargmin(ess)
+        faults.append(f"{names[worst]} has an ESS of {int(ess[worst])} (it should be {LEAST_ESS} or more)")
+    if not faults:
+        return []
+    return [f"This fit has not converged: {', and '.join(faults)}. Sample more before relying on it."]
+
+
+def lagged_metrics_in_model(model: Model) -> list[str]:
+    if not model.uses("lagged_metrics"):
+        return []
+    return [
+        "With lagged metrics among its terms (an LHFI model), the index is little more than their "
+        "regression, and its intervals are too narrow. Use it to check for spatial dependence, not to rank."
+    ]
+
+
+def unidentified_range(sample: Sample) -> list[str]:
+    """Whether phi's interval reaches a plateau, where every correlation is near one or near zero."""
+    if "phi" not in sample.draws:
+        return []
+    _, low, high = interval(sample["phi"], 0.9)[:, 0]
+    distances = sample.data.distance_matrix()
+    longest = distances.max()
+    np.fill_diagonal(distances, np.inf)
+    causes = []
+    if low < np.median(distances.min(axis=1)) / 3:
+        causes.append("no correlation even between neighbours")
+    if high > 10 * longest:
+        causes.append("a range far beyond the longest distance")
+    if not causes:
+        return []
+    low_km, high_km = (f"{float(f'{1000 * end:.2g}'):,.9g}" for end in (low, high))
+    return [
+        f"The spatial range is not identified: the data allow {' and also '.join(causes)} (90% interval "
+        f"{low_km} to {high_km} km). Do not interpret phi or sigma2_H. The ranking allows for this."
+    ]
+
+
+def _standardised(data: Data) -> tuple[np.ndarray, np.ndarray]:
+    """The metrics as z-scores, with zero in the gaps, and their sds."""
+    metrics = data.metrics.to_numpy()
+    sd = np.nanstd(metrics, axis=0, ddof=1)
+    return np.nan_to_num((metrics - np.nanmean(metrics, axis=0)) / sd), sd
+
+
+def _leading_axis(rows: np.ndarray) -> np.ndarray:
+    return np.linalg.eigh(rows.T @ rows)[1][:, -1]
+
+
+def far_from_common_factor(sample: Sample) -> list[str]:
+    metrics, _ = _standardised(sample.data)
+    index = sample.identified("score").mean(axis=0)
+    agreement = abs(np.corrcoef(index, metrics @ _leading_axis(metrics))[0, 1])
+    if agreement >= LEAST_AGREEMENT:
+        return []
+    remedy = " The default priors guard against this." if sample.problem.priors.family == "paper" else ""
+    return [
+        f"The index correlates only {np.floor(100 * agreement) / 100:.2f} with the metrics' first principal "
+        "component, so it may follow whichever metrics the treatment or the map predicts, not what they "
+        f"have in common. Check the loadings.{remedy}"
+    ]
+
+
+def competing_factors(sample: Sample) -> list[str]:
+    """A second mode in the loadings' direction, or else a factor of like strength left in the residuals."""
+    metrics, sd = _standardised(sample.data)
+    loadings = sample.identified("loading") / sd
+
+    def named(axis: np.ndarray) -> str:
+        size = np.abs(axis)
+        strong = np.argsort(-size)[: np.count_nonzero(size >= 0.6 * size.max())]
+        return listing(map(sample.data.label, sample.data.metrics.columns[strong]), most=5)
+
+    advice = "Consider a separate index for each."
+    if modes := _two_modes(loadings / np.linalg.norm(loadings, axis=1, keepdims=True)):
+        main, second, share = modes
+        return [
+            f"The metrics hold two competing factors: {1 - share:.0%} of the draws follow {named(main)}; "
+            f"{share:.0%} follow {named(second)}. The ranking mixes the two. {advice}"
+        ]
+    (units, size), typical = metrics.shape, loadings.mean(axis=0)
+    residuals = metrics - np.outer(sample.identified("score").mean(axis=0), typical)
+    rival = _leading_axis(residuals)
+    strength, noise = np.var(residuals @ rival, ddof=1), (1 + np.sqrt(size / units)) ** 2
+    if strength > max(1.1 * noise, 2 / 3 * typical @ typical):
+        return [
+            f"The metrics hold two competing factors: the index follows {named(typical)}, and leaves out "
+            f"one of like or greater strength in {named(rival)}. {advice}"
+        ]
+    return []
+
+
+def _two_modes(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """Two well-separated axes that unit vectors gather round, and the share round the lesser one."""
+    axes = np.array([_leading_axis(directions)] * 2)
+    axes[1] = directions[np.argsort(np.abs(directions @ axes[0]))[len(directions) // 100]]
+    for _ in range(10):  # two-means, blind to sign
+        nearer = np.abs(directions @ axes.T).argmax(axis=1)
+        if not 0.02 <= nearer.mean() <= 0.98:
+            return None
+        axes = np.array([_leading_axis(directions[nearer == side]) for side in (0, 1)])
+    main, second = axes if nearer.mean() <= 0.5 else axes[::-1]
+    second = second * np.copysign(1, main @ second)
+    apart = np.arccos(min(main @ second, 1))
+    if apart < np.radians(30):
+        return None
+    # One diffuse mode also splits in two, but has no valley between the halves.
+    across = (second - np.cos(apart) * main) / np.sin(apart)
+    angle = np.arctan2(directions @ across, directions @ main)
+
+    def count_near(centre: float) -> int:
+        return int(np.count_nonzero(np.abs(np.cos(angle - centre)) > np.cos(apart / 6)))
+
+    if count_near(apart) < 10 + 2 * count_near(apart / 2):
+        return None
+    return main, second, float(min(nearer.mean(), 1 - nearer.mean()))
