@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lacsh import datasets as datasets
     from lacsh.data import Data as Data
     from lacsh.errors import InputError as InputError
     from lacsh.errors import LacshError as LacshError
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from lacsh.model.spec import Priors as Priors
     from lacsh.results import Fit as Fit
     from lacsh.sampling.run import fit as fit
+    from lacsh.sampling.run import load as load
+    from lacsh.sampling.run import resume as resume
+
+__version__ = "0.1.0"
 
 # Each public name and its module, imported on first use so that the command line starts at once.
 # Type checkers read the imports above instead.
@@ -25,6 +30,8 @@ _EXPORTS = {
     "Priors": "model.spec",
     "datasets": "datasets",
     "fit": "sampling.run",
+    "load": "sampling.run",
+    "resume": "sampling.run",
 }
 __all__ = list(_EXPORTS)
 

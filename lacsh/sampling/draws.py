@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from lacsh.errors import unknown
 from lacsh.sampling.problem import Layout
+
+State = dict[str, np.ndarray]
 
 
 class Block(Protocol):
@@ -21,12 +24,18 @@ class Block(Protocol):
 
 
 class Draws(Mapping[str, np.ndarray]):
-    """`draws[name]` is a read-only array of every draw of a variable, indexed (chain, draw, ...)."""
+    """`draws[name]` is a read-only array of every draw of a variable, indexed (chain, draw, ...).
 
-    def __init__(self, layout: Layout, chains: int, blocks: Sequence[Block]) -> None:
+    `state` is the sampler's state after the last draw, which is what lets a saved fit be extended.
+    """
+
+    def __init__(
+        self, layout: Layout, chains: int, blocks: Sequence[Block], state: State | None = None
+    ) -> None:
         self.layout = layout
         self.chains = chains
         self.blocks = tuple(blocks)
+        self.state = state
         self._starts = np.cumsum([0, *(block.shape[1] for block in self.blocks)])
         self.length = int(self._starts[-1])
 
@@ -36,6 +45,14 @@ class Draws(Mapping[str, np.ndarray]):
         values = self.layout.unpack(name, self.take(name, self.chains * self.length))
         values.flags.writeable = False
         return values
+
+    def window(self, start: int, stop: int) -> Draws:
+        """The draws from `start` up to `stop` of every chain. Nothing is copied."""
+        view = copy.copy(self)
+        view._starts = self._starts - start
+        view.length = min(stop, self.length) - start
+        view.state = self.state if stop >= self.length else None
+        return view
 
     def positions(self, most: int) -> np.ndarray:
         """Which draws of each chain `take` reads. The gaps between them differ by one at most."""

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from inspect import signature
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
+from lacsh.data import Data
+from lacsh.errors import InputError, LacshError, listing, unknown
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.results import Fit
-from lacsh.sampling.draws import Draws
+from lacsh.sampling import manifest, store
+from lacsh.sampling.goal import MAX_DRAWS, Goal, number_above
+from lacsh.sampling.loop import Loop
 from lacsh.sampling.problem import Problem
-from lacsh.sampling.sampler import Sampler
+from lacsh.sampling.progress import Progress
+from lacsh.sampling.record import FINISHED, Ledger, Record
 from lacsh.sampling.settings import Settings, whole_number
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
+from lacsh.sampling.stopping import Stop
+from lacsh.sampling.store import Folder, StoredRecord
 
 
 def fit(
@@ -36,23 +39,121 @@ def fit(
     sweeps: int | None = None,
     spacing: float | None = None,
     repairs: bool = True,
-    out: str | os.PathLike[str] | None = None,
+    out: Folder | None = None,
     overwrite: bool = False,
     until_ess: float | None = None,
     until_rhat: float | None = None,
+    max_draws: int = MAX_DRAWS,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    **misspelt: Any,
+) -> Fit:
+    """Sample the posterior. Ctrl-C returns the draws so far, as a fit that is `partial`.
+
+    anchor: a unit that is clearly low, or an `Anchor`. Optional if the data declare `lower_is_better`.
+    model, priors: a name, or a `Model` and `Priors`.
+    sampler, chains, seed, warmup, thin, sweeps, spacing, repairs: see `Settings`.
+    draws: how many to keep per chain.
+    jobs: threads, by default one per core. The draws do not depend on it.
+    out: a folder to stream the run to. The same study already there is continued or reused; another one
+        is refused unless `overwrite`, which always starts afresh.
+    until_ess, until_rhat: go on after `draws` until every bulk and tail ESS and every R-hat is this good,
+        or each chain has `max_draws`.
+    time_limit: seconds after which to stop and return what is done.
+    progress: whether to show it. By default it appears once a run proves to be long.
+    """
+    for keyword in misspelt:
+        raise unknown("argument", keyword, list(signature(fit).parameters)[:-1])
+    if not isinstance(data, Data):
+        raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
+    controls = _Controls(jobs, time_limit, progress, on_disk=out is not None)
+    goal = Goal(draws, until_ess, until_rhat, max_draws)
+    settings = Settings(sampler, chains, seed, warmup, thin, sweeps, spacing, repairs)
+    problem = Problem.build(data, anchor, model, priors, settings)
+    ledger = Ledger(goal, goal.draws)
+    if out is None:
+        return controls.sample(Record(problem, ledger))
+    path = store.locate(out)
+    with store.writing(path, overwrite):
+        if overwrite or not store.holds_run(path):
+            with store.replacing(path, problem, ledger) as record:
+                return controls.sample(record)
+        record = StoredRecord.open(path)
+        _refuse_another_study(path, record.problem, problem)
+        if not goal.open_ended and goal.draws < record.length:  # the same call always gives the same draws
+            return record.as_fit(record.draws().window(0, goal.draws))
+        return controls.carry_on(record, goal)
+
+
+def resume(
+    folder: Folder,
+    *,
+    draws: int | None = None,
+    until_ess: float | None = None,
+    until_rhat: float | None = None,
+    max_draws: int | None = None,
+    jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """Sample the posterior."""
-    settings = Settings(sampler, chains, seed, warmup, thin, sweeps, spacing, repairs)
-    problem = Problem.build(data, anchor, model, priors, settings)
-    rows = np.empty((chains, whole_number("draws", draws, 0), problem.layout.width))
-    with Sampler(problem, jobs) as running:
-        started = time.process_time()
-        for _ in running.warm_up():
-            pass
-        warmed = time.process_time()
-        if draws:
-            running.advance(rows)
-        timing = {"warmup": warmed - started, "sampling": time.process_time() - warmed}
-        return Fit(problem, Draws(problem.layout, chains, [rows]), running.tuning, timing, target=draws)
+    """Continue a stored run toward its goal.
+
+    Any of `draws` (the new total per chain), `until_ess` and `until_rhat` sets a new goal instead, which is
+    how a finished run is extended. The arguments are those of `fit`.
+    """
+    controls = _Controls(jobs, time_limit, progress, on_disk=True)
+    path = store.locate(folder)
+    store.require_run(path)
+    with store.writing(path):
+        record = StoredRecord.open(path)
+        goal = record.ledger.goal
+        if (draws, until_ess, until_rhat) != (None, None, None):
+            goal = Goal(goal.draws if draws is None else draws, until_ess, until_rhat, goal.max_draws)
+        if max_draws is not None:
+            goal = replace(goal, max_draws=max_draws)
+        if draws is not None and goal.limit < record.length:
+            raise InputError(
+                f"draws={draws} is the new total per chain, but {path} already holds {record.length:,}."
+            )
+        return controls.carry_on(record, goal)
+
+
+def load(folder: Folder) -> Fit:
+    """Open a finished, partial or still-running fit. Every file is checked, and the draws stay on disk."""
+    path = store.locate(folder)
+    with store.reporting(path):
+        return StoredRecord.open(path).as_fit()
+
+
+class _Controls:
+    """The arguments that affect how a run is driven, but never its draws."""
+
+    def __init__(self, jobs: int | None, time_limit: float | None, show: bool | None, on_disk: bool) -> None:
+        self.jobs = None if jobs is None else whole_number("jobs", jobs, 1)
+        self.stop = Stop(number_above("time_limit", time_limit, 0), hold_sigterm=on_disk)
+        self.progress = Progress(show)
+
+    def sample(self, record: Record) -> Fit:
+        if reason := record.lacks_room(record.ledger.target):
+            raise LacshError(reason)
+        Loop(record, self.jobs, self.stop, self.progress).run()
+        return record.as_fit()
+
+    def carry_on(self, record: StoredRecord, goal: Goal) -> Fit:
+        ledger = record.ledger
+        if goal != ledger.goal:
+            ledger.goal, ledger.target = goal, max(goal.draws, record.length)
+        elif ledger.ended == FINISHED:
+            return record.as_fit()
+        if record.length and record.state is None:
+            raise LacshError(f"{record.path} holds only the start of a longer run. Extend that run instead.")
+        record.sweep()
+        return self.sample(record)
+
+
+def _refuse_another_study(path: Path, stored: Problem, new: Problem) -> None:
+    if changes := manifest.differences(stored, new):
+        raise LacshError(
+            f"{path} holds another run, which differs in {listing(changes)}. Choose another folder, or "
+            "replace it with overwrite=True (--overwrite)."
+        )

@@ -1,0 +1,129 @@
+"""A fit as labelled arrays, for ArviZ and netCDF."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import lacsh
+from lacsh.errors import LacshError
+from lacsh.sampling import store
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from lacsh.results import Fit
+    from lacsh.sampling.draws import Draws
+
+_DIMENSIONS = {
+    "H": ("unit",),
+    "score": ("unit",),
+    "a": ("metric",),
+    "loading": ("metric",),
+    "w": ("metric",),
+    "Sigma_Y": ("metric", "metric_bis"),
+    "beta": ("term",),
+    "gamma": ("propensity_term",),
+    "missing": ("missing_cell",),
+}
+
+
+def to_arviz(fit: Fit) -> Any:
+    """Every draw, in memory: an InferenceData under ArviZ 0.23, and a DataTree under 1.x."""
+    _require("arviz", "xarray")
+    import arviz
+    import xarray as xr
+
+    groups: dict[str, Any] = {"posterior": _posterior(fit, fit.draws), "observed_data": _observed(fit)}
+    return (
+        arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xr.DataTree.from_dict(groups)
+    )
+
+
+def to_netcdf(fit: Fit, path: store.Folder, overwrite: bool = False) -> None:
+    """Write every draw, a chunk at a time, to a file that `arviz.from_netcdf` opens."""
+    _require("xarray", "h5netcdf", "h5py")
+    import h5netcdf
+
+    path, draws = Path(path).expanduser(), fit.draws
+    if path.exists() and not overwrite:
+        raise LacshError(f"{path} exists. Choose another name, or pass overwrite=True.")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    labels = _posterior(fit, draws.window(0, 0))
+    step = max(store.CHUNK_BYTES // (8 * draws.chains * draws.layout.width), 1)
+    with store.reporting(path):
+        try:
+            frame = labels.drop_vars([*labels.data_vars, "draw"]).assign_coords(draw=np.arange(draws.length))
+            frame.to_netcdf(scratch, group="posterior", engine="h5netcdf")
+            _observed(fit).to_netcdf(scratch, "a", group="observed_data", engine="h5netcdf")
+            with h5netcdf.File(scratch, "a") as file:
+                group = file["posterior"]
+                for name, variable in labels.items():
+                    group.create_variable(name, variable.dims, float)
+                for start in range(0, draws.length, step):
+                    for name, values in _variables(draws.window(start, start + step)).items():
+                        group[name][:, start : start + step] = values
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def _variables(draws: Draws) -> dict[str, np.ndarray]:
+    """The raw draws, and the score and loading, whose scale the data identify."""
+    values = dict(draws)
+    H = values["H"]
+    spread = H.std(axis=-1, ddof=1, keepdims=True)
+    return values | {"score": (H - H.mean(axis=-1, keepdims=True)) / spread, "loading": values["a"] * spread}
+
+
+def _posterior(fit: Fit, draws: Draws) -> xr.Dataset:
+    import xarray as xr
+
+    variables = {
+        name: (("chain", "draw", *_DIMENSIONS.get(name, ())), values)
+        for name, values in _variables(draws).items()
+    }
+    labels = _labels(fit) | {"chain": np.arange(draws.chains), "draw": np.arange(draws.length)}
+    used = {dimension for dimensions, _ in variables.values() for dimension in dimensions}
+    attributes = {
+        "inference_library": "lacsh",
+        "inference_library_version": lacsh.__version__,
+        "sampler": fit.settings.sampler,
+        "seed": str(fit.settings.seed),  # it may not fit in 64 bits
+        "thin": fit.settings.thin,
+        "warnings": " ".join(fit.warnings),
+    }
+    return xr.Dataset(variables, {name: labels[name] for name in labels if name in used}, attributes)
+
+
+def _observed(fit: Fit) -> xr.Dataset:
+    import xarray as xr
+
+    labels = _labels(fit)
+    metrics = (("unit", "metric"), fit.data.metrics.to_numpy())
+    return xr.Dataset({"metrics": metrics}, {name: labels[name] for name in metrics[0]})
+
+
+def _labels(fit: Fit) -> dict[str, Any]:
+    data = fit.data
+    units, metrics = data.units, data.metrics.columns
+    cells = np.argwhere(data.metrics.isna().to_numpy())
+    labels = {
+        "unit": units,
+        "metric": metrics,
+        "metric_bis": metrics,
+        "term": fit.problem.columns,
+        "propensity_term": data.Z.columns,
+        "missing_cell": [f"{units[i]}: {metrics[j]}" for i, j in cells],
+    }
+    return {name: np.array(list(values)) for name, values in labels.items()}
+
+
+def _require(*packages: str) -> None:
+    for package in packages:
+        if find_spec(package) is None:
+            raise LacshError(f"This needs {package}. Install lacsh with its [arviz] extra.")

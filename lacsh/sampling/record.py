@@ -1,0 +1,100 @@
+"""A run in memory: its draws so far, and everything needed to go on."""
+
+from __future__ import annotations
+
+import os
+import sys
+from copy import deepcopy
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lacsh.results import Fit
+from lacsh.sampling.draws import Block, Draws, State
+from lacsh.sampling.goal import Goal
+from lacsh.sampling.problem import Problem
+from lacsh.sampling.progress import size
+
+FINISHED = "finished"
+
+
+@dataclass
+class Ledger:
+    """What changes as a run goes on. `target` is the number of draws per chain now aimed at."""
+
+    goal: Goal
+    target: int
+    tuning: dict[str, Any] = field(default_factory=dict)
+    timing: dict[str, float] = field(default_factory=lambda: {"warmup": 0.0, "sampling": 0.0})
+    history: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def ended(self) -> str | None:
+        """Why sampling last stopped: None while it goes on, and after a kill."""
+        return self.history[-1]["ended"] if self.history else None
+
+
+class Record:
+    """`store.StoredRecord` keeps the same on disk."""
+
+    path: Path | None = None
+
+    def __init__(self, problem: Problem, ledger: Ledger) -> None:
+        self.problem = problem
+        self.ledger = ledger
+        self.state: State | None = None  # None until warm-up is over
+        self.blocks: list[Block] = []
+        self.length = 0
+
+    @property
+    def draw_bytes(self) -> int:
+        """The size of one more draw in every chain."""
+        return 8 * self.problem.settings.chains * self.problem.layout.width
+
+    def lacks_room(self, length: int) -> str | None:
+        """Why a run of this length cannot be kept, if it cannot."""
+        needed = length * self.draw_bytes
+        if sys.platform != "win32" and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+            return (
+                f"{length:,} draws per chain need {size(needed)}, more than this machine's memory. "
+                "Give out=FOLDER to keep them on disk, or thin them."
+            )
+        return None
+
+    def empty_rows(self, most: int) -> np.ndarray:
+        """Room for the next draws of every chain, which may be fewer than `most`."""
+        return np.empty((self.problem.settings.chains, most, self.problem.layout.width))
+
+    def patience(self) -> float:
+        """The seconds for which draws may go unkept."""
+        return np.inf
+
+    def keep(self, rows: np.ndarray, state: State) -> None:
+        """Add draws, and the sampler's state after them."""
+        self.blocks.append(rows)
+        self.length += rows.shape[1]
+        self.state = state
+
+    def settle(self) -> None:
+        """Return when the ledger and everything kept so far are safe."""
+
+    def close(self) -> None:
+        """Sampling is over, whether or not it went well."""
+
+    def draws(self) -> Draws:
+        return Draws(self.problem.layout, self.problem.settings.chains, self.blocks, self.state)
+
+    def as_fit(self, draws: Draws | None = None) -> Fit:
+        """The run so far, or these draws of it as a fit of their own."""
+        ledger = deepcopy(self.ledger)
+        return Fit(
+            self.problem,
+            self.draws() if draws is None else draws,
+            ledger.tuning,
+            ledger.timing,
+            target=ledger.target if draws is None else draws.length,
+            path=self.path,
+            history=tuple(ledger.history),
+        )

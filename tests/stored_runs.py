@@ -1,0 +1,62 @@
+"""Helpers for the tests of runs. Run as a script, it writes the stored run in tests/fixtures/."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import lacsh
+
+FIXTURE = Path(__file__).parent / "fixtures" / "run-format-1"
+UNITS = ["NA", "ZA", "BW", "=1+1", "../x", *(f"u{i}" for i in range(15))]
+QUICK = {"anchor": "NA", "chains": 2, "warmup": 200, "draws": 60}
+
+
+def small_data(gaps=True):
+    """Twenty units from the worst, Namibia, to the best."""
+    rng = np.random.default_rng(0)
+    health = np.r_[-3, np.linspace(-1, 2, len(UNITS) - 1)]
+
+    def noisy(sd, *names):
+        return pd.DataFrame(health[:, None] + rng.normal(0, sd, (len(UNITS), len(names))), UNITS, names)
+
+    metrics = noisy(0.3, "income", "schooling", "longevity")
+    if gaps:
+        metrics.iloc[2, 1] = np.nan
+    places = pd.DataFrame(rng.uniform(-40, 40, (len(UNITS), 2)), UNITS, ["latitude", "longitude"])
+    return lacsh.Data(
+        metrics, noisy(2, "dose")["dose"], noisy(2, "size"), lower_is_better=[], coordinates=places
+    )
+
+
+def quick_fit(data=None, **options):
+    return lacsh.fit(small_data() if data is None else data, **QUICK | options)
+
+
+def assert_same_draws(fit, other, length=None):
+    """`fit` holds exactly the draws of `other`, or the first `length` of them."""
+    assert list(fit.draws) == list(other.draws)
+    for name in fit.draws:
+        np.testing.assert_array_equal(fit.draws[name], other.draws[name][:, :length], name, strict=True)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def start_python(code, cwd):
+    """Run code in a new process that has this module's names."""
+    prelude = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from stored_runs import *\n"
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        [sys.executable, "-c", prelude + code], cwd=cwd, stdout=pipe, stderr=pipe, text=True
+    )
+
+
+if __name__ == "__main__":
+    for sampler in ("collapsed", "gibbs"):
+        stored = quick_fit(sampler=sampler, draws=10, out=FIXTURE / sampler, overwrite=True)
+        np.save(FIXTURE / sampler / "H.npy", stored.draws["H"])
+        (FIXTURE / sampler / "run" / "lock").unlink()
