@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lacsh.sampling.run import fit as fit
     from lacsh.sampling.run import load as load
     from lacsh.sampling.run import resume as resume
+    from lacsh.study import Study as Study
+    from lacsh.study import prepare as prepare
 
 __version__ = "0.1.0"
 
@@ -28,9 +30,11 @@ _EXPORTS = {
     "LacshError": "errors",
     "Model": "model.spec",
     "Priors": "model.spec",
+    "Study": "study",
     "datasets": "datasets",
     "fit": "sampling.run",
     "load": "sampling.run",
+    "prepare": "study",
     "resume": "sampling.run",
 }
 __all__ = list(_EXPORTS)

@@ -53,6 +53,11 @@ def _meaning(label: object) -> tuple[str, ...] | None:
     return _meanings().get(name_key(label)) if isinstance(label, str) else None
 
 
+def candidates(label: object) -> tuple[str, ...]:
+    """The ISO3 codes of the countries that this code or name can mean."""
+    return _meaning(label) or ()
+
+
 def identify(label: object) -> str | None:
     """The ISO3 code of the one country with this code or name."""
     meaning = _meaning(label)
@@ -69,7 +74,7 @@ def is_aggregate(label: object) -> bool:
 
 
 def refuse_ambiguous(label: object) -> None:
-    if len(meaning := _meaning(label) or ()) > 1:
+    if len(meaning := candidates(label)) > 1:
         options = " or ".join(f"{table().at[code, 'name']} ({code})" for code in meaning)
         raise InputError(f"{label!r} is ambiguous: it could be {options}. Use the code or the full name.")
 

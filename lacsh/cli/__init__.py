@@ -1,0 +1,65 @@
+"""The `lacsh` command. Each subcommand is the function of its name in the module of its name."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from lacsh import __version__
+from lacsh.cli.terminal import complain
+from lacsh.errors import LacshError
+
+# In the order of --help. These modules import NumPy and the rest only once their command runs.
+COMMANDS = (
+    "example",
+    "init",
+    "check",
+    "fit",
+)
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name in COMMANDS:
+    app.command(_name)(getattr(import_module(f"lacsh.cli.{_name}"), _name))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"lacsh {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Rank countries on a latent well-being index, and estimate what a policy does to it.
+
+    Start with `lacsh example`. For your own files: init, check, then fit.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 on success, 1 for a problem that the user can mend, 2 for bad usage and 130 on Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a run
+    try:
+        app(arguments, prog_name="lacsh")
+    except LacshError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)
+    except MemoryError:
+        complain("There is not enough memory. Try fewer units, metrics or draws.")
+        sys.exit(1)

@@ -1,0 +1,99 @@
+"""`lacsh check`."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from lacsh.cli import options
+from lacsh.cli.terminal import say, show_table
+from lacsh.errors import listing
+
+if TYPE_CHECKING:
+    from lacsh.data import Data
+    from lacsh.study.spec import Spec
+
+KINDS = {
+    "unit": "Units left out",
+    "unmatched": "Rows that match no unit",
+    "aggregate": "Aggregates left out",
+    "column": "Columns left out",
+}
+BRIEF = 12  # lines in a section, and names in a line, without --all
+
+
+def check(
+    study: options.StudyFile,
+    everything: Annotated[bool, Option("--all", help="Shorten no list.")] = False,
+) -> None:
+    """Show what a study would fit and what it leaves out, without sampling."""
+    from lacsh.study import Study
+
+    read = Study.read(study)
+    data = read.data()
+    say(headline(data), "bold")
+    say()
+    _show_variables(read.spec, data)
+    sections = {}
+    for kind, title in KINDS.items():
+        rows = data.left_out[data.left_out["kind"] == kind]
+        groups = rows.groupby("reason", sort=False)["name"]
+        lines = [f"{listing(names, len(names) if everything else BRIEF)}: {why}" for why, names in groups]
+        sections[f"{title} ({len(rows)})"] = lines
+    notes = [note if everything else textwrap.shorten(note, 200, placeholder=" ...") for note in data.notes]
+    for title, lines in (sections | {f"Gaps and corrections ({len(notes)})": notes}).items():
+        _show_section(title, lines, len(lines) if everything else BRIEF)
+
+    problem = read.problem(data)  # last, so that the lists above can explain a refusal
+    anchor = "picked from the directions" if problem.anchor is None else problem.anchor.unit
+    say()
+    say(
+        f"Ready to fit. Terms: {listing(problem.model.terms or ['intercept only'])}; spatial correlation: "
+        f"{problem.model.correlation}; {problem.priors.family} priors; anchor {anchor}.",
+        "bold",
+    )
+
+
+def headline(data: Data) -> str:
+    kinds = data.left_out["kind"]
+    treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
+    unmatched = data.left_out["name"][kinds == "unmatched"]
+    return (
+        f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}. "
+        f"{len(data.outside):,} more are scored after the fit, and {(kinds == 'unit').sum():,} are left out."
+        + (f" Not matched to any unit: {listing(unmatched)}." if len(unmatched) else "")
+    )
+
+
+def _show_variables(spec: Spec, data: Data) -> None:
+    from lacsh.study.periods import Timeline, spans
+
+    inputs, timeline, rows = data.inputs, Timeline(spec), []
+    lagged = {*data.lagged_metrics, *([] if data.lagged_treatment is None else spec.named("treatment"))}
+    for role, key in (("treatment", "treatment"), ("metric", "metrics"), ("covariate", "covariates")):
+        for name in spec.named(role):
+            values = (inputs[key] if role == "treatment" else inputs[key][name]).loc[data.units].dropna()
+            period, transform = timeline.period(name), spec.variables[name].transform
+            treated = [transform] * (transform != "none") + ["reversed"] * (
+                name in (data.lower_is_better or ())
+            )
+            years = (spans(period.years) if period else "") + (" + lag" if name in lagged else "")
+            low, middle, high = (
+                f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+                for value in values.quantile([0, 0.5, 1])
+            )
+            rows.append((name, role, years, ", ".join(treated), len(values), low, middle, high))
+    numbers = ("Units", "Lowest", "Median", "Highest")
+    show_table(("Variable", "Role", "Years", "Transform", *numbers), rows, right=numbers)
+
+
+def _show_section(title: str, lines: list[str], most: int) -> None:
+    if lines:
+        say()
+        say(title, "bold")
+        for line in lines[:most]:
+            say(f"- {line}")
+        if len(lines) > most:
+            say(f"- and {len(lines) - most} more; --all shows them", "dim")

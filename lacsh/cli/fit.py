@@ -1,0 +1,49 @@
+"""`lacsh fit`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from lacsh.cli import options
+from lacsh.cli.terminal import say
+
+
+def fit(
+    study: options.StudyFile,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Folder for the run and its results (default: STUDY-results)."),
+    ] = None,
+    draws: options.Draws = None,
+    chains: options.Chains = None,
+    seed: options.Seed = None,
+    jobs: options.Jobs = None,
+    sampler: options.Sampler = None,
+    thin: options.Thin = None,
+    until_ess: options.UntilEss = None,
+    until_rhat: options.UntilRhat = None,
+    time_limit: options.TimeLimit = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Fit a study, and write its ranking and report.
+
+    Options override the study file's [sampler] settings. The same command again continues an interrupted
+    run, or reuses a finished one.
+    """
+    fit_study(**locals() | {"out": out or Path(f"{study.stem}-results")})
+
+
+def fit_study(study: Path, out: Path, **chosen: Any) -> None:
+    import lacsh
+    from lacsh.cli.check import headline
+    from lacsh.cli.results import present
+
+    read = lacsh.Study.read(study)
+    data = read.data()
+    say(headline(data))
+    if len(data.left_out) or data.notes:
+        say(f"To see every gap and all that was left out: lacsh check {shlex.quote(str(study))}", "dim")
+    overrides = {key: value for key, value in chosen.items() if value is not None}
+    present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)

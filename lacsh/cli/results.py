@@ -1,0 +1,49 @@
+"""What every command shows once it has a fit."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lacsh.cli.terminal import say, show_table
+from lacsh.errors import LacshError
+
+if TYPE_CHECKING:
+    from lacsh.results import Fit
+
+SHOWN = 10  # units at each end of the ranking
+HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
+
+
+def present(fit: Fit, out: Path) -> None:
+    """Print both ends of the ranking and the fit's warnings, and write the report into `out`."""
+    if not fit.draws.length:
+        raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
+    ranking = fit.ranking()
+    ends = ranking if len(ranking) <= 2 * SHOWN + 1 else ranking.iloc[[*range(SHOWN), *range(-SHOWN, 0)]]
+    rows = [_row(unit) for unit in ends.itertuples()]
+    if len(ends) < len(ranking):
+        rows.insert(SHOWN, ("", f"... {len(ranking) - len(ends):,} more", "", "", "", ""))
+    say()
+    show_table(HEADINGS, rows, right=[heading for heading in HEADINGS if heading != "Unit"])
+    say()
+    say("Scores are in standard deviations of the fitted units.", "dim")
+    if ends["outside"].any():
+        say("* Scored after the fit.", "dim")
+    for note in fit.notes:
+        say(f"Note: {note}")
+    for warning in fit.warnings:
+        say(f"Warning: {warning}", "yellow")
+    fit.report(out)
+    say(f"Wrote {out / 'ranking.csv'} and {out / 'report.html'}.", "bold")
+
+
+def _row(unit: Any) -> tuple[str, ...]:
+    return (
+        str(unit.position),
+        f"{unit.name}{' *' if unit.outside else ''}",
+        f"{unit.score:z.2f}",
+        f"{unit.score_low:z.2f} to {unit.score_high:z5.2f}",
+        f"{unit.rank_median:.0f}",
+        f"{unit.rank_low:.0f} to {unit.rank_high:3.0f}",
+    )

@@ -1,0 +1,107 @@
+"""Each variable by unit and year: drawn from its files or its two parts, corrected and filled."""
+
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data.frames import cells
+from lacsh.errors import InputError
+from lacsh.study import periods
+from lacsh.study.sources import Address, Sources, need_file
+from lacsh.study.spec import YEARS, Spec, Variable
+from lacsh.study.table import UNDATED
+
+
+def part(spec: Spec, name: str, whole: Variable) -> Variable:
+    """A name in a product, a ratio or a lag is another variable, or else a column of the same file."""
+    inherited = Variable("unused", whole.file, whole.sheet, name, where=whole.where, missing=whole.missing)
+    return spec.variables.get(name, inherited)
+
+
+def addresses(spec: Spec, name: str, variable: Variable, within: tuple[str, ...] = ()) -> Iterator[Address]:
+    """Every file and sheet that a variable draws on."""
+    if name in within:
+        raise InputError(f"The variable {name!r} is defined by itself. Give it a name of its own.")
+    for other in [*variable.parts, *([variable.lag] if isinstance(variable.lag, str) and not within else [])]:
+        yield from addresses(spec, other, part(spec, other, variable), (*within, name))
+    if not variable.parts:
+        files = variable.file or need_file(spec.file, name)
+        yield from ((file, variable.sheet) for file in ([files] if isinstance(files, str) else files))
+
+
+class Panels:
+    def __init__(self, spec: Spec, sources: Sources, units: pd.Index, notes: list[str]) -> None:
+        self._spec, self._sources, self._units, self._notes = spec, sources, units, notes
+
+    def panel(self, name: str, variable: Variable, window: range = YEARS) -> pd.DataFrame:
+        """The chosen units by year, with at least the years of `window` that have a value."""
+        reach = YEARS if variable.fill_equal else window
+        if variable.parts:
+            panel = self._combined(name, variable, reach)
+        else:
+            panel = self._merged(name, variable, reach)
+        panel = self._corrected(panel * variable.multiplier, name)
+        if variable.missing is None and not variable.parts:
+            periods.refuse_codes(
+                panel.loc[:, panel.columns.isin([UNDATED, *window])] / variable.multiplier, name
+            )
+        if variable.fill_equal:
+            panel = periods.fill_equal(panel, window, name, self._notes)
+        return panel.dropna(axis=1, how="all")
+
+    def _merged(self, name: str, variable: Variable, window: range) -> pd.DataFrame:
+        """Several files may share out a variable's units or years, but must agree where they overlap."""
+        found: list[tuple[str, pd.DataFrame]] = []
+        for address in addresses(self._spec, name, variable, ("",)):
+            table = self._sources.tables[address]
+            panel = table.panel(name, variable, window).reindex(self._units)
+            for source, earlier in found:
+                if (UNDATED in panel) != (UNDATED in earlier) and panel.size and earlier.size:
+                    raise InputError(f"{name!r} has years in only one of {source} and {table.source}.")
+                one, other = earlier.align(panel, join="inner")
+                for i, j in np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy())[:1]:
+                    raise InputError(
+                        f"{source} and {table.source} disagree on {name!r} for {one.index[i]}"
+                        f"{f' in {one.columns[j]}' if one.columns[j] else ''}: "
+                        f"{one.iat[i, j]:.10g} and {other.iat[i, j]:.10g}. Use one release of it."
+                    )
+            found.append((table.source, panel))
+        return reduce(pd.DataFrame.combine_first, (panel for _, panel in found))
+
+    def _combined(self, name: str, variable: Variable, window: range) -> pd.DataFrame:
+        first, second = (
+            self.panel(other, part(self._spec, other, variable), window) for other in variable.parts
+        )
+        # A cross-section, such as an area, holds in every year.
+        if UNDATED in first:
+            first = first[[UNDATED] * second.shape[1]].set_axis(second.columns, axis=1)
+        elif UNDATED in second:
+            second = second[[UNDATED] * first.shape[1]].set_axis(first.columns, axis=1)
+        if variable.product:
+            return first * second
+        if (zero := second.to_numpy() == 0).any():
+            zeros = cells(periods.by_cell(second, variable.parts[1]), zero.reshape(-1, 1))
+            raise InputError(f"The ratio {name!r} divides by zero: {zeros}.")
+        return first / second
+
+    def _corrected(self, panel: pd.DataFrame, name: str) -> pd.DataFrame:
+        seen = set()
+        for correction in self._spec.corrections:
+            if correction.variable != name:
+                continue
+            unit, year = self._sources.find(correction.unit, "corrections"), correction.year or UNDATED
+            cell = f"{name} for {unit}{f' in {year}' if year else ''}"
+            if (year == UNDATED) != (UNDATED in panel):
+                raise InputError(f"The correction of {cell} {'takes no' if year else 'needs a'} year.")
+            if cell in seen or unit not in self._sources.units:
+                problem = "is given twice" if cell in seen else "is for a unit that no file has"
+                raise InputError(f"The correction of {cell} {problem}.")
+            seen.add(cell)
+            if unit in panel.index:
+                old = panel.at[unit, year] if year in panel else np.nan
+                was, now = ("missing" if np.isnan(x) else f"{x:.10g}" for x in (old, correction.value))
+                self._notes.append(f"{cell} is corrected from {was} to {now}: {correction.note}")
+                panel.loc[unit, year] = correction.value
+        return panel.sort_index(axis=1)

@@ -1,0 +1,166 @@
+"""From a study's specification and its tables to `Data`."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from lacsh.data import Data
+from lacsh.data.inputs import check_size
+from lacsh.errors import InputError
+from lacsh.study import periods, unit_table
+from lacsh.study.panels import Panels, addresses, part
+from lacsh.study.periods import Period, Timeline, spans
+from lacsh.study.sources import Reader, Sources, check_options
+from lacsh.study.spec import YEARS, Spec, Variable
+from lacsh.study.table import UNDATED
+
+FITTED_ROLES = ("metric", "covariate", "treatment")
+
+
+class Preparation:
+    def __init__(self, spec: Spec, read: Reader) -> None:
+        check_size(0, len(spec.named("metric")))
+        self._spec, self._timeline = spec, Timeline(spec)
+        # The treatment comes first: where only its heading dates it, covariates are checked against that.
+        self._names = spec.named("treatment") + spec.named("metric", "covariate", "comparison")
+        self._periods = {name: self._timeline.period(name) for name in self._names}
+        needed = [found for name in self._names for found in addresses(spec, name, spec.variables[name])]
+        named = [
+            file
+            for v in spec.variables.values()
+            for file in (v.file if isinstance(v.file, list) else [v.file])
+        ]
+        check_options(spec.files, [*named, spec.file, spec.units.file, spec.units.distances])
+        self._sources = Sources(read, needed, spec.files, spec.units)
+        self._sources.identities.refuse_ambiguous()
+        self._excluded = unit_table.excluded(spec.units, self._sources)
+        self._notes: list[str] = []
+        self._columns_left_out: dict[str, str] = {}
+        self._units = pd.Index(sorted(self._sources.units - self._excluded.keys()), dtype=object)
+        check_size(len(self._units), 0)
+        if self._units.empty:
+            raise InputError("No unit is left by the study's include, exclude and where.")
+        self._apply_dose_range()
+
+    def _apply_dose_range(self) -> None:
+        if self._spec.units.dose_range is None:
+            return
+        (low, high), (name,) = self._spec.units.dose_range, self._spec.named("treatment")
+        dose, _ = self._measure(name, [], with_lag=False)
+        beyond = dose.index[(dose < low) | (dose > high)]
+        self._excluded |= dict.fromkeys(beyond, f"its dose is outside the range {low:g} to {high:g}")
+        self._units = self._units.difference(beyond)
+
+    def data(self) -> Data:
+        spec, values, lags = self._spec, {}, {}
+        for name in self._names:
+            variable = spec.variables[name]
+            # Lags serve to adjust for what came before a treatment, so without one they must be asked for.
+            usual = variable.role in ("metric", "treatment") and bool(spec.named("treatment"))
+            values[name], lag = self._measure(
+                name, self._notes, usual if variable.lag is None else bool(variable.lag)
+            )
+            if lag is not None:
+                lags[name] = lag
+
+        def table(found: dict[str, pd.Series], role: str) -> Any:
+            columns = {name: found[name].reindex(self._units) for name in spec.named(role) if name in found}
+            return pd.DataFrame(columns, self._units) if columns else None
+
+        fitted = {name: spec.variables[name] for name in spec.named(*FITTED_ROLES)}
+        directions = {name: spec.variables[name].direction for name in spec.named("metric")}
+        described = unit_table.description(spec.units, self._sources, self._units)
+        for name in spec.named("comparison"):
+            described[spec.variables[name].label or name] = values[name]
+        return Data(
+            table(values, "metric"),
+            table(values, "treatment"),
+            table(values, "covariate"),
+            table(lags, "metric"),
+            table(lags, "treatment"),
+            [name for name in directions if directions[name] == "lower"]
+            if any(directions.values())
+            else None,
+            **unit_table.locations(spec.units, spec.files, self._sources, self._units),
+            transforms={name: variable.transform for name, variable in fitted.items()},
+            standardize=spec.model.standardize,
+            units=described,
+            missing_codes=dict.fromkeys(fitted, ()),  # they were sought in every year already
+            labels={name: variable.label for name, variable in fitted.items() if variable.label},
+            left_out=self._left_out(),
+            notes=dict.fromkeys(self._notes),
+        )
+
+    def _measure(self, name: str, notes: list[str], with_lag: bool) -> tuple[pd.Series, pd.Series | None]:
+        """A variable's value and, if it is wanted and exists, its baseline mean."""
+        variable, period = self._spec.variables[name], self._periods[name]
+        lag = self._timeline.lag(name) if with_lag else None
+        panels = Panels(self._spec, self._sources, self._units, notes)
+        window = range((lag.years if lag else period.years).start, period.years.stop) if period else YEARS
+        panel = panels.panel(name, variable, window)
+        value = self._value(name, variable, panel, period, notes)
+        if not with_lag:
+            return value, None
+        if isinstance(variable.lag, str):
+            other = part(self._spec, variable.lag, variable)
+            other = replace(other, transform=variable.transform, role="covariate", lag=None)
+            return value, self._value(variable.lag, other, panels.panel(variable.lag, other), lag, notes)
+        if lag and len(baseline := periods.take(panel, lag, name, variable.transform, notes)):
+            return value, baseline
+        problem = (
+            f"has no values in {spans(lag.years)}"
+            if lag and UNDATED not in panel
+            else "has no baseline years"
+        )
+        if variable.lag:
+            raise InputError(f"{name!r} {problem}, so it has no lag. Give lag = false, or the lag's column.")
+        self._columns_left_out[f"lag of {name}"] = f"it {problem}"
+        return value, None
+
+    def _value(
+        self, name: str, variable: Variable, panel: pd.DataFrame, period: Period | None, notes: list[str]
+    ) -> pd.Series:
+        treated = self._timeline.treatment
+        if UNDATED in panel:
+            if period and variable.role != "comparison":
+                notes.append(
+                    f"{name} has no year in its file, and is taken to be from {spans(period.years)}."
+                )
+            return panel[UNDATED]
+        if period is None and panel.shape[1] == 1:
+            period = Period(range(panel.columns[0], panel.columns[0] + 1))
+        if period and variable.role == "treatment":
+            self._timeline.treatment = period.years
+        if period and variable.role == "covariate":
+            self._timeline.check_before_treatment(f"The covariate {name!r}", period.years)
+        if period is None and panel.shape[1]:
+            raise InputError(
+                f"{name!r} has values for {spans(panel.columns)}. Give the outcome year under [years]."
+            )
+        if period and len(value := periods.take(panel, period, name, variable.transform, notes)):
+            if variable.role == "metric" and treated and period.years[-1] < treated[-1]:
+                notes.append(
+                    f"{name} is from before the treatment, so it cannot show the treatment's effect."
+                )
+            return value
+        years = Panels(self._spec, self._sources, self._units, []).panel(name, variable).columns
+        if period is None or years.empty:
+            raise InputError(f"{name!r} has no values for any of the units.")
+        raise InputError(
+            f"{name!r} has no values in {spans(period.years)}, only in {spans(years)}. "
+            "Give it another `year`, or `within` to take the latest of some years."
+        )
+
+    def _left_out(self) -> list[tuple[str, str, str]]:
+        rows = [("unit", unit, why) for unit, why in sorted(self._excluded.items())]
+        rows += [
+            (kind, label, why) for label, (kind, why) in sorted(self._sources.identities.left_out.items())
+        ]
+        rows += [("column", name, why) for name, why in self._columns_left_out.items()]
+        for table in self._sources.tables.values():
+            rows += [
+                ("column", name, f"the study does not use it from {table.source}")
+                for name in sorted(table.unused())
+            ]
+        return rows

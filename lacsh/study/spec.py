@@ -1,0 +1,204 @@
+"""The sections of a study file. docs/study-file.md explains every key."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from lacsh.data.scales import TRANSFORMS
+from lacsh.errors import InputError, listing, unknown
+from lacsh.model.spec import Anchor, Model, Priors
+
+ROLES = ("metric", "covariate", "treatment", "comparison", "unused")
+DIRECTIONS = ("higher", "lower")
+YEARS = range(1500, 2201)
+
+Value = str | int | float
+
+
+class Section:
+    """Plain dataclasses, so that pydantic is loaded only to validate what a user wrote."""
+
+    __pydantic_config__: ClassVar = {"extra": "forbid", "str_strip_whitespace": True}
+
+
+def _check_years(*years: int | None) -> None:
+    for year in years:
+        if year is not None and year not in YEARS:
+            raise InputError(f"{year} is not a year between {YEARS[0]} and {YEARS[-1]}.")
+
+
+@dataclass(frozen=True)
+class Years(Section):
+    outcome: int | None = None
+    treatment: int | None = None
+    baseline: list[int] | None = None
+
+    def __post_init__(self) -> None:
+        _check_years(self.outcome, self.treatment, *(self.baseline or ()))
+        if self.outcome is None and (self.treatment or self.baseline):
+            raise InputError("Give the outcome year too.")
+        years = self.baseline
+        if years is not None and not (
+            years
+            and years[0] <= years[-1]
+            and (len(years) < 3 or years == list(range(years[0], years[-1] + 1)))
+        ):
+            raise InputError(f"baseline is the first and last year, such as [2010, 2014], not {years}.")
+
+
+@dataclass(frozen=True)
+class FileOptions(Section):
+    """What a file's contents may leave open."""
+
+    unit: str | None = None
+    year: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+
+
+@dataclass(frozen=True)
+class Variable(Section):
+    role: str = "metric"
+    file: str | list[str] | None = None
+    sheet: str | None = None
+    column: str | None = None
+    series: str | None = None
+    where: dict[str, Value] = field(default_factory=dict)
+    product: list[str] | None = None
+    ratio: list[str] | None = None
+    multiplier: float = 1.0
+    label: str | None = None
+    transform: str = "none"
+    direction: str | None = None
+    missing: list[Value] | None = None
+    year: int | None = None
+    within: int = 0
+    lag: bool | str | None = None
+    fill_equal: bool = False
+
+    def __post_init__(self) -> None:
+        for key, known in (("role", ROLES), ("transform", tuple(TRANSFORMS)), ("direction", DIRECTIONS)):
+            if (value := getattr(self, key)) is not None:
+                if value.casefold() not in known:
+                    raise unknown(key, value, known)
+                object.__setattr__(self, key, value.casefold())
+        _check_years(self.year)
+        if self.product is not None or self.ratio is not None:
+            if len(self.parts) != 2 or (self.product and self.ratio) or self.column or self.series:
+                raise InputError("Give a column or series, or else one product or ratio of two names.")
+        if not 0 <= self.within <= 100:
+            raise InputError(f"within is a number of years from 0 to 100, not {self.within}.")
+        if not 0 < abs(self.multiplier) < float("inf"):
+            raise InputError(f"multiplier must be a finite number other than zero, not {self.multiplier}.")
+        if self.lag and self.role in ("covariate", "comparison"):
+            raise InputError("Only metrics and the treatment have a lag.")
+
+    @property
+    def parts(self) -> list[str]:
+        return self.product or self.ratio or []
+
+
+@dataclass(frozen=True)
+class Units(Section):
+    file: str | None = None
+    sheet: str | None = None
+    groups: list[str] = field(default_factory=list)
+    compare: list[str] = field(default_factory=list)
+    distances: str | None = None
+    countries: bool | None = None
+    include: list[str | int] | None = None
+    exclude: list[str | int] = field(default_factory=list)
+    where: dict[str, Value | list[Value]] = field(default_factory=dict)
+    dose_range: tuple[float, float] | None = None
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.dose_range is not None and not self.dose_range[0] < self.dose_range[1]:
+            raise InputError("dose_range is the lowest and the highest dose, such as [90, inf].")
+
+
+@dataclass(frozen=True)
+class Correction(Section):
+    """One value replaced; `nan` removes it."""
+
+    unit: str | int
+    variable: str
+    value: float
+    note: str
+    year: int | None = None
+
+    def __post_init__(self) -> None:
+        _check_years(self.year)
+        if not self.note:
+            raise InputError("A correction needs a note that says where the value comes from.")
+
+
+@dataclass(frozen=True)
+class ModelOptions(Section):
+    name: str | None = None
+    terms: list[str] | None = None
+    correlation: str | None = None
+    anchor: str | int | Anchor | None = None
+    priors: str | Priors | None = None
+    standardize: bool = True
+
+    def __post_init__(self) -> None:
+        if self.name is not None and self.terms is not None:
+            raise InputError("Give the model's name or its terms, not both.")
+        self.model()
+        if isinstance(self.priors, str):
+            Priors(self.priors)
+
+    def model(self) -> Model:
+        return Model.named(self.name, self.correlation) if self.name else Model(self.terms, self.correlation)
+
+
+@dataclass(frozen=True)
+class SamplerOptions(Section):
+    """Arguments of `lacsh.fit`, with `name` for its `sampler`. What is unset keeps that function's default."""
+
+    name: str | None = None
+    chains: int | None = None
+    draws: int | None = None
+    seed: int | None = None
+    jobs: int | None = None
+    warmup: int | None = None
+    thin: int | None = None
+    sweeps: int | None = None
+    spacing: float | None = None
+    repairs: bool | None = None
+    until_ess: float | None = None
+    until_rhat: float | None = None
+    max_draws: int | None = None
+    time_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Spec(Section):
+    """A whole study file."""
+
+    variables: dict[str, Variable]
+    file: str | None = None
+    years: Years = Years()
+    files: dict[str, FileOptions] = field(default_factory=dict)
+    units: Units = Units()
+    corrections: list[Correction] = field(default_factory=list)
+    model: ModelOptions = ModelOptions()
+    sampler: SamplerOptions = SamplerOptions()
+
+    def __post_init__(self) -> None:
+        if len(self.named("metric")) < 2:
+            raise InputError('An index needs at least two variables with role = "metric".')
+        if len(treatments := self.named("treatment")) > 1:
+            raise InputError(f"A study has one treatment, but this has {listing(treatments)}.")
+        if self.units.dose_range and not treatments:
+            raise InputError('dose_range needs a variable with role = "treatment".')
+        for correction in self.corrections:
+            if correction.variable not in self.variables:
+                raise unknown("variable in a correction:", correction.variable, self.variables)
+
+    def named(self, *roles: str) -> list[str]:
+        return [name for name, variable in self.variables.items() if variable.role in roles]

@@ -1,0 +1,150 @@
+"""What some files hold, and first guesses at how to use it: the year, transforms and directions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data.collinearity import refuse_copies
+from lacsh.data.frames import suspected_codes
+from lacsh.data.scales import TRANSFORMS
+from lacsh.errors import InputError
+from lacsh.study.cells import loose
+from lacsh.study.periods import BASELINE_YEARS
+from lacsh.study.spec import Variable
+from lacsh.study.table import UNDATED, VALUE_HEADINGS, Table
+
+MOST_METRICS = 30
+MOST_WITHIN = 5
+ENOUGH = 0.7  # of the units that a variable, or the typical variable, has at its best
+USUALLY_BAD = re.compile(
+    r"mortality|death|poverty|unemploy|homicide|crime|gini|inequality|incidence|prevalence|undernourish"
+    r"|stunting|pollution|tuberculosis|adolescent (fertility|birth)|illitera|(?<!percentile )\brank\b"
+)
+
+
+@dataclass
+class Found:
+    """One variable in one file. `keys` are its settings in the study file, and `doubt` why it is unused."""
+
+    title: str
+    keys: dict[str, object]
+    panel: pd.DataFrame = field(default_factory=pd.DataFrame)
+    doubt: str = ""
+
+    @property
+    def coverage(self) -> pd.Series:
+        return self.panel.count()
+
+    def latest(self, outcome: int | None, within: int) -> pd.Series:
+        years = (
+            [UNDATED] if UNDATED in self.panel or outcome is None else range(outcome - within, outcome + 1)
+        )
+        return self.panel.reindex(columns=years).ffill(axis=1).iloc[:, -1].dropna()
+
+
+def last_observed_year(last: int, today: int) -> int:
+    """Files do not mark where projections start, so one that runs past today is trusted only well before.
+
+    Gapminder projects 30 years or more from its last data, and the IMF about five.
+    """
+    if last < today:
+        return last
+    if last == today:
+        return today - 1
+    return min(last - 31, today - 10) if last > today + 10 else min(last - 7, today - 1)
+
+
+def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
+    """Every variable of a table, and the last year to trust if the table runs into the future."""
+    found = list(_candidates(file, table))
+    for item in found:
+        try:
+            item.panel = table.panel(item.title, Variable(**item.keys))  # type: ignore[arg-type]
+        except InputError as error:
+            item.doubt = str(error)
+        values = item.panel.to_numpy(float).ravel()
+        if codes := np.unique(values[suspected_codes(values)]).tolist():
+            item.keys["missing"] = [int(code) for code in codes]
+            item.panel = item.panel.mask(item.panel.isin(codes))
+    last = max((year for item in found for year in item.panel), default=UNDATED)
+    trusted = last_observed_year(last, date.today().year)
+    for item in found:
+        item.panel = item.panel.loc[:, item.panel.columns <= trusted] if item.panel.size else item.panel
+    return found, trusted if trusted < last else None
+
+
+def _candidates(file: str, table: Table) -> Iterator[Found]:
+    for code in table.series:
+        yield Found(table.series_name(code) or code, {"file": file, "series": code})
+    for name in [] if table.series else table.numeric_measures:
+        if loose(name) in VALUE_HEADINGS:
+            yield Found(PurePath(file).stem, {"file": file})
+        elif name not in table.coordinate_columns:
+            yield Found(name, {"file": file, "column": name})
+
+
+def outcome_year(found: list[Found]) -> int | None:
+    """The latest year that is covered nearly as well as any."""
+    shares = [
+        item.coverage / item.coverage.max() for item in found if item.panel.size and UNDATED not in item.panel
+    ]
+    if not shares:
+        return None
+    total = pd.concat(shares, axis=1).sum(axis=1)
+    return int(total.index[total >= 0.95 * total.max()].max())
+
+
+def suggest(found: list[Found], outcome: int | None) -> None:
+    """Give each variable its role, transform and direction, so that the study can be fitted as it stands."""
+    typical = np.median([item.coverage.max() for item in found if item.panel.size] or [0])
+    chosen: dict[str, pd.Series] = {}
+    for item in found:
+        if not item.doubt:
+            item.doubt = _consider(item, outcome, typical, chosen)
+        item.keys["role"] = "unused" if item.doubt else "metric"
+        if item.panel.size:
+            item.keys["transform"] = suggested_transform(item, outcome)
+        item.keys["direction"] = "lower" if USUALLY_BAD.search(loose(item.title)) else "higher"
+
+
+def _consider(item: Found, outcome: int | None, typical: float, chosen: dict[str, pd.Series]) -> str:
+    """Why a variable would not do as a metric. If it would, it is added to `chosen`."""
+    if not item.panel.size:
+        return "It has no values."
+    needed = ENOUGH * max(typical, item.coverage.max())
+    within = next((k for k in range(MOST_WITHIN + 1) if len(item.latest(outcome, k)) >= needed), None)
+    if within is None:
+        return "Too few units have it" + (
+            f" in {outcome} or the {MOST_WITHIN} years before." if outcome else "."
+        )
+    if within:
+        item.keys["within"] = within
+    values = item.latest(outcome, within)
+    if values.nunique() < 2:
+        return "It is the same for all units."
+    if len(chosen) == MOST_METRICS:
+        return f"Only the first {MOST_METRICS} variables were made metrics."
+    name = item.title if item.title not in chosen else f"{item.title} ({item.keys['file']})"
+    try:
+        refuse_copies(pd.DataFrame(chosen | {name: values}))
+    except InputError as error:
+        return str(error)
+    chosen[name] = values
+    return ""
+
+
+def suggested_transform(item: Found, outcome: int | None) -> str:
+    """The transform that leaves the least skew, among those that the baseline years allow too."""
+    years = item.panel.columns
+    recent = item.panel.loc[:, (years == UNDATED) | (years >= (outcome or 0) - BASELINE_YEARS - MOST_WITHIN)]
+    values = item.latest(outcome, MOST_WITHIN)
+    if values.nunique() < 3 or abs(values.skew()) < 0.5:  # type: ignore[arg-type]
+        return "none"
+    lowest = recent.min().min()
+    allowed = ["none", *["sqrt", "cube"] * bool(lowest >= 0), *["log"] * bool(lowest > 0)]
+    return min(allowed, key=lambda kind: abs(pd.Series(TRANSFORMS[kind].forward(values.to_numpy())).skew()))  # type: ignore[arg-type]

@@ -1,0 +1,221 @@
+"""A table whose rows have been given their units, from which variables are drawn."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data import geography
+from lacsh.data.inputs import check_size
+from lacsh.errors import InputError, listing, unknown
+from lacsh.study import numbers
+from lacsh.study.cells import Cells, loose, text
+from lacsh.study.identities import Identities
+from lacsh.study.layout import Layout, matching, year_of
+from lacsh.study.spec import YEARS, FileOptions, Variable
+
+UNDATED = 0  # the year of a cross-section's values
+VALUE_HEADINGS = ("", "value", "obs value")
+Columns = list[tuple[int, int | None]]
+
+
+class Table:
+    def __init__(self, cells: Cells, options: FileOptions) -> None:
+        self.cells, self.source, self._decimal = cells, cells.source, options.decimal
+        self.layout = Layout(cells, options)
+        self.used: set[str] = set()  # the series and columns that have been drawn on
+        self.units = np.full(len(cells.values), None, object)
+
+    @cached_property
+    def coordinate_columns(self) -> dict[str, str]:
+        return geography.coordinate_columns([self.cells.headings[j] for j in self.layout.others])
+
+    def identify(self, identities: Identities, places: bool = False) -> None:
+        """Give each row its unit, or None. With `places`, whatever has coordinates here is a unit."""
+        (code_rows, codes), (name_rows, names) = map(self.layout.texts, (self.layout.code, self.layout.name))
+        rows, pairs = pd.factorize(code_rows * len(names) + name_rows)
+        check_size(len(pairs), 0)
+        first_rows = np.unique(rows, return_index=True)[1]
+        axes = [self.layout.column(heading) for heading in self.coordinate_columns] if places else []
+        units = []
+        for pair, row in zip(pairs, first_rows, strict=True):
+            code, name = codes[pair // len(names)], names[pair % len(names)]
+            placed = bool(axes) and all(map(numbers.looks_numeric, self.cells.values[row, axes]))
+            units.append(identities.resolve(code, name, self.source, placed) if code or name else None)
+            if not (code or name):
+                self._list_unlabelled(np.flatnonzero(rows == len(units) - 1), identities)
+        self.units = np.array(units, object)[rows]
+        if not any(units):
+            raise InputError(
+                f"No row of {self.source} is a known unit; it has {listing(filter(None, names + codes))}."
+            )
+
+    def _list_unlabelled(self, rows: np.ndarray, identities: Identities) -> None:
+        for row in rows:
+            if any(map(numbers.looks_numeric, self.cells.values[row])):
+                identities.left_out[self._place(row)] = ("unmatched", "it has numbers but names no unit")
+
+    def _place(self, row: int) -> str:
+        return f"{self.source}, row {self.cells.lines[row]}"
+
+    @cached_property
+    def _known_rows(self) -> np.ndarray:
+        return np.flatnonzero(pd.notna(self.units))
+
+    @cached_property
+    def series(self) -> dict[str, np.ndarray]:
+        """The rows of each series, by its code or else its name. Empty if series do not run down the rows."""
+        if not self.layout.series:
+            return {}
+        rows, labels = self.layout.texts(self.layout.series[0])
+        groups = pd.Series(self._known_rows).groupby(rows[self._known_rows]).indices
+        merged: dict[str, list[np.ndarray]] = {}
+        spellings: dict[str, str] = {}
+        for k, group in groups.items():
+            label = labels[int(k)]  # type: ignore[call-overload]
+            merged.setdefault(spellings.setdefault(loose(label), label), []).append(self._known_rows[group])
+        return {label: np.concatenate(parts) for label, parts in merged.items()}
+
+    def series_name(self, code: str) -> str:
+        return text(self.cells.values[self.series[code][0], self.layout.series[-1]])
+
+    @cached_property
+    def numeric_measures(self) -> list[str]:
+        measures = self.layout.measures.items()
+        return [name for name, columns in measures if columns[0][1] or not self.layout.is_text(columns[0][0])]
+
+    def unused(self) -> list[str]:
+        """The series, or else the columns of numbers, that nothing has drawn on."""
+        return [name for name in self.series or self.numeric_measures if name and name not in self.used]
+
+    def _find_series(self, wanted: str) -> str | None:
+        codes = list(self.series)
+        found = [0] if codes == [wanted] else matching(wanted, codes)
+        found = found or matching(wanted, [self.series_name(code) for code in codes])
+        if len(found) > 1:
+            raise InputError(f"In {self.source}, {wanted!r} could be {listing(codes[k] for k in found)}.")
+        return codes[found[0]] if found else None
+
+    def _find_measure(self, wanted: str) -> Columns | None:
+        """A measure with all its years, or the one column with this heading."""
+        measures, names = self.layout.measures, list(self.layout.measures)
+        if found := matching(wanted, names):
+            self.used.update(names[k] for k in found)
+            return [column for k in found for column in measures[names[k]]]
+        exact = matching(wanted, self.cells.headings)
+        chosen = [(name, column) for name in names for column in measures[name] if column[0] in exact]
+        self.used.update(name for name, _ in chosen)
+        return [column for _, column in chosen] or None
+
+    def _select(self, name: str, variable: Variable) -> tuple[np.ndarray, Columns]:
+        """The rows and columns of a variable. It need not say which, if the file holds only one."""
+        rows, wanted = self._known_rows, variable.column or variable.series
+        if self.series:
+            code = self._find_series(variable.series or wanted or name)
+            if code is None and (variable.series or len(self.series) > 1):
+                known = dict.fromkeys([*self.series, *map(self.series_name, self.series)])
+                raise unknown(f"series of {self.source}:", variable.series or wanted or name, known)
+            wanted = variable.column if variable.series or code is None else None
+            code = next(iter(self.series)) if code is None else code
+            rows = self.series[code]
+            self.used.add(code)
+        for heading, value in variable.where.items():
+            cells, labels = self.layout.texts(self.layout.column(heading))
+            if not (found := [k for k, label in enumerate(labels) if loose(label) == loose(value)]):
+                raise unknown(f"value of {heading!r} in {self.source}:", value, labels)
+            rows = rows[np.isin(cells[rows], found)]
+        columns = self._find_measure(wanted or name)
+        if columns is None and wanted is None:
+            values = [measure for measure in self.layout.measures if loose(measure) in VALUE_HEADINGS]
+            if len(only := values or self.numeric_measures) == 1:
+                columns = self._find_measure(only[0])
+        if columns is None:
+            raise unknown(
+                f"column of {self.source}:",
+                wanted or name,
+                filter(None, self.layout.measures) if any(self.layout.measures) else self.cells.headings,
+            )
+        return rows, columns
+
+    def _row_years(self, rows: np.ndarray, column: int) -> np.ndarray:
+        if self.layout.year is None:
+            return np.full(len(rows), UNDATED)
+        cells, labels = self.layout.texts(self.layout.year)
+        years = np.array([year_of(label) or -1 for label in labels])[cells[rows]]
+        for row in rows[years < 0]:
+            if not numbers.is_blank(self.cells.values[row, column]):
+                raise InputError(f"{self._place(row)}: {labels[cells[row]]!r} is not a year.")
+        return years
+
+    def panel(self, name: str, variable: Variable, window: range = YEARS) -> pd.DataFrame:
+        """A variable by unit and year, for the years in `window`. A cross-section has the year UNDATED."""
+        rows, columns = self._select(name, variable)
+        pieces = [np.empty((3, 0), int)]
+        for j, year in columns:
+            years = np.full(len(rows), year) if year else self._row_years(rows, j)
+            wanted = (years == UNDATED) | ((years >= window.start) & (years < window.stop))
+            pieces.append(np.stack([rows, np.full(len(rows), j), years])[:, wanted])
+        at_rows, at_columns, years = np.hstack(pieces)
+        values = self._numbers(at_rows, at_columns, variable.missing or ())
+        long = pd.DataFrame({"unit": self.units[at_rows], "year": years, "value": values, "row": at_rows})
+        long = self._without_repeats(long.dropna(), name)
+        panel = long.pivot(index="unit", columns="year", values="value")
+        if UNDATED in panel and panel.shape[1] > 1:
+            raise InputError(f"{self.source} has {name!r} both with and without years. Rename one column.")
+        return panel
+
+    def attribute(self, heading: str, numeric: bool) -> pd.Series:
+        """A column with one value for each unit, such as its latitude or its group."""
+        j, rows = self.layout.column(heading), self._known_rows
+        self._find_measure(heading)
+        if numeric:
+            values = self._numbers(rows, np.full(len(rows), j), ())
+        else:
+            cells, labels = self.layout.texts(j)
+            values = np.array([label or None for label in labels], object)[cells[rows]]
+        long = pd.DataFrame({"unit": self.units[rows], "year": UNDATED, "value": values, "row": rows})
+        return self._without_repeats(long.dropna(), heading).set_index("unit")["value"]
+
+    def _numbers(self, rows: np.ndarray, columns: np.ndarray, missing: Collection[object]) -> np.ndarray:
+        try:
+            return numbers.parse(self.cells.values[rows, columns], missing, self._decimal, self._file_decimal)
+        except numbers.BadCell as bad:
+            row, heading = rows[bad.position], self.cells.headings[columns[bad.position]]
+            raise InputError(
+                f"{self._place(row)} ({self.units[row]}), column {heading!r}: {bad.problem}."
+            ) from None
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return numbers.decimal_marks(pd.unique(self.cells.values[:, self.layout.others].ravel()))
+
+    def _file_decimal(self, cell: str) -> str | None:
+        """The decimal mark for a cell such as 1.234, from the rest of the file."""
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        return self.cells.usual_decimal if "," not in cell and "," not in self._marks else None
+
+    def _without_repeats(self, long: pd.DataFrame, name: str) -> pd.DataFrame:
+        """The same unit and year may come twice only with the same value."""
+        if not long.duplicated(["unit", "year"]).any():
+            return long
+        long = long.drop_duplicates(["unit", "year", "value"])
+        for unit, year, value, row in long[long.duplicated(["unit", "year"])].head(1).itertuples(index=False):
+            _, _, other, first = long[(long["unit"] == unit) & (long["year"] == year)].iloc[0]
+            raise InputError(
+                f"{self.source} gives {name!r} twice for {unit}{f' in {year}' if year else ''}: {other} on row "
+                f"{self.cells.lines[first]} and {value} on row {self.cells.lines[row]}.{self._advice(first, row)}"
+            )
+        return long
+
+    def _advice(self, first: int, second: int) -> str:
+        """Rows that repeat a unit and year often differ in a dimension such as sex."""
+        cells: Mapping[int, tuple[str, str]] = {
+            j: (text(self.cells.values[first, j]), text(self.cells.values[second, j]))
+            for j in self.layout.others
+        }
+        for j, (one, other) in cells.items():
+            if one != other and self.layout.is_text(j):
+                return f' To keep one kind of row, give where = {{ "{self.cells.headings[j]}" = "{one}" }}.'
+        return ""

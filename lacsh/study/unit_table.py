@@ -1,0 +1,115 @@
+"""What a study says about its units: which to include, where they are, their names, groups and indices."""
+
+from typing import Any
+
+import pandas as pd
+
+from lacsh.data import countries
+from lacsh.errors import InputError, listing, unknown
+from lacsh.study import numbers
+from lacsh.study.cells import loose, text
+from lacsh.study.layout import matching
+from lacsh.study.sources import Sources
+from lacsh.study.spec import FileOptions, Units
+
+USUAL_GROUPS = {"income group": "income_group", "incomegroup": "income_group", "region": "region"}
+
+
+def _attribute(sources: Sources, heading: str, numeric: bool) -> pd.Series:
+    """From the table of units, or else from any table with this column, or else from the built-in groups."""
+    tables = sorted(sources.tables.values(), key=lambda table: table is not sources.unit_table)
+    for table in tables:
+        if matching(heading, table.cells.headings):
+            return table.attribute(heading, numeric)
+    if sources.identities.are_countries and loose(heading) in USUAL_GROUPS and not numeric:
+        return countries.table()[USUAL_GROUPS[loose(heading)]].dropna()
+    raise unknown(
+        "column under [units]:", heading, [name for table in tables for name in table.cells.headings]
+    )
+
+
+def excluded(options: Units, sources: Sources) -> dict[str, str]:
+    """The units that the study leaves out by name or by a column's value, each with its reason."""
+    reasons = {sources.find(label, "units.exclude"): "the study excludes it" for label in options.exclude}
+    if options.include is not None:
+        included = {sources.find(label, "units.include") for label in options.include}
+        reasons = dict.fromkeys(sources.units - included, "the study does not include it") | reasons
+        reasons |= dict.fromkeys(included - sources.units, "no file has it")
+    for heading, values in options.where.items():
+        wanted = values if isinstance(values, list) else [values]
+        column = _attribute(sources, heading, numeric=False)
+        keys = column.map(_comparable)
+        for value in wanted:
+            if not (keys == _comparable(value)).any():
+                raise unknown(f"value of {heading!r}:", value, column.unique())
+        chosen = keys.index[keys.isin([_comparable(value) for value in wanted])]
+        why = f"its {heading} is not {' or '.join(map(str, wanted))}"
+        reasons = dict.fromkeys(sources.units.difference(chosen), why) | reasons
+    return reasons
+
+
+def _comparable(value: object) -> str:
+    """1, 1.0, "1,0" and TRUE are one value."""
+    key = loose(value)
+    return {"true": "1", "false": "0"}.get(key, key.removesuffix(".0").removesuffix(",0"))
+
+
+def description(options: Units, sources: Sources, units: pd.Index) -> pd.DataFrame:
+    """Names, groups and indices to compare with."""
+    columns = {"name": pd.Series(sources.identities.names, dtype=object)}
+    groups = list(options.groups)
+    if options.file is not None and (table := sources.unit_table) is not None:
+        groups += [
+            table.cells.headings[j]
+            for j in table.layout.others
+            if loose(table.cells.headings[j]) in USUAL_GROUPS
+        ]
+    for heading in groups:
+        columns[USUAL_GROUPS.get(loose(heading), heading)] = _attribute(sources, heading, numeric=False)
+    for heading in options.compare:
+        columns[heading] = _attribute(sources, heading, numeric=True)
+    return pd.DataFrame({name: column.reindex(units) for name, column in columns.items()}, units)
+
+
+def locations(
+    options: Units, files: dict[str, FileOptions], sources: Sources, units: pd.Index
+) -> dict[str, Any]:
+    """The `distances` or `coordinates` of a `Data`. With neither, it looks up capitals."""
+    if options.distances is not None:
+        return {
+            "distances": _distances(
+                options.distances, files.get(options.distances, FileOptions()), sources, units
+            )
+        }
+    table = sources.unit_table
+    if table is None or not table.coordinate_columns:
+        return {}
+    axes = {
+        axis: table.attribute(heading, numeric=True) for heading, axis in table.coordinate_columns.items()
+    }
+    return {"coordinates": pd.DataFrame(axes).reindex(units)}
+
+
+def _distances(file: str, options: FileOptions, sources: Sources, units: pd.Index) -> pd.DataFrame:
+    """A square table in km, with the units in its first column and across its headings."""
+    cells = sources.read(file, None, options.encoding)
+    rows, columns = (
+        [sources.identities.resolve("", label, cells.source) for label in labels]
+        for labels in (map(text, cells.values[:, 0]), cells.headings[1:])
+    )
+    sources.identities.refuse_ambiguous()
+    try:
+        km = numbers.parse(
+            cells.values[:, 1:].ravel(),
+            (),
+            options.decimal,
+            lambda cell: None if "," in cell else cells.usual_decimal,
+        )
+    except numbers.BadCell as bad:
+        i, j = divmod(bad.position, len(columns))
+        raise InputError(f"{cells.source}, from {rows[i]} to {columns[j]}: {bad.problem}.") from None
+    matrix = pd.DataFrame(km.reshape(len(rows), len(columns)), rows, columns)
+    matrix = matrix.loc[matrix.index.isin(units), matrix.columns.isin(units)]
+    if matrix.empty:
+        raise InputError(f"{cells.source} has none of the units, such as {listing(units, 3)}, on both axes.")
+    return matrix
