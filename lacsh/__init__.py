@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from lacsh.data import Data as Data
     from lacsh.errors import InputError as InputError
     from lacsh.errors import LacshError as LacshError
+    from lacsh.model.simulate import simulate as simulate
     from lacsh.model.spec import Anchor as Anchor
     from lacsh.model.spec import Model as Model
     from lacsh.model.spec import Priors as Priors
@@ -36,6 +37,7 @@ _EXPORTS = {
     "load": "sampling.run",
     "prepare": "study",
     "resume": "sampling.run",
+    "simulate": "model.simulate",
 }
 __all__ = list(_EXPORTS)
 

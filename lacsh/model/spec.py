@@ -21,6 +21,16 @@ CORRELATIONS = ("none", "exponential", "matern32", "matern52")
 ANCHOR_KINDS = ("sign", "truncated", "soft", "hard")
 
 
+def _check_choice(kind: str, name: object, known: Sequence[str]) -> None:
+    if name not in known:
+        raise unknown(kind, name, known)
+
+
+def _check_number(name: str, value: object, positive: bool) -> None:
+    if not isinstance(value, int | float | np.number) or not np.isfinite(value) or (positive and value <= 0):
+        raise InputError(f"{name} must be a {'positive' if positive else 'finite'} number, not {value!r}.")
+
+
 @dataclass(frozen=True)
 class Model:
     """H ~ N(X beta, sigma2_H Omega).
@@ -158,13 +168,3 @@ class Anchor:
     @property
     def sign(self) -> int:
         return 1 if self.side == "high" else -1
-
-
-def _check_choice(kind: str, name: object, known: Sequence[str]) -> None:
-    if name not in known:
-        raise unknown(kind, name, known)
-
-
-def _check_number(name: str, value: object, positive: bool) -> None:
-    if not isinstance(value, int | float | np.number) or not np.isfinite(value) or (positive and value <= 0):
-        raise InputError(f"{name} must be a {'positive' if positive else 'finite'} number, not {value!r}.")

@@ -12,6 +12,7 @@ import numpy as np
 
 from lacsh.errors import InputError
 from lacsh.model.design import Design
+from lacsh.model.space import distances_for
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.sampling.settings import Settings
 
@@ -30,6 +31,10 @@ class Layout:
             size = math.comb(shape[0] + 1, 2) if name == "Sigma_Y" else math.prod(shape)
             self.slices[name] = slice(self.width, self.width + size)
             self.width += size
+
+    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """One variable out of whole rows."""
+        return self.unpack(name, rows[..., self.slices[name]])
 
     def unpack(self, name: str, columns: np.ndarray) -> np.ndarray:
         """A variable's stored columns, on the last axis, in its own shape."""
@@ -73,6 +78,9 @@ class Problem:
     @cached_property
     def design(self) -> Design:
         return Design.of(self.data, self.model)
+
+    def distances(self) -> np.ndarray | None:
+        return distances_for(self.data, self.model)
 
     @property
     def columns(self) -> list[str]:

@@ -1,0 +1,183 @@
+"""A lattice in log phi, with Omega's eigenbasis cached at each node that is visited.
+
+phi stays continuous. Omega(phi) takes the eigenvectors of the nearest node, and its eigenvalues, all but
+the largest, times r = g(phi) / g(node), where g is the semivariance at a short lag. That keeps the variance
+between neighbours exact between nodes. Far beyond the longest distance little but r changes with phi, so a
+few nodes serve the whole plateau; far below the shortest, Omega is the identity and the lowest node does.
+
+Eigenvectors are kept in single precision: rotations are bound by memory, and 1e-7 is far below any
+Monte Carlo error.
+"""
+
+cimport cython
+from libc.math cimport exp, log
+from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport sgemv
+from scipy.linalg.cython_lapack cimport dsyevd
+
+from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of, semivariance
+from lacsh._kernels.linalg cimport pad, padded, zeros
+from lacsh._kernels.vector cimport rotate, shrink
+
+import threading
+from collections import OrderedDict
+
+import numpy as np
+
+from lacsh._kernels.correlation import correlation
+
+BUDGET = 2 * 10**9  # bytes of cached bases
+FEWEST_CACHED = 16
+PLATEAU = (1.5, 4, 9)  # nodes past the regular ones; a Matérn Omega would be singular there
+
+
+@cython.final
+cdef class Basis:
+    """The arrays behind one node's Eigen."""
+
+    def __init__(self, vectors, values, columns, unit_rows):
+        self.vectors, self.values, self.columns, self.unit_rows = vectors, values, columns, unit_rows
+        self.eigen.vectors = <const float*> address(vectors)
+        self.eigen.values = <const double*> address(values)
+        self.eigen.columns = <const double*> address(columns)
+        self.eigen.unit_rows = <const double*> address(unit_rows)
+
+
+cdef size_t address(array) except? 0:
+    return 0 if array is None else array.ctypes.data
+
+
+@cython.final
+cdef class Lattice:
+    """Shared by all chains. `columns` (one a row) are rotated once per node, and V's rows kept for `units`.
+
+    `distances` may be None if the correlation is "none". The nodes start one unit of log phi apart.
+    """
+
+    def __init__(self, str name, distances, columns, units=(), budget=BUDGET):
+        self.name, self.family, self.distances = name, family_of(name), distances
+        self.columns, self.units = np.array(columns, float), np.array(units, np.intp)
+        self.size = self.columns.shape[1]
+        self.stride = padded(self.size)
+        if self.family != INDEPENDENT:
+            neighbour = min(10, self.size // 2)
+            nearest = np.partition(distances, [1, neighbour], axis=1)
+            self.lag = np.median(nearest[:, neighbour])
+            self.lowest = log(nearest[:, 1].min() / 8)
+            self.highest = log(distances.max()) + (3 if self.family == EXPONENTIAL else 7)
+        node_bytes = self.stride * (4 * self.size + 8 * (len(self.columns) + len(self.units)))
+        self.capacity = max(budget // node_bytes, FEWEST_CACHED)
+        self.cache, self.locks = OrderedDict(), {}
+        self.set_nodes(self.grid(1))
+
+    def grid(self, double spacing):
+        """Nodes at this spacing over the whole range. Halving the spacing keeps every node."""
+        regular = -spacing * np.arange(np.ceil((self.highest - self.lowest) / spacing), -1, -1)
+        return self.highest + np.append(regular, PLATEAU if self.family == EXPONENTIAL else ())
+
+    def set_nodes(self, nodes):
+        """Use these ascending values of log phi. No chain may be running, and each must then be reset."""
+        self.nodes = np.array(nodes, float)
+        self.edges = np.append((self.nodes[1:] + self.nodes[:len(nodes) - 1]) / 2, np.inf)
+        self.node_semivariance = np.array([self.semivariance(node) for node in self.nodes])
+        self.resident = len(self.nodes) <= self.capacity
+
+    cdef index node_of(self, double log_phi) noexcept nogil:
+        cdef index low = 0, high = self.edges.shape[0] - 1, middle
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.edges[middle] < log_phi else (low, middle)
+        return low
+
+    cdef double semivariance(self, double log_phi) noexcept nogil:
+        """g(phi)."""
+        return semivariance(self.family, self.lag, exp(log_phi))
+
+    cdef double weights(
+        self, const Eigen* eigen, index node, double log_phi, double ratio, double* out
+    ) noexcept nogil:
+        """out = the eigenvalues of (I + ratio Omega(phi))^-1. Returns log det (I + ratio Omega(phi))."""
+        cdef index last = self.size - 1
+        cdef double r = self.semivariance(log_phi) / self.node_semivariance[node]
+        cdef double log_det = shrink(eigen.values, ratio * r, self.stride, out)
+        cdef double largest = 1 + ratio * eigen.values[last]
+        log_det += log(largest * out[last])
+        out[last] = 1 / largest
+        return log_det
+
+    def locate(self, const double[::1] log_phi):
+        """The node of each value, and its r."""
+        nodes = np.array([self.node_of(value) for value in log_phi], np.intp)
+        g = np.array([self.semivariance(value) for value in log_phi])
+        return nodes, g / np.asarray(self.node_semivariance)[nodes]
+
+    cpdef Basis basis(self, index node):
+        """A node's basis, built on first use. Past the budget, the least recently used is dropped."""
+        key = self.nodes[node]
+        with self.locks.setdefault(key, threading.Lock()):
+            found = self.cache.pop(key, None) or self.build(key)
+            self.cache[key] = found
+            while len(self.cache) > self.capacity:
+                self.cache.popitem(last=False)
+        return found
+
+    def build(self, double log_phi):
+        if self.family == INDEPENDENT:
+            return Basis(None, pad(np.ones(self.size)), pad(self.columns), None)
+        V = correlation(self.name, self.distances, exp(log_phi))
+        values = eigh_in_place(V)
+        vectors = zeros((self.size, self.stride), np.float32)
+        vectors[:, :self.size] = V
+        return Basis(vectors, pad(np.maximum(values, 0)), pad(self.columns @ V.T), pad(V[:, self.units].T))
+
+
+cdef object eigh_in_place(double[:, ::1] A):
+    """The eigenvalues of a symmetric matrix, whose rows become the eigenvectors."""
+    cdef int n = A.shape[0], doubles = 1 + 6 * n + 2 * n * n, integers = 3 + 5 * n, info
+    cdef double[::1] values = zeros(n), work = zeros(doubles)
+    cdef int[::1] integer_work = zeros(integers, np.intc)
+    with nogil:
+        dsyevd("V", "L", &n, &A[0, 0], &n, &values[0], &work[0], &doubles, &integer_work[0], &integers, &info)
+    if info:
+        raise FloatingPointError("the spatial correlation matrix could not be diagonalised")
+    return np.asarray(values)
+
+
+cdef void to_basis(
+    const Eigen* eigen, index size, const double* rows, index n, float* scratch, double* out
+) noexcept nogil:
+    """out[j] = V' rows[j], for n padded rows. `scratch` has room for as many."""
+    cdef index k, stride = padded(size)
+    if eigen.vectors == NULL:
+        memcpy(out, rows, n * stride * sizeof(double))
+        return
+    for k in range(n * stride):
+        scratch[k] = <float> rows[k]
+    rotate(eigen.vectors, size, scratch, n, stride, out)
+
+
+cdef void from_basis(const Eigen* eigen, index size, double* x, float* scratch) noexcept nogil:
+    """x <- V x. `scratch` has room for two padded rows."""
+    cdef int k, n = size, stride = padded(size), step = 1
+    cdef float one = 1, zero = 0
+    if eigen.vectors == NULL:
+        return
+    for k in range(n):
+        scratch[k] = <float> x[k]
+    sgemv("N", &n, &n, &one, <float*> eigen.vectors, &stride, scratch, &step, &zero, scratch + stride, &step)
+    for k in range(n):
+        x[k] = scratch[stride + k]
+
+
+def _test_solve(Lattice lattice, double log_phi, double ratio, x):
+    """(I + ratio Omega(phi))^-1 x and the matrix's log determinant."""
+    cdef index k, node = lattice.node_of(log_phi)
+    cdef Basis basis = lattice.basis(node)
+    cdef double[::1] row = pad(x), rotated = zeros(lattice.stride), weights = zeros(lattice.stride)
+    cdef float[::1] scratch = zeros(2 * lattice.stride, np.float32)
+    log_det = lattice.weights(&basis.eigen, node, log_phi, ratio, &weights[0])
+    to_basis(&basis.eigen, lattice.size, &row[0], 1, &scratch[0], &rotated[0])
+    for k in range(lattice.size):
+        rotated[k] *= weights[k]
+    from_basis(&basis.eigen, lattice.size, &rotated[0], &scratch[0])
+    return np.asarray(rotated)[:lattice.size], log_det

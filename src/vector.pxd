@@ -1,0 +1,31 @@
+cdef extern from *:
+    """
+    #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__clang__)
+    #define dispatched __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"))) void
+    #else
+    #define dispatched void
+    #endif
+    """
+    # A function of this "type" returns nothing, and is compiled once per instruction set.
+    ctypedef void dispatched
+
+ctypedef Py_ssize_t index
+
+cdef enum:
+    LANES = 8  # small matrices have a multiple of this many doubles per column
+    BLOCK = 16  # vectors over units are padded with zeros to a multiple of this
+
+cdef void inner_products(
+    const double* left, index m, const double* right, index n, index length, double* out, index stride,
+    bint lower,
+) noexcept nogil
+cdef void rotate(
+    const float* vectors, index m, const float* rows, index n, index length, double* out
+) noexcept nogil
+cdef void combine(
+    const double* A, index rows, index columns, index stride, const double* x, double* out
+) noexcept nogil
+cdef void eliminate(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil
+cdef void weigh(const double* weights, const double* rows, index n, index length, double* out) noexcept nogil
+cdef void decay(double* x, index n) noexcept nogil
+cdef double shrink(const double* values, double ratio, index length, double* weights) noexcept nogil

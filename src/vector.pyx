@@ -1,0 +1,182 @@
+"""Loops that the compiler vectorises, for shapes at which a BLAS call costs more than its arithmetic.
+
+Each is compiled for several instruction sets, and the loader picks the best that the CPU has.
+Cython wants a literal as the step of a C loop, so LANES and BLOCK are written 8 and 16 there.
+"""
+
+from cython cimport floating
+from libc.math cimport log, sqrt
+
+import numpy as np
+
+
+cdef dispatched _inner_products(
+    const floating* left, index m, const floating* right, index n, index length, double* out, index stride,
+    bint lower,
+) noexcept nogil:
+    # Three rows by three, so that nine sums stay in registers. At an edge the last row is done again.
+    cdef index i0, i1, i2, j0, j1, j2, k
+    cdef floating a0, a1, a2, b0, b1, b2, s00, s01, s02, s10, s11, s12, s20, s21, s22
+    length &= -BLOCK  # changes nothing, but tells the compiler that there is no remainder
+    for i0 in range(0, m, 3):
+        i1, i2 = min(i0 + 1, m - 1), min(i0 + 2, m - 1)
+        for j0 in range(0, min(n, i0 + 1) if lower else n, 3):
+            j1, j2 = min(j0 + 1, n - 1), min(j0 + 2, n - 1)
+            s00 = s01 = s02 = s10 = s11 = s12 = s20 = s21 = s22 = 0
+            for k in range(length):
+                a0, a1, a2 = left[i0 * length + k], left[i1 * length + k], left[i2 * length + k]
+                b0, b1, b2 = right[j0 * length + k], right[j1 * length + k], right[j2 * length + k]
+                s00, s01, s02 = s00 + a0 * b0, s01 + a0 * b1, s02 + a0 * b2
+                s10, s11, s12 = s10 + a1 * b0, s11 + a1 * b1, s12 + a1 * b2
+                s20, s21, s22 = s20 + a2 * b0, s21 + a2 * b1, s22 + a2 * b2
+            out[i0 + j0 * stride], out[i0 + j1 * stride], out[i0 + j2 * stride] = s00, s01, s02
+            out[i1 + j0 * stride], out[i1 + j1 * stride], out[i1 + j2 * stride] = s10, s11, s12
+            out[i2 + j0 * stride], out[i2 + j1 * stride], out[i2 + j2 * stride] = s20, s21, s22
+
+
+cdef void inner_products(
+    const double* left, index m, const double* right, index n, index length, double* out, index stride,
+    bint lower,
+) noexcept nogil:
+    """out[i + j stride] = left[i] . right[j], for rows of a padded length. With `lower`, at least j <= i."""
+    _inner_products(left, m, right, n, length, out, stride, lower)
+
+
+cdef void rotate(
+    const float* vectors, index m, const float* rows, index n, index length, double* out
+) noexcept nogil:
+    """out[j, i] = vectors[i] . rows[j], in one pass over `vectors`."""
+    _inner_products(vectors, m, rows, n, length, out, length, False)
+
+
+cdef dispatched _combine(
+    const double* A, index rows, index columns, index stride, const double* x, double* out
+) noexcept nogil:
+    cdef index block, k, lane
+    cdef double total[LANES]
+    for block in range(0, rows, 8):
+        for lane in range(LANES):
+            total[lane] = 0
+        for k in range(columns):
+            for lane in range(LANES):
+                total[lane] += x[k] * A[block + lane + k * stride]
+        for lane in range(LANES):
+            out[block + lane] = total[lane]
+
+
+cdef void combine(
+    const double* A, index rows, index columns, index stride, const double* x, double* out
+) noexcept nogil:
+    """out = A x, where column k of A starts at k stride. The padding of `out` is written too."""
+    _combine(A, rows, columns, stride, x, out)
+
+
+cdef dispatched _eliminate(
+    const double* L, index n, index stride, double* B, index rows, index step
+) noexcept nogil:
+    cdef index j, k, block, lane, first
+    cdef double total[LANES]
+    cdef double scale = 0
+    cdef bint factoring = L == B
+    for j in range(n):
+        first = j & -LANES if factoring else 0
+        for block in range(first, rows, 8):
+            for lane in range(LANES):
+                total[lane] = B[block + lane + j * step]
+            for k in range(j):
+                for lane in range(LANES):
+                    total[lane] -= L[j + k * stride] * B[block + lane + k * step]
+            if block == first:
+                scale = 1 / sqrt(total[j - first]) if factoring else 1 / L[j + j * stride]
+            for lane in range(LANES):
+                B[block + lane + j * step] = total[lane] * scale
+
+
+cdef void eliminate(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil:
+    """B <- B L^-T for a lower triangular L. If B is L, that is its Cholesky factorisation in place.
+
+    The factor's upper triangle then holds rubbish, and its last pivot is NaN unless it is positive definite.
+    """
+    _eliminate(L, n, stride, B, rows, step)
+
+
+cdef dispatched _weigh(
+    const double* weights, const double* rows, index n, index length, double* out
+) noexcept nogil:
+    cdef index j, k
+    for j in range(n):
+        for k in range(length & -BLOCK):
+            out[j * length + k] = weights[k] * rows[j * length + k]
+
+
+cdef void weigh(const double* weights, const double* rows, index n, index length, double* out) noexcept nogil:
+    """out[j] = weights * rows[j]."""
+    _weigh(weights, rows, n, length, out)
+
+
+cdef dispatched _decay(double* x, index n) noexcept nogil:
+    # Taylor's series for expm1(-x / 256), then eight doublings of the argument.
+    cdef index i, k
+    cdef double t, e
+    for i in range(n):
+        t = (40.0 if x[i] > 40 else x[i]) * (-1.0 / 256)
+        e = t * (1.0 / 10)
+        for k in range(9, 0, -1):
+            e = t * (1.0 / k) * (1 + e)
+        for k in range(8):
+            e = e * (2 + e)
+        x[i] = 1 + e
+
+
+cdef void decay(double* x, index n) noexcept nogil:
+    """x <- exp(-x) for x >= 0, to an absolute error of about 1e-16."""
+    _decay(x, n)
+
+
+cdef dispatched _shrink(
+    const double* values, double ratio, index length, double* weights, double* log_product
+) noexcept nogil:
+    cdef index block, k
+    cdef double term, part, product = 1
+    for block in range(0, length, 16):
+        part = 1
+        for k in range(BLOCK):
+            term = 1 + ratio * values[block + k]
+            weights[block + k] = 1 / term
+            part *= term
+        if product > 1e150 or part > 1e150:  # one logarithm serves until the product would overflow
+            log_product[0] += log(product)
+            product = 1
+        product *= part
+    log_product[0] += log(product)
+
+
+cdef double shrink(const double* values, double ratio, index length, double* weights) noexcept nogil:
+    """weights = 1 / (1 + ratio values). Returns the sum of log(1 + ratio values)."""
+    cdef double log_product = 0
+    _shrink(values, ratio, length, weights, &log_product)
+    return log_product
+
+
+# Twins for the tests. Rows must be padded.
+
+def _test_products(const double[:, ::1] left, const double[:, ::1] right, const double[::1] weights):
+    cdef index m = left.shape[0], n = right.shape[0], length = left.shape[1]
+    cdef double[:, ::1] weighted = np.empty_like(right), out = np.empty((n, m))
+    weigh(&weights[0], &right[0, 0], n, length, &weighted[0, 0])
+    inner_products(&left[0, 0], m, &weighted[0, 0], n, length, &out[0, 0], m, False)
+    return np.asarray(out).T
+
+
+def _test_combine(const double[:, ::1] columns, const double[::1] x):
+    cdef double[::1] out = np.empty(columns.shape[1])
+    combine(&columns[0, 0], columns.shape[1], columns.shape[0], columns.shape[1], &x[0], &out[0])
+    return np.asarray(out)
+
+
+def _test_decay(double[::1] x):
+    decay(&x[0], x.shape[0])
+
+
+def _test_shrink(const double[::1] values, double ratio, double[::1] weights):
+    return shrink(&values[0], ratio, values.shape[0], &weights[0])
