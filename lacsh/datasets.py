@@ -1,37 +1,33 @@
 """The built-in example: World Bank health and development indicators for 2007 to 2013 (CC BY 4.0)."""
 
-import numpy as np
+import tomllib
+from functools import cache
+
 import pandas as pd
 
 from lacsh.data import Data
 from lacsh.data.countries import FILES
-from lacsh.data.scales import TRANSFORMS, transformed
+from lacsh.study.spec import Spec, Variable, Years
+from lacsh.study.study import prepare_frames
 
 ANCHOR = "CAF"
-_TRANSFORMS = {
-    **dict.fromkeys(["life_expectancy", "safe_water", "measles_immunisation"], "cube"),
-    **dict.fromkeys(["gni_per_capita", "population_65_plus", "maternal_mortality", "population"], "log"),
-    **dict.fromkeys(["infant_mortality", "unemployment", "tuberculosis", "adolescent_fertility"], "sqrt"),
-    "public_health_spending": "log",
-}
+STUDY_FILE, DATA_FILE = FILES / "world_health.toml", FILES / "world_health.csv"
 
 
 def world_health(complete: bool = False) -> Data:
-    """Thirteen metrics in 2013, public health spending per head in 2012, and a baseline of 2007 to 2011."""
-    with (FILES / "world_health.csv").open("rb") as file:
-        panel = pd.read_csv(file, index_col=["year", "iso3"]).drop(columns="country").sort_index()
-    panel["public_health_spending"] = panel.pop("health_spending") * panel.pop("public_share") / 100
-    past = panel.loc[2007:2011]
-    past = pd.DataFrame(transformed(past, _TRANSFORMS), past.index, past.columns).groupby("iso3").mean()
-    for name, kind in _TRANSFORMS.items():
-        past[name] = TRANSFORMS[kind].backward(np.asarray(past[name]))
-    data = Data(
-        panel.loc[2013].iloc[:, :13],
-        panel.loc[2012].iloc[:, -1],
-        past.iloc[:, 13:16],
-        past.iloc[:, :13],
-        past.iloc[:, -1],
-        ["infant_mortality", "unemployment", "tuberculosis", "adolescent_fertility", "maternal_mortality"],
-        transforms=_TRANSFORMS,
-    )
+    """Thirteen metrics in 2013, public health spending per head in 2012, and a baseline of 2007 to 2011.
+
+    These are the data of `lacsh example`. `complete` keeps only the countries that lack no value.
+    """
+    data = Data.from_bytes(_prepared())
     return data.subset(data.metrics.dropna().index, "it lacks a value") if complete else data
+
+
+@cache
+def _prepared() -> bytes:
+    study = tomllib.loads(STUDY_FILE.read_text("utf-8"))
+    variables = {name: Variable(**keys) for name, keys in study["variables"].items()}
+    with DATA_FILE.open("rb") as file:
+        panel = pd.read_csv(file, float_precision="round_trip")
+    spec = Spec(variables, study["file"], Years(**study["years"]))
+    return prepare_frames(spec, {study["file"]: panel}).to_bytes()

@@ -28,7 +28,10 @@ def check(
     study: options.StudyFile,
     everything: Annotated[bool, Option("--all", help="Shorten no list.")] = False,
 ) -> None:
-    """Show what a study would fit and what it leaves out, without sampling."""
+    """Show what a study would fit and what it leaves out.
+
+    Nothing is sampled. Whatever `lacsh fit` would refuse in the files or the settings is refused here too.
+    """
     from lacsh.study import Study
 
     read = Study.read(study)
@@ -39,7 +42,8 @@ def check(
     sections = {}
     for kind, title in KINDS.items():
         rows = data.left_out[data.left_out["kind"] == kind]
-        groups = rows.groupby("reason", sort=False)["name"]
+        reasons = rows["reason"] if everything else rows["reason"].map(lambda why: why.partition(": ")[0])
+        groups = rows["name"].groupby(reasons, sort=False)
         lines = [f"{listing(names, len(names) if everything else BRIEF)}: {why}" for why, names in groups]
         sections[f"{title} ({len(rows)})"] = lines
     notes = [note if everything else textwrap.shorten(note, 200, placeholder=" ...") for note in data.notes]

@@ -34,7 +34,7 @@ class Roster:
         gaps = np.isnan(inputs["metrics"].to_numpy())
         for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]):
             lacking = listing(inputs["metrics"].columns[gaps[i]], most=4)
-            why = f"it lacks {gaps[i].sum()} of the {gaps.shape[1]} metrics, over a third: {lacking}"
+            why = f"it lacks over a third of the metrics: {lacking}"
             self._reasons.setdefault(i, ("unit", why))
 
         ranked = np.ones(len(labels), bool)
@@ -95,7 +95,7 @@ class Roster:
 
     def _too_few(self) -> InputError:
         causes = Counter(f"lack {name}" for names in self._lacking(self.outside) for name in names)
-        causes.update(f"are left out because {why}" for _, why in self._reasons.values())
+        causes.update(f"are left out because {why.partition(':')[0]}" for _, why in self._reasons.values())
         detail = "".join(f" {count} {cause}." for cause, count in causes.most_common(3))
         return InputError(
             f"A fit needs at least {FEWEST_UNITS} units, but only {len(self.fitted)} of "

@@ -114,7 +114,8 @@ def _units(file: str | None, sources: Sources) -> str:
 
 
 def _new_name(title: str, taken: set[str]) -> str:
-    words = re.findall(r"[^\W_]+", title.casefold())
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=.)\(.*?\)", "", title).casefold())
+    words = [word for word in words if word not in ("the", "of", "for", "and")] or words
     name = stem = "_".join(words[:6]) or "variable"
     count = 1
     while name in taken or name == "intercept":

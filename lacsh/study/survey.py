@@ -21,9 +21,10 @@ from lacsh.study.table import UNDATED, VALUE_HEADINGS, Table
 MOST_METRICS = 30
 MOST_WITHIN = 5
 ENOUGH = 0.7  # of the units that a variable, or the typical variable, has at its best
+ABOUT_ANOTHER = re.compile(r"\b(rank|std|standard error|(lower|upper) (bound|ci)|number of sources)\b")
 USUALLY_BAD = re.compile(
     r"mortality|death|poverty|unemploy|homicide|crime|gini|inequality|incidence|prevalence|undernourish"
-    r"|stunting|pollution|tuberculosis|adolescent (fertility|birth)|illitera|(?<!percentile )\brank\b"
+    r"|stunting|pollution|tuberculosis|adolescent (fertility|birth)|illitera"
 )
 
 
@@ -71,6 +72,10 @@ def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
         if codes := np.unique(values[suspected_codes(values)]).tolist():
             item.keys["missing"] = [int(code) for code in codes]
             item.panel = item.panel.mask(item.panel.isin(codes))
+    if any(item.panel.size and UNDATED not in item.panel for item in found):
+        for item in found:
+            if UNDATED in item.panel:
+                item.doubt = "It has no year, unlike other columns of its file."
     last = max((year for item in found for year in item.panel), default=UNDATED)
     trusted = last_observed_year(last, date.today().year)
     for item in found:
@@ -89,13 +94,12 @@ def _candidates(file: str, table: Table) -> Iterator[Found]:
 
 
 def outcome_year(found: list[Found]) -> int | None:
-    """The latest year that is covered nearly as well as any."""
-    shares = [
-        item.coverage / item.coverage.max() for item in found if item.panel.size and UNDATED not in item.panel
-    ]
-    if not shares:
+    """The latest year that is covered nearly as well as any. Each file has an equal say."""
+    dated = [item for item in found if item.panel.size and UNDATED not in item.panel]
+    if not dated:
         return None
-    total = pd.concat(shares, axis=1).sum(axis=1)
+    shares = pd.DataFrame([item.coverage / item.coverage.max() for item in dated]).fillna(0)
+    total = shares.groupby(np.array([item.keys["file"] for item in dated])).mean().sum()
     return int(total.index[total >= 0.95 * total.max()].max())
 
 
@@ -116,6 +120,8 @@ def _consider(item: Found, outcome: int | None, typical: float, chosen: dict[str
     """Why a variable would not do as a metric. If it would, it is added to `chosen`."""
     if not item.panel.size:
         return "It has no values."
+    if ABOUT_ANOTHER.search(loose(item.title)):
+        return "It seems to be the rank or the precision of another variable."
     needed = ENOUGH * max(typical, item.coverage.max())
     within = next((k for k in range(MOST_WITHIN + 1) if len(item.latest(outcome, k)) >= needed), None)
     if within is None:
