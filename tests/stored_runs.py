@@ -11,7 +11,8 @@ import lacsh
 
 FIXTURE = Path(__file__).parent / "fixtures" / "run-format-1"
 UNITS = ["NA", "ZA", "BW", "=1+1", "../x", *(f"u{i}" for i in range(15))]
-QUICK = {"anchor": "NA", "chains": 2, "warmup": 200, "draws": 60}
+PRIORS = lacsh.Priors(log_phi_variance=1.0, log_sigma2_H_variance=1.0)  # so that short runs converge
+QUICK = {"anchor": "NA", "priors": PRIORS, "chains": 2, "warmup": 200, "draws": 60}
 
 
 def small_data(gaps=True):
@@ -22,7 +23,7 @@ def small_data(gaps=True):
     def noisy(sd, *names):
         return pd.DataFrame(health[:, None] + rng.normal(0, sd, (len(UNITS), len(names))), UNITS, names)
 
-    metrics = noisy(0.3, "income", "schooling", "longevity")
+    metrics = noisy(0.3, "income", "schooling", "longevity", "safety", "leisure")
     if gaps:
         metrics.iloc[2, 1] = np.nan
     places = pd.DataFrame(rng.uniform(-40, 40, (len(UNITS), 2)), UNITS, ["latitude", "longitude"])

@@ -17,6 +17,8 @@ COMMANDS = (
     "init",
     "check",
     "fit",
+    "resume",
+    "status",
 )
 
 app = typer.Typer(

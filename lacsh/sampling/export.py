@@ -44,14 +44,12 @@ def to_arviz(fit: Fit) -> Any:
     )
 
 
-def to_netcdf(fit: Fit, path: store.Folder, overwrite: bool = False) -> None:
+def to_netcdf(fit: Fit, path: store.Folder) -> None:
     """Write every draw, a chunk at a time, to a file that `arviz.from_netcdf` opens."""
     _require("xarray", "h5netcdf", "h5py")
     import h5netcdf
 
     path, draws = Path(path).expanduser(), fit.draws
-    if path.exists() and not overwrite:
-        raise LacshError(f"{path} exists. Choose another name, or pass overwrite=True.")
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     labels = _posterior(fit, draws.window(0, 0))
     step = max(store.CHUNK_BYTES // (8 * draws.chains * draws.layout.width), 1)

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 
 from lacsh.errors import InputError
 from lacsh.sampling.settings import whole_number
+from lacsh.summaries.sample import MOST_DRAWS
 
 if TYPE_CHECKING:
     from lacsh.results import Fit
     from lacsh.sampling.draws import Draws
 
 MAX_DRAWS = 1_000_000
-WINDOW = 100_000  # the most draws that diagnostics look at
 _FIRST_CHECK = 100  # fewer draws per chain than this can pass by luck
 
 
@@ -54,8 +54,8 @@ class Goal:
         ess, rhat = extremes(as_fit(draws))
         growth = 1.0
         if self.until_ess is not None:
-            windows = math.ceil(draws.length / max(WINDOW // draws.chains, 1))
-            if windows > 1 and WINDOW / 4 < ess < self.until_ess:
+            windows = math.ceil(draws.length / max(MOST_DRAWS // draws.chains, 1))
+            if windows > 1 and MOST_DRAWS / 4 < ess < self.until_ess:
                 # A subsample's ESS cannot pass its size. This one is nearly independent, so the chains
                 # forget their past within a few strides, and the ESS of consecutive windows adds up.
                 edges = [draws.length * i // windows for i in range(windows + 1)]

@@ -6,6 +6,7 @@ import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -21,9 +22,9 @@ _CALL_SECONDS = 0.15  # a call to the sampler cannot be interrupted
 class Loop:
     def __init__(self, record: Record, jobs: int | None, stop: Stop, progress: Progress) -> None:
         self.record, self.ledger = record, record.ledger
-        self.stop, self.progress = stop, progress
+        self.jobs, self.stop, self.progress = jobs, stop, progress
         self.sampler = Sampler(record.problem, jobs)
-        self._step = 1  # draws per call, fitted to the pace as it goes
+        self._step = 1  # iterations per call, fitted to the pace as it goes
 
     def run(self) -> None:
         record, history = self.record, self.ledger.history
@@ -61,12 +62,11 @@ class Loop:
         """Return why sampling ended."""
         record, ledger, goal = self.record, self.ledger, self.ledger.goal
         while True:
-            while record.length < ledger.target:
+            while record.length < ledger.aim:
                 if reason := self.stop.reason:
                     return reason
                 with self._timed("sampling"):
-                    rows = self._fill(record.empty_rows(ledger.target - record.length))
-                    ledger.tuning = self.sampler.tuning
+                    rows = self._fill(record.empty_rows(ledger.aim - record.length))
                 record.keep(rows, self.sampler.state())
             if not goal.open_ended:
                 return FINISHED
@@ -75,31 +75,51 @@ class Loop:
             with self.stop.abruptly():
                 if not self.stop.reason:
                     self.progress.update("Checking convergence", 1.0, f"{record.length:,} draws per chain")
-                    wanted = goal.wanted(record.draws(), record.as_fit)
+                    wanted = goal.wanted(record.draws(), partial(record.as_fit, jobs=self.jobs))
             if wanted is None:
                 return str(self.stop.reason)
             if wanted == record.length:
                 return FINISHED
+            ledger.target = wanted
             if record.length >= goal.limit:
                 return "max_draws"
-            if record.lacks_room(min(wanted, goal.limit)):
+            if record.lacks_room(ledger.aim):
                 return "no room"
-            ledger.target = min(wanted, goal.limit)
 
     def _fill(self, rows: np.ndarray) -> np.ndarray:
         """Sample into `rows` until they are full, a checkpoint is due or the run must stop."""
-        done, target = 0, self.ledger.target
+        done, aim, thin = 0, self.ledger.aim, self.record.problem.settings.thin
         due = time.monotonic() + self.record.patience()
         while done < rows.shape[1] and time.monotonic() < due and not self.stop.reason:
-            count = min(self._step, rows.shape[1] - done)
-            started = time.perf_counter()
-            self.sampler.advance(rows[:, done : done + count])
-            if count == self._step or time.perf_counter() - started > _CALL_SECONDS:
-                self._step = max(int(count * _CALL_SECONDS / (time.perf_counter() - started)), 1)
-            done += count
+            if count := min(self._step // thin, rows.shape[1] - done):
+                with self._paced(count * thin):
+                    self.sampler.advance(rows[:, done : done + count])
+                done += count
+            else:
+                done += self._draw_in_steps(rows[:, done : done + 1], thin)
             length = self.record.length + done
-            self.progress.update("Sampling", length / target, f"{length:,} of {target:,} draws per chain")
+            self.progress.update("Sampling", length / aim, f"{length:,} of {aim:,} draws per chain")
         return rows[:, :done]
+
+    def _draw_in_steps(self, row: np.ndarray, left: int) -> bool:
+        """One draw that is thinned too heavily for one call. If stopped, it is undone."""
+        sampler, before = self.sampler, self.sampler.state()
+        while left:
+            if self.stop.reason:
+                sampler.restore(before)
+                return False
+            with self._paced(iterations := min(self._step, left)):
+                sampler.workers.advance(sampler.method.chains, row, iterations)
+            left -= iterations
+        return True
+
+    @contextmanager
+    def _paced(self, iterations: int) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        seconds = time.perf_counter() - started
+        if 2 * iterations > self._step or seconds > _CALL_SECONDS:  # a short remainder says little
+            self._step = max(int(iterations * _CALL_SECONDS / seconds), 1)
 
     @contextmanager
     def _timed(self, stage: str) -> Iterator[None]:

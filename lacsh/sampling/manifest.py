@@ -42,7 +42,7 @@ def decode(text: bytes, path: Path) -> tuple[Ledger, dict[str, Any]]:
         )
     if content.pop("checksum", None) != _checksum(content):
         raise damaged(path, "it has been changed")
-    parts = (content[key] for key in ("target", "tuning", "timing", "history"))
+    parts = (content[key] for key in ("target", "tuning", "timing", "history", "source"))
     return Ledger(Goal(**content["goal"]), *parts), content["files"]
 
 
@@ -67,7 +67,7 @@ def rebuild(study: dict[str, Any], data: Data) -> Problem:
 
 def differences(stored: Problem, new: Problem) -> list[str]:
     """In words, what separates two problems. Empty if they give the same run."""
-    found = [] if stored.data.to_bytes() == new.data.to_bytes() else [_data_change(stored.data, new.data)]
+    found = [change] if (change := data_change(stored.data, new.data)) else []
     if stored.anchor != new.anchor:
         found.append("the anchor")
     old, now = describe(stored), describe(new)
@@ -81,7 +81,9 @@ def differences(stored: Problem, new: Problem) -> list[str]:
     return found
 
 
-def _data_change(stored: Data, new: Data) -> str:
+def data_change(stored: Data, new: Data) -> str | None:
+    if stored.to_bytes() == new.to_bytes():
+        return None
     old, now = stored.inputs, new.inputs
     if not old["metrics"].index.equals(now["metrics"].index):
         return "the data (units)"

@@ -22,13 +22,19 @@ FINISHED = "finished"
 
 @dataclass
 class Ledger:
-    """What changes as a run goes on. `target` is the number of draws per chain now aimed at."""
+    """What changes as a run goes on. `target` is the draws per chain that the goal now calls for."""
 
     goal: Goal
     target: int
     tuning: dict[str, Any] = field(default_factory=dict)
     timing: dict[str, float] = field(default_factory=lambda: {"warmup": 0.0, "sampling": 0.0})
     history: list[dict[str, Any]] = field(default_factory=list)
+    source: str | None = None  # the study file, relative to the output folder
+
+    @property
+    def aim(self) -> int:
+        """The length at which sampling next pauses."""
+        return min(self.target, self.goal.limit)
 
     @property
     def ended(self) -> str | None:
@@ -86,15 +92,19 @@ class Record:
     def draws(self) -> Draws:
         return Draws(self.problem.layout, self.problem.settings.chains, self.blocks, self.state)
 
-    def as_fit(self, draws: Draws | None = None) -> Fit:
+    def as_fit(self, draws: Draws | None = None, jobs: int | None = None) -> Fit:
         """The run so far, or these draws of it as a fit of their own."""
         ledger = deepcopy(self.ledger)
+        target = ledger.target if draws is None else draws.length
+        if draws is None and ledger.goal.open_ended and ledger.ended != FINISHED and target <= self.length:
+            target = self.length + self.length // 10 + 1  # its check is still to come, so it is partial
         return Fit(
             self.problem,
             self.draws() if draws is None else draws,
             ledger.tuning,
             ledger.timing,
-            target=ledger.target if draws is None else draws.length,
+            target=target,
             path=self.path,
-            history=tuple(ledger.history),
+            history=ledger.history,
+            jobs=jobs,
         )

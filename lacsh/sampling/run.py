@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable
 from dataclasses import replace
 from inspect import signature
@@ -41,6 +42,7 @@ def fit(
     repairs: bool = True,
     out: Folder | None = None,
     overwrite: bool = False,
+    source: Folder | None = None,
     until_ess: float | None = None,
     until_rhat: float | None = None,
     max_draws: int = MAX_DRAWS,
@@ -57,6 +59,7 @@ def fit(
     jobs: threads, by default one per core. The draws do not depend on it.
     out: a folder to stream the run to. The same study already there is continued or reused; another one
         is refused unless `overwrite`, which always starts afresh.
+    source: the study file that `data` came from, so that `resume` can refuse if they have changed.
     until_ess, until_rhat: go on after `draws` until every bulk and tail ESS and every R-hat is this good,
         or each chain has `max_draws`.
     time_limit: seconds after which to stop and return what is done.
@@ -74,6 +77,8 @@ def fit(
     if out is None:
         return controls.sample(Record(problem, ledger))
     path = store.locate(out)
+    if source is not None:
+        ledger.source = _relative(source, path)
     with store.writing(path, overwrite):
         if overwrite or not store.holds_run(path):
             with store.replacing(path, problem, ledger) as record:
@@ -81,7 +86,7 @@ def fit(
         record = StoredRecord.open(path)
         _refuse_another_study(path, record.problem, problem)
         if not goal.open_ended and goal.draws < record.length:  # the same call always gives the same draws
-            return record.as_fit(record.draws().window(0, goal.draws))
+            return record.as_fit(record.draws().window(0, goal.draws), jobs)
         return controls.carry_on(record, goal)
 
 
@@ -95,17 +100,24 @@ def resume(
     jobs: int | None = None,
     time_limit: float | None = None,
     progress: bool | None = None,
+    stored_data: bool = False,
+    **misspelt: Any,
 ) -> Fit:
     """Continue a stored run toward its goal.
 
     Any of `draws` (the new total per chain), `until_ess` and `until_rhat` sets a new goal instead, which is
-    how a finished run is extended. The arguments are those of `fit`.
+    how a finished run is extended. `stored_data` goes on with the run's own copy of the data even if its
+    study file now gives others. The other arguments are those of `fit`.
     """
+    for keyword in misspelt:
+        raise unknown("argument", keyword, list(signature(resume).parameters)[:-1])
     controls = _Controls(jobs, time_limit, progress, on_disk=True)
     path = store.locate(folder)
     store.require_run(path)
     with store.writing(path):
         record = StoredRecord.open(path)
+        if not stored_data:
+            _refuse_changed_source(record)
         goal = record.ledger.goal
         if (draws, until_ess, until_rhat) != (None, None, None):
             goal = Goal(goal.draws if draws is None else draws, until_ess, until_rhat, goal.max_draws)
@@ -134,17 +146,17 @@ class _Controls:
         self.progress = Progress(show)
 
     def sample(self, record: Record) -> Fit:
-        if reason := record.lacks_room(record.ledger.target):
+        if reason := record.lacks_room(record.ledger.aim):
             raise LacshError(reason)
         Loop(record, self.jobs, self.stop, self.progress).run()
-        return record.as_fit()
+        return record.as_fit(jobs=self.jobs)
 
     def carry_on(self, record: StoredRecord, goal: Goal) -> Fit:
         ledger = record.ledger
         if goal != ledger.goal:
             ledger.goal, ledger.target = goal, max(goal.draws, record.length)
-        elif ledger.ended == FINISHED:
-            return record.as_fit()
+        elif ledger.ended == FINISHED and record.length == ledger.target:
+            return record.as_fit(jobs=self.jobs)
         if record.length and record.state is None:
             raise LacshError(f"{record.path} holds only the start of a longer run. Extend that run instead.")
         record.sweep()
@@ -157,3 +169,25 @@ def _refuse_another_study(path: Path, stored: Problem, new: Problem) -> None:
             f"{path} holds another run, which differs in {listing(changes)}. Choose another folder, or "
             "replace it with overwrite=True (--overwrite)."
         )
+
+
+def _refuse_changed_source(record: StoredRecord) -> None:
+    if record.ledger.source is None or not (source := record.path / record.ledger.source).is_file():
+        return
+    from lacsh.study import Study
+
+    try:
+        change = manifest.data_change(record.problem.data, Study.read(source).data())
+    except LacshError as error:
+        change = f"the data, which cannot be prepared ({error})"
+    if change:
+        raise LacshError(
+            f"{source.resolve()} has changed since the run began, in {change}. Fit it afresh, or go on "
+            "with the run's own copy: stored_data=True (--stored-data)."
+        )
+
+
+def _relative(source: Folder, folder: Path) -> str:
+    """So that the two can be moved together. Windows has no relative path between drives."""
+    file, folder = Path(source).resolve(), folder.resolve()
+    return os.path.relpath(file, folder) if file.drive == folder.drive else str(file)

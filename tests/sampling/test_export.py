@@ -33,14 +33,15 @@ def test_netcdf_written_in_pieces_opens_in_arviz(fit, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
 
 
-def test_netcdf_overwrites_only_when_asked(fit, tmp_path):
-    path = tmp_path / "fit.nc"
-    path.write_text("mine")
-    with pytest.raises(lacsh.LacshError, match=r"fit\.nc exists"):
-        fit.to_netcdf(path)
-    assert path.read_text() == "mine"
-    export.to_netcdf(fit, path, overwrite=True)
-    assert path.read_bytes().startswith(b"\x89HDF")
+def test_a_failed_export_leaves_the_old_file(fit, tmp_path, monkeypatch):
+    def full(fit):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "fit.nc").write_text("mine")
+    monkeypatch.setattr(export, "_observed", full)
+    with pytest.raises(lacsh.LacshError, match=r"fit\.nc: No space"):
+        fit.to_netcdf(tmp_path / "fit.nc")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_an_index_with_integer_labels_and_no_draws_is_exported(tmp_path):

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import lacsh
 from lacsh.sampling import goal, record
 from lacsh.sampling.sampler import Sampler
+from lacsh.summaries import sample
 
 both_samplers = pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
 
@@ -44,14 +45,10 @@ def test_one_worker_is_one_thread_and_limits_are_restored(monkeypatch):
 
 
 @both_samplers
-def test_thinning_keeps_the_count_and_lowers_the_autocorrelation(sampler):
-    def lag_one(fit):
-        x = np.log(fit.draws["phi"])
-        return np.mean(np.diff(x) ** 2)
-
-    dense, thinned = (quick_fit(sampler=sampler, draws=400, thin=thin) for thin in (1, 10))
-    assert thinned.draws.length == 400
-    assert lag_one(thinned) > lag_one(dense)
+def test_thinning_keeps_every_nth_draw(sampler):
+    dense, thinned = quick_fit(sampler=sampler, draws=70), quick_fit(sampler=sampler, draws=10, thin=7)
+    for name in dense.draws:
+        assert np.array_equal(thinned.draws[name], dense.draws[name][:, 6::7])
 
 
 @pytest.mark.parametrize("draws", [0, 1, 2])
@@ -75,27 +72,20 @@ def test_fits_pass_between_processes(tmp_path):
 
 
 def test_sampling_goes_on_until_the_bounds_are_met(tmp_path):
-    fit = quick_fit(draws=20, until_ess=600, until_rhat=1.01, out=tmp_path)
+    options = {"draws": 20, "until_ess": 600, "until_rhat": 1.01, "max_draws": 50_000, "out": tmp_path}
+    fit = quick_fit(**options)
     ess, rhat = goal.extremes(fit)
     assert ess >= 600
     assert rhat <= 1.01
     assert not fit.partial
     assert_same_draws(fit, quick_fit(draws=fit.draws.length))
-    assert quick_fit(draws=20, until_ess=600, until_rhat=1.01, out=tmp_path).history == fit.history
+    assert quick_fit(**options).history == fit.history
 
 
 def test_an_ess_beyond_the_diagnostics_subsample_is_reached(monkeypatch):
-    diagnostics = lacsh.Fit.diagnostics
-
-    def of_a_subsample(fit):
-        draws = fit.draws
-        rows = draws.read(draws.positions(1000), np.arange(draws.layout.width))
-        sample = type(draws)(draws.layout, draws.chains, [rows])
-        return diagnostics(lacsh.Fit(fit.problem, sample, fit.tuning, fit.timing, target=sample.length))
-
     with monkeypatch.context() as patch:
-        patch.setattr(goal, "WINDOW", 1000)
-        patch.setattr(lacsh.Fit, "diagnostics", of_a_subsample)
+        for module in (goal, sample):
+            patch.setattr(module, "MOST_DRAWS", 1000)
         fit = quick_fit(until_ess=2000, max_draws=50_000)
     assert fit.history[-1]["ended"] == "finished"
     assert goal.extremes(fit)[0] > 2000

@@ -10,8 +10,9 @@ import pytest
 from stored_runs import assert_same_draws, quick_fit, start_python
 
 import lacsh
-from lacsh.sampling import stopping, store
+from lacsh.sampling import loop, stopping, store
 from lacsh.sampling.sampler import Sampler
+from lacsh.sampling.workers import Workers
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
@@ -54,6 +55,18 @@ def test_ctrl_c_keeps_what_is_done(method, length, on_disk, tmp_path, monkeypatc
     if not on_disk:
         fit.save(tmp_path)
     assert lacsh.load(tmp_path).partial
+    assert_same_draws(lacsh.resume(tmp_path), unbroken)
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+def test_ctrl_c_does_not_wait_for_a_heavily_thinned_draw(sampler, tmp_path, monkeypatch):
+    options = {"sampler": sampler, "thin": 20, "draws": 5}
+    unbroken = quick_fit(**options)
+    quick_fit(**options | {"draws": 2}, out=tmp_path)
+    monkeypatch.setattr(loop, "_CALL_SECONDS", 0)  # one iteration per call
+    calls = before_call(monkeypatch, Workers, "advance", ctrl_c, number=30)
+    assert lacsh.resume(tmp_path, draws=5).draws.length == 3
+    assert len(calls) == 30
     assert_same_draws(lacsh.resume(tmp_path), unbroken)
 
 

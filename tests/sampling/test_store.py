@@ -5,11 +5,12 @@ import shutil
 import threading
 import tracemalloc
 from collections import namedtuple
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from stored_runs import FIXTURE, UNITS, assert_same_draws, contents, quick_fit, small_data
+from stored_runs import FIXTURE, PRIORS, UNITS, assert_same_draws, contents, quick_fit, small_data
 
 import lacsh
 from lacsh import LacshError
@@ -49,7 +50,10 @@ def test_save_then_load_is_exact(unbroken, tmp_path):
 
 def test_integer_labels_and_given_priors_survive(tmp_path):
     data = lacsh.Data(small_data().metrics.set_axis(range(100, 120)))
-    options = {"anchor": np.int64(100), "priors": lacsh.Priors(Psi=[1, 2, 3], a_variance=np.float32(0.1))}
+    options = {
+        "anchor": np.int64(100),
+        "priors": lacsh.Priors(Psi=[1, 2, 3, 2, 1], a_variance=np.float32(0.1)),
+    }
     fit = quick_fit(data, out=tmp_path, **options)
     assert lacsh.load(tmp_path).anchor.unit == 100
     assert quick_fit(data, out=tmp_path, **options).history == fit.history
@@ -97,7 +101,7 @@ def changed_cell():
         ({"seed": 2}, r"seed \(1 there, 2 here\)"),
         ({"model": "linear"}, "terms"),
         ({"priors": "paper"}, r"priors \(default there, paper here\)"),
-        ({"priors": lacsh.Priors(nu=50)}, "nu"),
+        ({"priors": replace(PRIORS, nu=50)}, "nu"),
         ({"anchor": None}, "the anchor"),
     ],
 )
