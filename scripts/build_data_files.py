@@ -141,6 +141,7 @@ def capitals(wheels: Wheels, geonames: dict) -> pd.DataFrame:
 
 def country_table(places: pd.DataFrame, seats: pd.DataFrame, bank: pd.DataFrame) -> pd.DataFrame:
     table = places[["name_short", "iso2_code"]].set_axis(["name", "iso2"], axis=1).join(seats)
+    table.loc["NAM", "iso2"] = "NA"  # the source lost it to a missing-value parser
     table.loc["CHI", "name"] = "Channel Islands"
     table.update(pd.Series(SHORT_NAMES, name="name"))
     # Places that the World Bank did not list take the region that is commonest in their UN subregion.

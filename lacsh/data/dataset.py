@@ -30,6 +30,7 @@ class Data:
     transforms: "log", "sqrt", "cube" or "none" by variable, applied before standardising.
     missing_codes, labels: by variable, the values that mean "unknown" and the name to show in results.
     units: a table with a `name` for each unit, groups (text) and indices to compare with (numbers).
+    countries: whether the labels are countries, if the labels themselves mislead.
     left_out, notes: what an earlier preparation dropped, as (kind, name, reason), and what it changed.
 
     The attributes of the same names are on the model's scale and cover the fitted units only. Units that
@@ -50,6 +51,7 @@ class Data:
         transforms: Mapping[str, str] | None = None,
         standardize: bool = True,
         units: Any = None,
+        countries: bool | None = None,
         missing_codes: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
         left_out: Any = (),

@@ -118,6 +118,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
         for name in set(lower).difference(metrics):
             raise unknown("metric in lower_is_better:", name, metrics)
         options["lower_is_better"] = tuple(name for name in metrics if name in lower)
+    options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
 
 

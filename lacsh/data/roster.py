@@ -53,10 +53,8 @@ class Roster:
 
     def _country_codes(self) -> list[str | None] | None:
         """Each row's ISO3 code, if the units are countries."""
-        table = self._inputs["units"]
-        if table is not None and "iso3" in table:
-            return [countries.identify(code) for code in table["iso3"]]
-        if countries.are_countries(self._labels):
+        declared = self._inputs["countries"]
+        if countries.are_countries(self._labels) if declared is None else declared:
             return [countries.identify(label) for label in self._labels]
         return None
 

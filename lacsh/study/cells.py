@@ -21,6 +21,8 @@ from lacsh.study.numbers import looks_numeric
 
 MAX_MEGABYTES, MAX_CELLS = 500, 50_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# A table has too few words to tell more encodings apart: unrestricted, "Thüringen" is read as Chinese.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 DELIMITERS = "\t;,|"
 TOP_ROWS = 100  # the headings are sought among these
 KEY_HEADING = re.compile(r"(.* )?(country|entity|economy|iso ?[23]?|code|name|unit|id|region|year)")
@@ -70,13 +72,15 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     import chardet
 
     raw = path.read_bytes()
-    encoding = encoding or chardet.detect(raw, max_bytes=len(raw), prefer_superset=True)["encoding"]
+    encoding = encoding or chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{path.name} is not text. lacsh reads CSV, TSV, Excel, Stata and Parquet files.")
     try:
         return raw.decode(encoding)
     except (UnicodeError, LookupError) as error:
-        raise InputError(f"{path.name} cannot be read as {encoding}: {error}. Save it as UTF-8.") from None
+        raise InputError(
+            f"{path.name} cannot be read as {encoding}: {error}. Save it as UTF-8, or give its encoding under [files]."
+        ) from None
 
 
 def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None) -> Cells:

@@ -134,7 +134,8 @@ class Layout:
         if lands and (not telling or set(lands) & set(telling)):
             is_code = {j: 2 * sum(map(countries.is_code, self.texts(j)[1])) > count[j] for j in lands}
             self.code = next((j for j in lands if is_code[j]), None)
-            self.name = next((j for j in lands if not is_code[j]), None)
+            foreign = [j for j in telling if j not in lands and NAME_HEADING.fullmatch(keys[j])]
+            self.name = next((j for j in lands if not is_code[j]), next(iter(foreign), None))
             return
         telling = telling or [max(labels, key=count.__getitem__)]
         self.code = next((j for j in telling if CODE_HEADING.fullmatch(keys[j])), None)

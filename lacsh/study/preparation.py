@@ -86,6 +86,7 @@ class Preparation:
             transforms={name: variable.transform for name, variable in fitted.items()},
             standardize=spec.model.standardize,
             units=described,
+            countries=self._sources.identities.are_countries,
             missing_codes=dict.fromkeys(fitted, ()),  # they were sought in every year already
             labels={name: variable.label for name, variable in fitted.items() if variable.label},
             left_out=self._left_out(),

@@ -22,7 +22,8 @@ Columns = list[tuple[int, int | None]]
 
 class Table:
     def __init__(self, cells: Cells, options: FileOptions) -> None:
-        self.cells, self.source, self._decimal = cells, cells.source, options.decimal
+        self.cells, self.source = cells, cells.source
+        self._reader = numbers.NumberReader(cells.values, options.decimal, cells.usual_decimal)
         self.layout = Layout(cells, options)
         self.used: set[str] = set()  # the series and columns that have been drawn on
         self.units = np.full(len(cells.values), None, object)
@@ -179,22 +180,12 @@ class Table:
 
     def _numbers(self, rows: np.ndarray, columns: np.ndarray, missing: Collection[object]) -> np.ndarray:
         try:
-            return numbers.parse(self.cells.values[rows, columns], missing, self._decimal, self._file_decimal)
+            return self._reader.parse(self.cells.values[rows, columns], missing)
         except numbers.BadCell as bad:
             row, heading = rows[bad.position], self.cells.headings[columns[bad.position]]
             raise InputError(
                 f"{self._place(row)} ({self.units[row]}), column {heading!r}: {bad.problem}."
             ) from None
-
-    @cached_property
-    def _marks(self) -> set[str]:
-        return numbers.decimal_marks(pd.unique(self.cells.values[:, self.layout.others].ravel()))
-
-    def _file_decimal(self, cell: str) -> str | None:
-        """The decimal mark for a cell such as 1.234, from the rest of the file."""
-        if len(self._marks) == 1:
-            return next(iter(self._marks))
-        return self.cells.usual_decimal if "," not in cell and "," not in self._marks else None
 
     def _without_repeats(self, long: pd.DataFrame, name: str) -> pd.DataFrame:
         """The same unit and year may come twice only with the same value."""

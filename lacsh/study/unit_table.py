@@ -99,11 +99,8 @@ def _distances(file: str, options: FileOptions, sources: Sources, units: pd.Inde
     )
     sources.identities.refuse_ambiguous()
     try:
-        km = numbers.parse(
-            cells.values[:, 1:].ravel(),
-            (),
-            options.decimal,
-            lambda cell: None if "," in cell else cells.usual_decimal,
+        km = numbers.NumberReader(cells.values, options.decimal, cells.usual_decimal).parse(
+            cells.values[:, 1:].ravel()
         )
     except numbers.BadCell as bad:
         i, j = divmod(bad.position, len(columns))

@@ -29,7 +29,7 @@ _VALIDATOR = TypeAdapter(spec.Spec)
 
 def read_spec(path: Path) -> spec.Spec:
     check_file(path, MAX_STUDY_MEGABYTES)
-    text = "\n".join(read_text(path).splitlines())
+    text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
     try:
         return validated(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
