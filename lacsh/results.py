@@ -13,17 +13,18 @@ import pandas as pd
 
 from lacsh.errors import InputError, unknown
 from lacsh.model.spec import Anchor, Model
-from lacsh.summaries import balance, display, parameters, refit, trust
-from lacsh.summaries.ranking import Scores
-from lacsh.summaries.sample import COSTLY_DRAWS, MOST_DRAWS, MOST_SCORES, Sample
+from lacsh.summaries import balance, checks, display, parameters, refit, scoring, trust
+from lacsh.summaries.adjustment import TREATMENT_TERMS
+from lacsh.summaries.dose import Curves, Names
+from lacsh.summaries.ranking import Scores, predict
+from lacsh.summaries.sample import COSTLY_DRAWS, MOST_DRAWS, Sample
 from lacsh.summaries.table import Table
+from lacsh.summaries.units import breakdown
 
 if TYPE_CHECKING:
     from lacsh.data import Data
     from lacsh.sampling.draws import Draws
     from lacsh.sampling.problem import Problem
-
-Names = str | Iterable[str] | None
 
 
 class Fit:
@@ -84,6 +85,7 @@ class Fit:
             return self.caveats
         return (
             *self.caveats,
+            *trust.blurred_by_anchor(self.tuning.get("mirrored", 0)),
             *trust.competing_factors(self._costly),
             *trust.far_from_common_factor(self._costly),
             *trust.lagged_metrics_in_model(self.model),
@@ -176,12 +178,10 @@ class Fit:
 
         A row sums to the unit's mean score. A metric that a unit lacks has a term of zero.
         """
-        from lacsh.summaries.units import breakdown
-
         scores = self._scores
         units = [units] if isinstance(units, str) else units
         rows = scores.order if units is None else [scores.column(unit) for unit in units]
-        return self._shown(Table(breakdown(self._costly).iloc[rows]).noted(*self._costly.subset_notes))
+        return self._shown(self._breakdown.take(rows))
 
     def missing_values(self, level: float = 0.9) -> Table:
         """By (unit, metric) missing from the fit: the predicted value, low, high, in the user's units."""
@@ -193,9 +193,7 @@ class Fit:
         By unit: score, score_low, score_high, rank_median, rank_low, rank_high (had it alone joined the
         fitted units), metrics_used.
         """
-        from lacsh.summaries.units import predict
-
-        return self._shown(predict(self._ranked, self.data.new_units(metrics, **others), level))
+        return self._shown(predict(self._sample, self.data.new_units(metrics, **others), level))
 
     # What the policy does
 
@@ -266,26 +264,21 @@ class Fit:
 
     def waic(self, pointwise: bool = False) -> Table:
         """The paper's WAIC (lower is better). One row: waic, se, p_waic. Or by unit: waic, p_waic."""
-        from lacsh.summaries.scoring import waic
-
-        return self._shown(waic(self._terms, pointwise).noted(*self._costly.subset_notes))
+        return self._shown(scoring.waic(self._terms, pointwise).noted(*self._costly.subset_notes))
 
     def loo(self, pointwise: bool = False) -> Table:
         """How well each unit's metrics are predicted from the other units (higher is better).
 
-        One row: elpd_loo, se, p_loo, unreliable (how many units). Or by unit: elpd_loo, p_loo, pareto_k.
+        One row: elpd_loo, se, p_loo, unreliable (how many units). Or by unit: elpd_loo, p_loo, pareto_k,
+        unreliable.
         """
-        from lacsh.summaries.scoring import loo
-
-        return self._shown(loo(self._terms, pointwise, self._costly.size).noted(*self._costly.subset_notes))
+        return self._shown(scoring.loo(self._terms, pointwise).noted(*self._costly.subset_notes))
 
     def predictive_checks(self, level: float = 0.9) -> Table:
         """By (metric, statistic): observed, low, high (of replicated data), p_value (that a replicate is
         larger), misfit. The statistics are sd, skewness, minimum, maximum and curvature.
         """
-        from lacsh.summaries.checks import predictive_checks
-
-        return self._shown(predictive_checks(self._costly, level))
+        return self._shown(checks.predictive_checks(self._costly, level))
 
     def residual_covariances(self, top: int | None = 10, level: float = 0.9) -> Table:
         """By (metric, other), the strongest first: covariance, covariance_low, covariance_high,
@@ -295,21 +288,17 @@ class Fit:
 
     def residuals(self, level: float = 0.9) -> Table:
         """By fitted unit: residual (its composite less X beta, centred, in index units), low, high, name."""
-        from lacsh.summaries.checks import residuals
-
-        return self._shown(residuals(self._costly, level))
+        return self._shown(checks.residuals(self._costly, level))
 
     def morans_i(self, neighbours: int = 5, level: float = 0.9) -> Table:
         """Whether nearby units have like `residuals`. One row: morans_i, low, high, expected, p_value."""
-        from lacsh.summaries.checks import morans_i
-
-        return self._shown(morans_i(self._costly, neighbours, level))
+        return self._shown(checks.morans_i(self._costly, neighbours, level))
 
     def spatial_correlation(self, distances: Any = None, level: float = 0.9) -> Table:
         """By distance: distance_km, correlation, low, high. By default 101 distances up to the longest."""
-        from lacsh.summaries.checks import spatial_correlation
-
-        return self._shown(spatial_correlation(self._sample, distances, level)).noted(*self._range_warning)
+        return self._shown(checks.spatial_correlation(self._sample, distances, level)).noted(
+            *self._range_warning
+        )
 
     # Other fits, and files
 
@@ -362,7 +351,7 @@ class Fit:
 
     @cached_property
     def _ranked(self) -> Sample:
-        return self._sample.fewer(MOST_SCORES // (len(self.data.units) + len(self.data.outside)))
+        return self._sample.for_scores(len(self.data.outside))
 
     @cached_property
     def _costly(self) -> Sample:
@@ -381,20 +370,20 @@ class Fit:
         return Scores(self._ranked)
 
     @cached_property
-    def _curves(self) -> Any:
-        from lacsh.summaries.dose import Curves
+    def _breakdown(self) -> Table:
+        return breakdown(self._costly)
 
+    @cached_property
+    def _curves(self) -> Curves:
         return Curves(self._costly)
 
     @cached_property
     def _terms(self) -> pd.DataFrame:
-        from lacsh.summaries.scoring import pointwise_terms
-
-        return pointwise_terms(self._costly)
+        return scoring.pointwise_terms(self._costly)
 
     @cached_property
     def _without_treatment(self) -> Fit:
-        if not self.model.uses(*refit.TREATMENT_TERMS):
+        if not self.model.uses(*TREATMENT_TERMS):
             raise InputError("This fit has no treatment, so no policy moves its ranking.")
         index = Model((), self.model.correlation)
         return self.refit(model=index, draws=min(self.target, 2500), progress=False)

@@ -15,6 +15,8 @@ kernels = [
   'marginal',
   'collapsed',
   'gibbs',
+  'dose',
+  'units',
 ]
 
 fs = import('fs')
@@ -59,7 +61,7 @@ py.extension_module(
 
 # The vector loops may reorder their sums. Unlike -ffast-math, these flags keep NaN and infinity.
 reorder = cc.get_argument_syntax() == 'gcc' ? ['-fassociative-math', '-fno-signed-zeros', '-fno-trapping-math'] : []
-plain = cc.get_supported_arguments('-fno-math-errno')
+plain = cc.get_supported_arguments('-fno-math-errno', '-ffp-contract=fast')
 
 foreach name : kernels
   py.extension_module(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,10 @@ from lacsh.sampling.settings import whole_number
 from lacsh.summaries.parameters import exceedance
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval
+from lacsh.summaries.units import new_scores
+
+if TYPE_CHECKING:
+    from lacsh.data import NewUnits
 
 GROUP_PROBABILITY = 0.95
 SCALES = ("index", "0-100")
@@ -24,13 +30,14 @@ class Scores:
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.data = sample, sample.data
-        self.units = self.data.units.rename("unit")
-        self.values = sample.identified("score")
-        if len(outside := self.data.outside):
-            from lacsh.summaries.units import new_scores
-
-            self.units = self.units.append(outside.units).rename("unit")
-            self.values = np.hstack([self.values, new_scores(sample, outside)])
+        self.units = sample.units
+        outside = self.data.outside
+        scores = [new_scores(sample, outside)] if len(outside) else []
+        self.values = np.empty((sample.size, len(self.units)))
+        column = 0
+        for block in chain(sample.blocks("score"), scores):
+            self.values[:, column : column + block.shape[1]] = block
+            column += block.shape[1]
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -119,6 +126,19 @@ class Scores:
         only_in = np.select([units.isin(shared), units.isin(self.units)], ["", "this"], "other")
         table = table.reindex(units).assign(moved=units.isin(moved), only_in=only_in, name=names)
         return Table(table).noted(*self.sample.subset_notes, spearman=spearman)
+
+
+def predict(sample: Sample, new: NewUnits, level: float) -> Table:
+    """New units' scores, and the rank that each would have if it alone joined the fitted units."""
+    sample = sample.for_scores(len(new))
+    scores = new_scores(sample, new)
+    ranks = np.ones(scores.shape, int)
+    for block in sample.blocks("score"):
+        for rank, score in zip(ranks.T, scores.T, strict=True):
+            rank += np.count_nonzero(block > score[:, None], axis=1)
+    columns = dict(zip(SCORES + RANKS, (*interval(scores, level), *interval(ranks, level)), strict=True))
+    columns["metrics_used"] = new.metrics.notna().sum(axis=1).to_numpy()
+    return Table(columns, new.units.rename("unit")).noted(*sample.subset_notes)
 
 
 def ranks_of(scores: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:

@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lacsh.errors import InputError
-from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS, Anchor, Model, Priors
+from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.sampling.problem import Problem
+from lacsh.summaries.adjustment import TREATMENT_TERMS
 from lacsh.summaries.sample import MOST_DRAWS
 
 if TYPE_CHECKING:
     from lacsh.data import Data
     from lacsh.results import Fit
-
-TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 
 
 def arguments(fit: Fit, data: Data, changes: dict[str, Any]) -> dict[str, Any]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from lacsh.errors import LacshError
+from lacsh.sampling.workers import _blas
 
 if TYPE_CHECKING:
     from lacsh.sampling.draws import Draws
@@ -18,6 +21,7 @@ MOST_DRAWS = 100_000  # no summary reads more
 COSTLY_DRAWS = 2_000  # for summaries that solve a linear system per draw: means to about 0.02 sd
 MOST_SCORES = 12_000_000  # units times draws that a ranking holds at once
 _BLOCK = 2_500_000  # values read at once
+DERIVED = {"score": "H", "loading": "a", "beta_over_s": "beta"}
 
 
 class Sample:
@@ -33,6 +37,10 @@ class Sample:
     def fewer(self, most: int) -> Sample:
         return self if most >= self.size else Sample(self.problem, self.draws, self.tuning, most)
 
+    def for_scores(self, new_units: int) -> Sample:
+        """As many draws as fit in memory. Scoring a new unit takes seven numbers a draw."""
+        return self.fewer(MOST_SCORES // (len(self.data.units) + 7 * new_units))
+
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns(name, slice(None))
 
@@ -45,6 +53,23 @@ class Sample:
         span, width = self.draws.layout.slices[stored], max(1, _BLOCK // self.size)
         for start in range(0, span.stop - span.start, width):
             yield self._identified(name, self.columns(stored, slice(start, start + width)))
+
+    def batches(self, *names: str) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+        """Whole variables a few draws at a time, with the places of those draws in this sample."""
+        layout, positions = self.draws.layout, self.draws.positions(self.most)
+        spans = [np.r_[layout.slices[name]] for name in names]
+        places = np.arange(self.size).reshape(self.draws.chains, -1)
+        step = max(1, _BLOCK // (self.draws.chains * sum(map(len, spans))))
+        for start in range(0, len(positions), step):
+            rows = slice(start, start + step)
+            values = [self.draws.read(positions[rows], span).reshape(-1, len(span)) for span in spans]
+            yield places[:, rows].ravel(), values
+
+    @cached_property
+    def units(self) -> pd.Index:
+        """The fitted units, then those outside the fit."""
+        outside = self.data.outside.units
+        return (self.data.units.append(outside) if len(outside) else self.data.units).rename("unit")
 
     def identified(self, name: str) -> np.ndarray:
         """All of score, loading or beta_over_s."""
@@ -98,4 +123,6 @@ class Sample:
         return (f"From {self.size:,} evenly spaced draws of {total:,}.",) if self.size < total else ()
 
 
-DERIVED = {"score": "H", "loading": "a", "beta_over_s": "beta"}
+def one_blas_thread() -> AbstractContextManager:
+    """More threads slow small factorisations, and would make results depend on the number of cores."""
+    return _blas().limit(limits=1, user_api="blas")

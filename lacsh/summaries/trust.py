@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lacsh.model.spec import Model
 
 MOST_RHAT, LEAST_ESS = 1.01, 400
+MOST_MIRRORED = 0.005
 LEAST_AGREEMENT = 0.8  # between the index and the first principal component
 
 
@@ -35,6 +36,15 @@ def not_converged(diagnostics: pd.DataFrame) -> list[str]:
     if not faults:
         return []
     return [f"This fit has not converged: {', and '.join(faults)}. Sample more before relying on it."]
+
+
+def blurred_by_anchor(mirrored: float) -> list[str]:
+    if mirrored <= MOST_MIRRORED:
+        return []
+    return [
+        f"No unit is clearly low or high, so the anchor turned {mirrored:.1%} of the draws upside down. "
+        "That widens the intervals: the metrics say little about a common index."
+    ]
 
 
 def lagged_metrics_in_model(model: Model) -> list[str]:

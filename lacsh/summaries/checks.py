@@ -1,0 +1,115 @@
+"""Where the model and the data disagree: by metric, and on the map."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from lacsh._kernels.correlation import correlation
+from lacsh.errors import InputError
+from lacsh.model.space import is_chordal
+from lacsh.sampling.settings import whole_number
+from lacsh.summaries.sample import Sample
+from lacsh.summaries.table import Table, estimates, interval
+from lacsh.summaries.units import population
+
+STATISTICS = ("sd", "skewness", "minimum", "maximum", "curvature")
+REPLICATES = 500
+PERMUTATIONS = 999
+MISFIT = 0.01  # in either tail
+
+
+def predictive_checks(sample: Sample, level: float) -> Table:
+    """Each metric's observed cells against replicates, a_j H_i plus fresh noise."""
+    sample, metrics = sample.fewer(REPLICATES), sample.data.metrics
+    rng, size = sample.generator("predictive checks"), metrics.shape[1]
+    a, H = sample["a"], sample["H"]
+    sd = np.sqrt(sample.columns("Sigma_Y", np.arange(size) * (np.arange(size) + 3) // 2))
+    rows = []
+    for j, column in enumerate(metrics.to_numpy().T):
+        known = H[:, ~np.isnan(column)]
+        expected, bend = a[:, j, None] * known, _bend(known)
+        replicate = expected + sd[:, j, None] * rng.standard_normal(expected.shape)
+        seen, made = (_statistics(y, expected, bend) for y in (column[None, ~np.isnan(column)], replicate))
+        rows.append(
+            np.column_stack([seen.mean(axis=0), *interval(made, level)[1:], (made > seen).mean(axis=0)])
+        )
+    index = pd.MultiIndex.from_product([metrics.columns, STATISTICS], names=["metric", "statistic"])
+    table = Table(np.vstack(rows), index, ["observed", "low", "high", "p_value"])
+    table["misfit"] = ~table["p_value"].between(MISFIT, 1 - MISFIT)
+    return table.noted(*sample.subset_notes)
+
+
+def _centred(rows: np.ndarray) -> np.ndarray:
+    return rows - rows.mean(axis=1, keepdims=True)
+
+
+def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("dn,dn->d", left, right)
+
+
+def _bend(H: np.ndarray) -> np.ndarray:
+    """The part of H squared that no line in H explains, at length one."""
+    H = _centred(H)
+    squares = _centred(H * H)
+    squares -= H * (_dots(squares, H) / _dots(H, H))[:, None]
+    return squares / np.sqrt(_dots(squares, squares))[:, None]
+
+
+def _statistics(y: np.ndarray, expected: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    centred, residual = _centred(y), _centred(y - expected)
+    sd = np.sqrt(_dots(centred, centred) / y.shape[1])
+    skewness = _dots(centred * centred, centred) / y.shape[1] / sd**3
+    curvature = _dots(residual, bend) / np.sqrt(_dots(residual, residual))
+    return np.column_stack(np.broadcast_arrays(sd, skewness, y.min(axis=1), y.max(axis=1), curvature))
+
+
+def _residuals(sample: Sample) -> np.ndarray:
+    return _centred(sample.composite() - population(sample).means()) / sample.scale
+
+
+def residuals(sample: Sample, level: float) -> Table:
+    units = sample.data.units.rename("unit")
+    names = sample.data.info["name"].reindex(units).to_numpy()
+    table = Table(estimates("residual", _residuals(sample), level) | {"name": names}, units)
+    return table.noted(*sample.subset_notes)
+
+
+def morans_i(sample: Sample, neighbours: int, level: float) -> Table:
+    """Each unit weighs its nearest neighbours equally, with all that tie for the last place."""
+    distances, units = sample.data.distance_matrix(), len(sample.data.units)
+    count = min(whole_number("neighbours", neighbours, 1), units - 2)
+    np.fill_diagonal(distances, np.inf)
+    near = distances <= np.partition(distances, count - 1, axis=1)[:, count - 1, None] * (1 + 1e-9)
+    weights = sparse.diags_array(1 / near.sum(axis=1)) @ sparse.csr_array(near)
+
+    def statistic(rows: np.ndarray) -> np.ndarray:
+        return _dots(rows, (weights @ rows.T).T) / _dots(rows, rows)
+
+    draws = _residuals(sample)
+    typical = draws.mean(axis=0, keepdims=True)
+    shuffled = sample.generator("Moran").permuted(np.repeat(np.sort(typical), PERMUTATIONS, axis=0), axis=1)
+    p_value = (1 + np.count_nonzero(statistic(shuffled) >= statistic(typical))) / (1 + PERMUTATIONS)
+    columns = estimates("morans_i", statistic(draws)[:, None], level)
+    table = Table(columns | {"expected": -1 / (units - 1), "p_value": p_value})
+    if "phi" in sample.draws:
+        table.noted("These are the residuals before the spatial term, whose job is to model their likeness.")
+    return table.noted(*sample.subset_notes)
+
+
+def spatial_correlation(sample: Sample, distances: Any, level: float) -> Table:
+    if "phi" not in sample.draws:
+        raise InputError("This fit has no spatial correlation.")
+    name = str(sample.problem.model.correlation)
+    if distances is None:
+        longest = sample.data.distance_matrix(is_chordal(sample.problem.model)).max()
+        distances = np.linspace(0, 1000 * longest, 101)
+    km = np.ravel(distances)
+    if km.dtype.kind not in "fiu" or not (np.isfinite(km) & (km >= 0)).all():
+        raise InputError("distances must be numbers of km, zero or more.")
+    # Correlation rises with phi at every distance, so its quantiles are those of phi.
+    middle, low, high = (correlation(name, km / 1000, phi) for phi in interval(sample["phi"], level)[:, 0])
+    return Table({"distance_km": km.astype(float), "correlation": middle, "low": low, "high": high})

@@ -1,0 +1,131 @@
+"""Single units given the rest: why each scores as it does, and the scores of units outside the fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lacsh._kernels.units import Population, evidence
+from lacsh.model.design import Design
+from lacsh.model.space import is_chordal
+from lacsh.model.spec import PROPENSITY_TERMS
+from lacsh.summaries.sample import Sample, one_blas_thread
+from lacsh.summaries.spatial import Nodes
+from lacsh.summaries.table import Table
+
+if TYPE_CHECKING:
+    from lacsh.data import Data, NewUnits
+
+
+class Evidence:
+    """What each unit's observed metrics say about its H, as (draw, unit). See src/units.pyx."""
+
+    def __init__(self, sample: Sample, metrics: pd.DataFrame, densities: bool = False) -> None:
+        self.sample, self.Y = sample, metrics.to_numpy()
+        self.information, self.precision, self.base = np.zeros((3, sample.size, len(metrics)))
+        for cells, _, y, a, slopes, base in self._patterns(densities):
+            self.information[cells] = slopes @ y.T
+            self.precision[cells] = np.einsum("dp,dp->d", slopes, a)[:, None]
+            if densities:
+                self.base[cells] = base
+
+    def _patterns(self, densities: bool) -> Iterator[tuple]:
+        """Units that have the same metrics share a factorisation in each draw."""
+        patterns, which = np.unique(~np.isnan(self.Y), axis=0, return_inverse=True)
+        for draws, (a, Sigma) in self.sample.batches("a", "Sigma_Y"):
+            for number, pattern in enumerate(patterns):
+                units, seen = np.flatnonzero(which == number), np.flatnonzero(pattern)
+                if len(seen):
+                    y = self.Y[np.ix_(units, seen)]
+                    slopes, base = evidence(seen, a, Sigma, y if densities else None)
+                    yield np.ix_(draws, units), seen, y, a[:, seen], slopes, base
+
+    def terms(self, variance: np.ndarray) -> np.ndarray:
+        """Each metric's part of each unit's mean score, given the conditional variances of H."""
+        sample, terms = self.sample, np.zeros(self.Y.shape)
+        for (draws, units), seen, y, a, slopes, _ in self._patterns(False):
+            weights = (variance[draws, units] / sample.scale[draws[:, 0]]).T / sample.size
+            average = slopes * a * sample.centre[draws[:, 0]]
+            terms[units.T, seen] += y * (weights @ slopes) - weights @ average
+        return terms
+
+
+class Conditionals(NamedTuple):
+    """The planes of src/units.pyx, each (draw, unit)."""
+
+    mu: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    last: np.ndarray
+
+
+def _design(units: Data | NewUnits, sample: Sample) -> Design:
+    """With every propensity term or none, since lending T R to a new unit needs R itself."""
+    model = sample.problem.model
+    if model.uses(*PROPENSITY_TERMS):
+        model = replace(model, terms=(*(model.terms or ()), *PROPENSITY_TERMS))
+    return Design.of(units, model)
+
+
+def population(sample: Sample, stretch: np.ndarray | float = 1.0) -> Population:
+    design = _design(sample.data, sample)
+    fixed, columns = len(design.fixed), sample.problem.design
+    beta = np.zeros((sample.size, len(design.names)))
+    beta[:, [*range(fixed), *(fixed + term for term in columns.propensity_terms)]] = sample["beta"]
+    propensity = (sample["gamma"], sample["sigma2_T"][:, 0]) if design.propensity_terms else (None, None)
+    return Population(design, sample["H"], beta, sample["sigma2_H"][:, 0] * stretch, *propensity)
+
+
+def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
+    """Each fitted unit given the others. `last` plus the evidence's `base` is its log predictive density."""
+    nodes, out = Nodes(sample), np.empty((4, *metrics.information.shape))
+    fitted = population(sample, nodes.stretch)
+    with one_blas_thread():
+        for node, draws in nodes:
+            fitted.leave_out(nodes.inverse(node), draws, metrics.information, metrics.precision, out)
+    return Conditionals(*out)
+
+
+def joined(sample: Sample, new: NewUnits, metrics: Evidence) -> Conditionals:
+    """Each new unit given the fitted ones. `last` is a draw of its H."""
+    nodes, out = Nodes(sample), np.empty((4, *metrics.information.shape))
+    fitted, design = population(sample, nodes.stretch), _design(new, sample)
+    distances = None if nodes.name == "none" else new.distances_to_fit(is_chordal(sample.problem.model))
+    given = (metrics.information, metrics.precision, out, design)
+    stream = sample.generator("new units").bit_generator
+    with one_blas_thread():
+        for node, draws in nodes:
+            correlations = None if distances is None else nodes.correlations(node, distances)
+            fitted.join(nodes.inverse(node), draws, *given, correlations, stream)
+    return Conditionals(*out)
+
+
+def new_scores(sample: Sample, new: NewUnits) -> np.ndarray:
+    """Draws of the score as (draw, unit), on the fitted units' scale."""
+    return (joined(sample, new, Evidence(sample, new.metrics)).last - sample.centre) / sample.scale
+
+
+def breakdown(sample: Sample) -> Table:
+    """For the fitted units, then those outside the fit."""
+    data = sample.data
+    metrics = Evidence(sample, data.metrics)
+    parts = [(metrics, left_out(sample, metrics))]
+    average = parts[0][1].mu.mean(axis=1, keepdims=True)
+    if len(data.outside):
+        metrics = Evidence(sample, data.outside.metrics)
+        parts.append((metrics, joined(sample, data.outside, metrics)))
+    rows = []
+    for metrics, H in parts:
+        terms = metrics.terms(H.variance)
+        policy = ((1 - metrics.precision * H.variance) * (H.mu - average) / sample.scale).mean(axis=0)
+        score = ((H.mean - sample.centre) / sample.scale).mean(axis=0)
+        rows.append(np.column_stack([terms, policy, score - terms.sum(axis=1) - policy]))
+    parts_of_prior = [
+        f"{name} (model)" if name in data.metrics else name for name in ("policy", "neighbours")
+    ]
+    table = Table(np.vstack(rows), sample.units, [*data.metrics.columns, *parts_of_prior])
+    return table.noted(*sample.subset_notes)

@@ -1,0 +1,244 @@
+"""One unit given all the others, draw by draw: for breakdowns, leave-one-out and new units.
+
+The metrics that a unit has give its H the likelihood exp(base + information H - precision H^2 / 2), with
+
+    information = a' Lambda y,    precision = a' Lambda a,    base = log N(y; 0, Sigma_Y)
+
+and Lambda the inverse of Sigma_Y over those metrics. Its prior comes from the spatial inverse, by removing a
+fitted unit or adding a new one, and the per-country update (health) joins the two.
+"""
+
+from libc.math cimport M_PI, isnan, lgamma, log, log1p
+from libc.string cimport memcpy
+
+from lacsh._kernels.health cimport draw, posterior
+from lacsh._kernels.linalg cimport (add_scaled, cholesky, dot, lanes, log_diagonal, pad, padded, solve,
+                                    solve_transposed, square, zeros)
+from lacsh._kernels.spatial_inverse cimport Normal, SpatialInverse
+from lacsh._kernels.treatment cimport Regressors
+from lacsh._kernels.variates cimport bitgen_t, stream, uniform
+from lacsh._kernels.vector cimport combine, decay, eliminate, index, inner_products
+
+import numpy as np
+
+cdef enum:  # the planes of a result, each (draw, unit)
+    MU
+    MEAN  # of H, given the other units and its own metrics
+    VARIANCE
+    LAST  # for a fitted unit the log of its likelihood's prior mean, less `base`; for a new unit a draw of H
+
+cdef enum:  # where X's propensity terms follow its fixed columns
+    R = 0
+    TR = 2
+
+
+def evidence(const index[::1] seen, const double[:, ::1] a, const double[:, ::1] Sigma, y=None):
+    """Lambda a as (draw, metric) over the metrics `seen`, and `base` as (draw, unit) for the rows of y.
+
+    Sigma is packed by rows of its lower triangle. A draw in which it is singular gets NaN.
+    """
+    cdef index d, i, j, p = seen.shape[0], step = lanes(p), units = 0 if y is None else len(y)
+    cdef double[:, ::1] slopes = np.full((a.shape[0], p), np.nan), base = np.full((a.shape[0], units), np.nan)
+    cdef double[:, ::1] L = square(p), given = pad(np.zeros((p, 1)) if y is None else np.transpose(y))
+    cdef double[:, ::1] whitened = pad(given)
+    cdef double[::1] lengths = zeros(given.shape[1])
+    cdef double constant
+    with nogil:
+        for d in range(a.shape[0]):
+            for j in range(p):
+                for i in range(j, p):
+                    L[j, i] = Sigma[d, seen[i] * (seen[i] + 1) // 2 + seen[j]]
+            if not cholesky(&L[0, 0], p):
+                continue
+            for j in range(p):
+                slopes[d, j] = a[d, seen[j]]
+            solve(&L[0, 0], p, step, &slopes[d, 0])
+            solve_transposed(&L[0, 0], p, step, &slopes[d, 0])
+            if not units:
+                continue
+            whiten(L, given, whitened, lengths)
+            constant = -log_diagonal(&L[0, 0], p, step) - p * log(2 * M_PI) / 2
+            for i in range(units):
+                base[d, i] = constant - lengths[i] / 2
+    return np.asarray(slopes), np.asarray(base)
+
+
+def held_out_base(problem, const double[:, ::1] a, const double[:, ::1] missing):
+    """`base` as (draw, unit) for a complete unit that Sigma_Y has not seen, less log N(w'y; 0, tau2).
+
+    Given a, the part of Sigma_Y across a is inverse-Wishart, and integrating it out leaves a Student t. With
+    S = Psi + Y'Y over all N units, n = nu + N and h = y'S^-1 y - (a'S^-1 y)^2 / a'S^-1 a, its density is
+
+        Gamma((n - 1) / 2) / Gamma((n - P) / 2) pi^(-(P - 1) / 2) (|S| a'S^-1 a)^(-1/2) (1 - h)^((n - 2) / 2)
+
+    `missing` has each draw's values for the empty cells of Y, row by row.
+    """
+    metrics = problem.data.metrics.to_numpy()
+    cdef const index[:, :] cells = np.argwhere(np.isnan(metrics))
+    cdef index d, i, j, units = len(metrics), p = a.shape[1], step = lanes(p), stride = padded(units)
+    cdef double[:, ::1] Y = pad(metrics.T), whitened = pad(metrics.T), L = square(p)
+    cdef double[:, ::1] Psi = np.array(problem.priors.Psi), out = np.full((a.shape[0], units), np.nan)
+    cdef double[::1] direction = zeros(p), along = zeros(stride), lengths = zeros(stride)
+    cdef double n = problem.priors.nu + units, size, scale
+    cdef double constant = lgamma((n - 1) / 2) - lgamma((n - p) / 2) - (p - 1) * log(M_PI) / 2
+    with nogil:
+        for d in range(a.shape[0]):
+            if d == 0 or cells.shape[0]:
+                for i in range(cells.shape[0]):
+                    Y[cells[i, 1], cells[i, 0]] = missing[d, i]
+                inner_products(&Y[0, 0], p, &Y[0, 0], p, stride, &L[0, 0], step, True)
+                for j in range(p):
+                    add_scaled(p, 1, &Psi[j, 0], &L[j, 0])
+                cholesky(&L[0, 0], p)
+                whiten(L, Y, whitened, lengths)
+            direction[:] = a[d]
+            solve(&L[0, 0], p, step, &direction[0])
+            combine(&whitened[0, 0], units, p, stride, &direction[0], &along[0])
+            size = dot(p, &direction[0], &direction[0])
+            scale = constant - log_diagonal(&L[0, 0], p, step) - log(size) / 2
+            for i in range(units):
+                out[d, i] = scale + (n - 2) / 2 * log(1 - lengths[i] + along[i] * along[i] / size)
+    return np.asarray(out)
+
+
+cdef void whiten(double[:, ::1] L, double[:, ::1] Y, double[:, ::1] out, double[::1] lengths) noexcept nogil:
+    """out = L^-1 y and lengths = its sum of squares, for each unit. Y has a padded row per metric."""
+    cdef index i, j, p = Y.shape[0], stride = Y.shape[1]
+    memcpy(&out[0, 0], &Y[0, 0], p * stride * sizeof(double))
+    eliminate(&L[0, 0], p, lanes(p), &out[0, 0], stride, stride)
+    lengths[:] = 0
+    for j in range(p):
+        for i in range(stride):
+            lengths[i] += out[j, i] * out[j, i]
+
+
+cdef class Population:
+    """Draws of the fitted units' H and of its prior, N(X beta, sigma2 Omega).
+
+    The design has either no propensity terms, and then gamma and sigma2_T are None, or all three.
+    """
+
+    cdef Regressors X
+    cdef const double[:, ::1] H, beta, gamma
+    cdef const double[::1] sigma2, sigma2_T
+    cdef double[::1] mu, residual, work, candidates
+
+    def __init__(self, design, H, beta, sigma2, gamma, sigma2_T):
+        self.X = Regressors(design)
+        self.H, self.beta, self.sigma2, self.gamma, self.sigma2_T = H, beta, sigma2, gamma, sigma2_T
+        self.mu, self.residual, self.work, self.candidates = zeros((4, self.X.stride))
+
+    cdef void regression(self, Regressors X, index d, double* mu) noexcept nogil:
+        if X.columns > X.fixed:
+            X.build(&self.gamma[d, 0], self.sigma2_T[d])
+        combine(&X.X[0, 0], X.size, X.columns, X.stride, &self.beta[d, 0], mu)
+
+    cdef void load(self, index d) noexcept nogil:
+        cdef index i
+        self.regression(self.X, d, &self.mu[0])
+        for i in range(self.X.size):
+            self.residual[i] = self.H[d, i] - self.mu[i]
+
+    def means(self):
+        """X beta, as (draw, unit)."""
+        cdef index d
+        cdef double[:, ::1] out = np.empty((self.H.shape[0], self.X.stride))
+        with nogil:
+            for d in range(out.shape[0]):
+                self.regression(self.X, d, &out[d, 0])
+        return np.asarray(out)[:, :self.X.size]
+
+    def leave_out(
+        self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,
+        const double[:, ::1] precision, double[:, :, ::1] out,
+    ):
+        """Fill these draws of the planes for each fitted unit, removed from `inverse` in turn."""
+        cdef index d, i, row
+        cdef Normal prior, H
+        cdef double b, p, gap
+        with nogil:
+            for row in range(draws.shape[0]):
+                d = draws[row]
+                self.load(d)
+                inverse.ahead(&self.residual[0], &self.work[0])
+                for i in range(self.X.size):
+                    prior = inverse.conditional_in_sweep(i, &self.residual[0], self.work[i])
+                    prior = Normal(self.mu[i] + prior.mean, self.sigma2[d] * prior.variance)
+                    b, p = information[d, i], precision[d, i]
+                    H, gap = posterior(prior, b, p), b - p * prior.mean
+                    out[<index> MU, d, i], out[<index> MEAN, d, i] = self.mu[i], H.mean
+                    out[<index> VARIANCE, d, i] = H.variance
+                    out[<index> LAST, d, i] = (
+                        (b + gap) * prior.mean + gap * gap * H.variance - log1p(p * prior.variance)
+                    ) / 2
+
+    def join(
+        self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,
+        const double[:, ::1] precision, double[:, :, ::1] out, design, const double[:, ::1] correlations,
+        bit_generator,
+    ):
+        """Fill these draws of the planes for each new unit of `design`, added to `inverse` alone."""
+        cdef Regressors new = Regressors(design)
+        cdef bitgen_t* rng = stream(bit_generator)
+        cdef index d, i, row, n = self.X.size
+        cdef double[:, ::1] kriging = zeros((new.size, n))
+        cdef double[::1] left = np.ones(new.size), mu = zeros(new.stride)
+        cdef Normal prior, H
+        cdef double b, p
+        with nogil:
+            for i in range(0 if inverse.independent else new.size):
+                left[i] = max(inverse.regress(&correlations[i, 0], &kriging[i, 0]), 0)
+            for row in range(draws.shape[0]):
+                d = draws[row]
+                self.load(d)
+                self.regression(new, d, &mu[0])
+                for i in range(new.size):
+                    b, p = information[d, i], precision[d, i]
+                    prior = Normal(dot(n, &kriging[i, 0], &self.residual[0]), self.sigma2[d] * left[i])
+                    if isnan(mu[i]):
+                        self.lend(new, i, d)
+                        mu[i] = self.choose(rng, prior, b, p)
+                    prior.mean += mu[i]
+                    H = posterior(prior, b, p)
+                    out[<index> MU, d, i], out[<index> MEAN, d, i] = mu[i], H.mean
+                    out[<index> VARIANCE, d, i], out[<index> LAST, d, i] = H.variance, draw(rng, prior, b, p)
+
+    cdef void lend(self, Regressors new, index unit, index d) noexcept nogil:
+        """A new unit's mu with each fitted unit in turn lending the columns of X that it lacks."""
+        cdef index i, k, n = self.X.size, fixed = self.X.fixed
+        cdef double own = 0, slope
+        for i in range(n):
+            self.candidates[i] = self.mu[i]
+        for k in range(fixed):
+            if not isnan(new.X[k, unit]):
+                own += self.beta[d, k] * new.X[k, unit]
+                add_scaled(n, -self.beta[d, k], &self.X.X[k, 0], &self.candidates[0])
+        if self.X.columns > fixed and not isnan(new.T[unit]):
+            slope = self.beta[d, fixed + TR]
+            add_scaled(n, -slope, &self.X.X[fixed + TR, 0], &self.candidates[0])
+            add_scaled(n, slope * new.T[unit], &self.X.X[fixed + R, 0], &self.candidates[0])
+        for i in range(n):
+            self.candidates[i] += own
+
+    cdef double choose(
+        self, bitgen_t* rng, Normal residual, double information, double precision
+    ) noexcept nogil:
+        """One of the candidates for mu, each as likely as it makes the unit's metrics."""
+        cdef index i, n = self.X.size
+        cdef double* weights = &self.work[0]
+        cdef double centre = information / precision - residual.mean if precision > 0 else 0
+        cdef double half = precision / (1 + precision * residual.variance) / 2, least = 1e300, total = 0
+        for i in range(n):
+            weights[i] = half * (self.candidates[i] - centre) * (self.candidates[i] - centre)
+            least = min(least, weights[i])
+        for i in range(n):
+            weights[i] -= least
+        decay(weights, n)
+        for i in range(n):
+            total += weights[i]
+        total *= uniform(rng)
+        for i in range(n - 1):
+            total -= weights[i]
+            if total <= 0:
+                return self.candidates[i]
+        return self.candidates[n - 1]
