@@ -1,6 +1,7 @@
 """The Latent Causal Socioeconomic Health index."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
     from lacsh.study import prepare as prepare
 
 __version__ = "0.1.0"
+
+if find_spec("lacsh._kernels.chain") is None:
+    raise ImportError(
+        f"{__path__[0]} has no compiled kernels. It is the source folder, which hides any installed lacsh "
+        "when Python starts in the checkout. Run `pip install .` and start Python in another folder, or use "
+        "the `lacsh` and `pytest` commands, which work anywhere. To work on the source, use `uv run`."
+    )
 
 # Each public name and its module, imported on first use so that the command line starts at once.
 # Type checkers read the imports above instead.
