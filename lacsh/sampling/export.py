@@ -110,7 +110,7 @@ def _labels(fit: Fit) -> dict[str, Any]:
     data = fit.data
     units, metrics = data.units, data.metrics.columns
     cells = np.argwhere(data.metrics.isna().to_numpy())
-    labels = {
+    labels: dict[str, Any] = {
         "unit": units,
         "metric": metrics,
         "metric_bis": metrics,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+import math
 import mmap
 import os
 import sys
@@ -20,18 +20,21 @@ from lacsh.errors import LacshError
 
 SCRATCH = "writing.tmp"
 LOCK = "lock"
+PAGE = 4096
+LARGE = 16 * 2**20
 
 
 def write_atomically(path: Path, parts: Sequence[Any]) -> None:
     """Put these buffers on the disk itself, and only then give them their name."""
     scratch = path.with_name(SCRATCH)
     try:
-        with scratch.open("wb") as file:
-            file.writelines(parts)
-            file.flush()
+        with scratch.open("wb", buffering=0) as file:
+            for part in parts:
+                rest = memoryview(part).cast("B")
+                rest = rest[_write_past_cache(file.fileno(), rest) :]
+                while rest:
+                    rest = rest[file.write(rest) :]
             os.fsync(file.fileno())
-            if sys.platform == "linux":  # reusing cached pages is several times cheaper than new ones
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         for _ in range(100 if sys.platform == "win32" else 0):  # there, a reader holds up the rename
             with suppress(PermissionError):
                 scratch.replace(path)
@@ -40,6 +43,30 @@ def write_atomically(path: Path, parts: Sequence[Any]) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _write_past_cache(descriptor: int, content: memoryview) -> int:
+    """Send a large buffer's whole pages straight to the disk, if possible, and return the bytes sent.
+
+    Copying them into the system's cache would be most of the cost of storing a run.
+    """
+    if sys.platform != "linux" or len(content) < LARGE:
+        return 0
+    import fcntl
+
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT)
+        return os.write(descriptor, content[: len(content) // PAGE * PAGE])
+    except OSError:  # not aligned, or not on this file system. A real fault recurs in the ordinary write
+        return 0
+    finally:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, 0)
+
+
+def aligned_array(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty array that starts on a page, as `_write_past_cache` needs."""
+    memory = np.empty(8 * math.prod(shape) + PAGE, np.uint8)
+    return np.ndarray(shape, float, memory, -memory.ctypes.data % PAGE)
 
 
 def sync_names(folder: Path) -> None:
@@ -88,10 +115,10 @@ class Chunk:
 
     @classmethod
     def write(cls, folder: Path, start: int, rows: np.ndarray) -> Chunk:
-        header = io.BytesIO()
-        description = {"descr": "<f8", "fortran_order": False, "shape": rows.shape}
-        np.lib.format.write_array_header_1_0(header, description)
-        parts = [header.getvalue(), *rows.astype("<f8", copy=False)]
+        description = repr({"descr": "<f8", "fortran_order": False, "shape": rows.shape})
+        header = np.lib.format.magic(1, 0) + (PAGE - 10).to_bytes(2, "little") + description.encode()
+        rows = rows.astype("<f8", copy=False)
+        parts = [header.ljust(PAGE - 1) + b"\n", *([rows] if rows.flags.c_contiguous else rows)]
         name = write_checked(folder, f"draws-{start:010d}-{rows.shape[1]}", "npy", parts)
         return cls(folder / name, rows.shape)
 
@@ -103,10 +130,8 @@ class Chunk:
     def __getitem__(self, index: Any) -> np.ndarray:
         try:
             with self.path.open("rb") as file:
-                np.lib.format.read_magic(file)
-                file.seek(int.from_bytes(file.read(2), "little"), os.SEEK_CUR)
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-                return np.ndarray(self.shape, "<f8", mapped, file.tell())[index]
+            return np.ndarray(self.shape, "<f8", mapped, PAGE)[index]
         except (OSError, ValueError, TypeError) as error:
             raise LacshError(
                 f"{self.path} has been removed, overwritten or damaged since this fit was opened."

@@ -100,7 +100,8 @@ class StoredRecord(Record):
 
     def empty_rows(self, most: int) -> np.ndarray:
         if not self._buffers:
-            self._buffers = [Record.empty_rows(self, self.chunk_length) for _ in range(2)]
+            shape = self.problem.settings.chains, self.chunk_length, self.problem.layout.width
+            self._buffers = [files.aligned_array(shape) for _ in range(2)]
         self._buffers.reverse()
         return self._buffers[0][:, :most]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from lacsh.sampling import files
 from lacsh.sampling.draws import Draws
 from lacsh.sampling.files import Chunk
 from lacsh.sampling.problem import Layout
@@ -38,6 +39,16 @@ def test_take_uses_all_that_it_may(draws):
 
 def test_windows_nest(draws):
     assert np.array_equal(draws.window(5, 40).window(2, 99)["phi"], ROWS[:, 7:40, 7])
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:], np.s_[:, :333]])
+def test_large_chunks_are_the_same_however_they_are_aligned(part, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "LARGE", 10_000)
+    rows = files.aligned_array((3, 1001, 7))
+    rows[:] = np.random.default_rng(0).normal(size=rows.shape)
+    chunk = Chunk.write(tmp_path, 0, rows[part])
+    assert np.array_equal(np.load(chunk.path), rows[part])
+    assert np.array_equal(Chunk.checked(chunk.path, len(rows[part]), 7)[:], rows[part])
 
 
 def test_no_draws():
