@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from itertools import chain, combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +22,7 @@ TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 BASELINE = "lagged_treatment"
 POWERS = ("expected dose squared", "expected dose cubed")
 FEWEST_SPARE_UNITS = 5
+ROOM = {"squares": 1 / 2, "products": 1 / 3, "bends": 1 / 3}  # the most columns per unit with each added
 _DEPENDENT = 1e-4  # a column is dropped if the earlier ones leave less than this share of its length
 LIMITS = (
     "It assumes no unmeasured confounding, no effect of one unit's policy on another, and that a dose means "
@@ -40,28 +43,47 @@ def adjusted(
 
     # The order decides which of two dependent columns is dropped: never a plain adjuster for a term of X.
     plain, own = _centred(list(adjusters.values()), units), _centred(design.fixed[1:], units)
-    rows = np.vstack([np.ones(units), plain, own, _centred(plain**2, units), typical])
+    shapes = _shapes(list(adjusters), plain, units)
+    bent = [row for shape in shapes.values() for row in shape.values()]
+    rows = np.vstack([np.ones(units), plain, own, _centred(bent, units), typical])
     labels = ["intercept", *adjusters, *design.names[1 : len(own) + 1]]
-    labels += [*(f"{name} squared" for name in adjusters), *design.names[len(own) + 1 :], *POWERS]
+    labels += [*chain(*shapes.values()), *design.names[len(own) + 1 :], *POWERS]
     first_own, first_varying = 1 + len(plain), len(rows) - len(typical)
     of_X = np.r_[first_own : first_own + len(own), first_varying : first_varying + terms]
     kept = _independent(rows, np.r_[:first_own, of_X])
     _check(sample, [labels[k] for k in kept if k in of_X], len(kept))
-    extra = np.r_[first_own + len(own) : first_varying]
-    if len(data.covariates.columns) + len(data.lagged_metrics.columns) <= len(adjusters.keys() - {BASELINE}):
-        extra = np.r_[
-            extra, len(rows) - 2 : len(rows)
-        ]  # these would bring back adjusters that were not chosen
-    richer = _independent(rows, np.r_[kept, extra])
-    flexible = len(richer) <= units / 2
-    kept = np.sort(richer if flexible else kept)
+    # The powers of the expected dose would bring back any adjusters that were not chosen.
+    complete = data.covariates.shape[1] + data.lagged_metrics.shape[1] <= len(adjusters.keys() - {BASELINE})
+    start, included = first_own + len(own), []
+    for name, shape in shapes.items():
+        extra, start = np.r_[start : start + len(shape)], start + len(shape)
+        if name == "squares" and complete:
+            extra = np.r_[extra, len(rows) - len(POWERS) : len(rows)]
+        richer = _independent(rows, np.r_[kept, extra])
+        if len(richer) <= ROOM[name] * units:
+            kept, included = richer, [*included, name]
+    kept = np.sort(kept)
 
     drawn = np.zeros((sample.size, len(rows)))
     fixed, chosen = rows[kept[kept < first_varying]], kept[kept >= first_varying] - first_varying
     drawn[:, kept] = _draw(sample, fixed, varying, chosen, gamma, sigma2)
     used = tuple(labels[k] for k in kept[1:] if k not in of_X or labels[k] not in TREATMENT_TERMS)
     used += ("the propensity score",) * bool(terms)
-    return np.insert(drawn[:, of_X], 0, 0, axis=1), used, _notes(data, list(adjusters), flexible)
+    return np.insert(drawn[:, of_X], 0, 0, axis=1), used, _notes(data, list(adjusters), included)
+
+
+def _shapes(names: list[str], rows: np.ndarray, units: int) -> dict[str, dict[str, np.ndarray]]:
+    """Columns that let confounders act other than linearly: a square, products, and bends at the tertiles."""
+    plain = dict(zip(names, rows, strict=True))
+    shapes = {"squares": {f"{name} squared": x * x for name, x in plain.items()}}
+    if 0 < math.comb(len(names), 2) <= ROOM["products"] * units:
+        shapes["products"] = {f"{u} times {v}": plain[u] * plain[v] for u, v in combinations(names, 2)}
+    shapes["bends"] = {
+        f"{name} above its {end} tertile": np.maximum(x - np.quantile(x, share), 0)
+        for name, x in plain.items()
+        for end, share in (("lower", 1 / 3), ("upper", 2 / 3))
+    }
+    return shapes
 
 
 def _chosen(data: Data, names: Sequence[str] | None) -> dict[str, np.ndarray]:
@@ -154,11 +176,12 @@ def _draw(
     return drawn
 
 
-def _notes(data: Data, adjusters: list[str], flexible: bool) -> tuple[str, ...]:
+def _notes(data: Data, adjusters: list[str], shapes: list[str]) -> tuple[str, ...]:
     if not adjusters:
         return ("Nothing was adjusted for, so this is an association, not an effect.",)
     names = ["the baseline dose" if name == BASELINE else name for name in adjusters]
-    how = ", and their squares" if flexible else "; only linearly, since there are too few units for squares"
+    how = "; only linearly, since there are too few units for squares"
+    how = f", and non-linear terms in them ({listing(shapes)})" if shapes else how
     notes = [f"The effect of the dose on the index, adjusted for {listing(names, len(names))}{how}."]
     lagged = any(f"{name} (lagged)" in adjusters for name in data.lagged_metrics)
     if lagged or BASELINE in adjusters:
