@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lacsh.sampling.run import resume as resume
     from lacsh.study import Study as Study
     from lacsh.study import prepare as prepare
+    from lacsh.validation import validate as validate
 
 __version__ = "0.1.0"
 
@@ -46,6 +47,7 @@ _EXPORTS = {
     "prepare": "study",
     "resume": "sampling.run",
     "simulate": "model.simulate",
+    "validate": "validation",
 }
 __all__ = list(_EXPORTS)
 

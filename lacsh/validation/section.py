@@ -33,7 +33,7 @@ class Section:
     @property
     def size(self) -> tuple[float, float]:
         """The width and height, in inches, that suit the figure."""
-        return 7.0, 3.0 if self.name in ("placebo", "numerics") else 1.2 + 0.21 * len(self.table)
+        return 7.2, 0.8 + len(self.table) * (0.6 if self.name in ("placebo", "numerics") else 0.16)
 
     def draw(self, ax: Axes | None = None) -> Axes:
         """Draw the study's figure on these axes, or on new ones."""

@@ -1,0 +1,78 @@
+"""The paper's Simulation I: hide metric cells, refit, and see whether the predictive intervals hold them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from lacsh.errors import listing
+from lacsh.results import Fit
+from lacsh.validation.refits import Refit, refusals
+from lacsh.validation.replications import Record, Runner
+from lacsh.validation.section import Section
+
+TITLE = "Predicting hidden values"
+LEVEL, ROUNDS, MOST_CELLS, LARGEST_SHARE = 0.95, 10, 100, 0.1
+TOLERABLE, FALSE_ALARMS = 0.9, 0.01  # a metric fails if its coverage is clearly below the first
+
+
+def cells_to_hide(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A mask of random known cells that leaves every unit the two thirds of its metrics that it needs."""
+    spare = known.shape[1] // 3 - (~known).sum(axis=1)
+    priority = np.where(known, rng.random(known.shape), np.inf).argsort(axis=1).argsort(axis=1)
+    allowed = np.flatnonzero(priority < spare[:, None])
+    count = min(MOST_CELLS, int(np.ceil(LARGEST_SHARE * known.sum())), len(allowed))
+    hidden = np.zeros(known.shape, bool)
+    hidden.flat[rng.choice(allowed, count, replace=False)] = True
+    return hidden
+
+
+def replicate(refit: Refit, seed: int) -> Record:
+    """The metric of each hidden cell, by position, and whether its interval held it."""
+    data = refit.data
+    metrics = data.inputs["metrics"].loc[data.units]
+    hidden = cells_to_hide(metrics.notna().to_numpy(), np.random.default_rng(seed))
+    predicted = refit.run(seed, data.replace(metrics=metrics.mask(hidden))).missing_values(LEVEL)
+    predicted = predicted[hidden[metrics.isna().to_numpy() | hidden]]  # not the cells that were never known
+    truth = metrics.to_numpy()[hidden]
+    held = (predicted["low"].to_numpy() <= truth) & (truth <= predicted["high"].to_numpy())
+    return {"metric": np.nonzero(hidden)[1], "held": held}
+
+
+def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+    data, refit = fit.data, Refit.short(fit)
+    if not cells_to_hide(data.metrics.notna().to_numpy(), np.random.default_rng(0)).any():
+        return Section(
+            "holdout", TITLE, ("No value can be hidden: a unit may lack only a third of its metrics.",)
+        )
+    tasks = {f"round {k + 1}": partial(replicate, refit) for k in range(replications or ROUNDS)}
+    records = runner.run(TITLE, tasks)
+    refused = refusals(records)
+    if not records:
+        return Section("holdout", TITLE, tuple(refused), passed=False)
+
+    cells = pd.concat(map(pd.DataFrame, records.values()))
+    table = cells.groupby("metric")["held"].agg(hidden="size", held="sum")
+    table.index = pd.Index([data.label(data.metrics.columns[j]) for j in table.index], name="metric")
+    table = pd.concat([table, table.sum().to_frame("All metrics").T]).rename_axis("metric")
+    table["coverage"] = table["held"] / table["hidden"]
+    table["too_narrow"] = bdtr(table["held"], table["hidden"], TOLERABLE) < FALSE_ALARMS
+    rounds = [float(np.mean(record["held"])) for record in records.values()]
+    verdict = "The model predicts values that it has not seen as well as it claims to."
+    if table["too_narrow"].any():
+        verdict = (
+            f"The predictive intervals are too narrow for {listing(table.index[table['too_narrow']])}. "
+            "Look for outliers there, or try another transform."
+        )
+    found = (
+        f"In {len(rounds)} refits, each with {len(cells) // len(rounds)} values hidden, the {LEVEL:.0%} "
+        f"predictive intervals held {cells['held'].mean():.1%} of them ({min(rounds):.0%} to "
+        f"{max(rounds):.0%} by refit)."
+    )
+    details = {"level": LEVEL, "rounds": rounds}
+    return Section(
+        "holdout", TITLE, (verdict, found, *refused), table, not table["too_narrow"].any(), details
+    )

@@ -1,0 +1,60 @@
+"""Short refits of a user's study, in a form that can be sent to another process."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from lacsh.data import Data
+from lacsh.errors import InputError
+from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS, Anchor
+from lacsh.results import Fit
+from lacsh.sampling.run import fit as fit_afresh
+from lacsh.summaries import refit
+
+TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
+LEVEL = 0.9
+# The default sampler, whichever made the fit: it alone converges in so few draws.
+SHORT = {"sampler": "collapsed", "chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
+
+
+@dataclass(frozen=True)
+class Refit:
+    data: Data
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, fit: Fit, **changes: Any) -> Refit:
+        return cls(fit.data, refit.arguments(fit, fit.data, changes) | {"jobs": 1, "progress": False})
+
+    @classmethod
+    def short(cls, fit: Fit, **changes: Any) -> Refit:
+        anchor = fit.problem.anchor
+        return cls.of(fit, **SHORT | {"anchor": anchor and Anchor(anchor.unit, anchor.side)} | changes)
+
+    def run(self, seed: int, data: Data | None = None, **changes: Any) -> Fit:
+        return fit_afresh(self.data if data is None else data, **self.arguments | changes | {"seed": seed})
+
+
+def without_effect(fit: Fit) -> str | None:
+    """Why a fit has no adjusted effect, if it has none."""
+    try:
+        fit.effect()
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def direction(low: float, high: float) -> str:
+    """What an effect's interval claims."""
+    return "positive" if low > 0 else "negative" if high < 0 else "unclear"
+
+
+def refusals(records: dict[str, dict[str, Any]]) -> list[str]:
+    """Takes the refused refits out of `records`, and returns a sentence on them if there were any."""
+    reasons = {name: records.pop(name)["refused"] for name in list(records) if "refused" in records[name]}
+    if not reasons:
+        return []
+    name, reason = next(iter(reasons.items()))
+    count = f"{len(reasons)} of {len(reasons) + len(records)}"
+    return [f"{count} refits were refused, and are not counted. The first ({name}): {reason}"]

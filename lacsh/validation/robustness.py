@@ -1,0 +1,183 @@
+"""The ranking and the effect under each of the choices that a critic might have made differently."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError, listing
+from lacsh.model.spec import CORRELATIONS, Anchor, Model, Priors
+from lacsh.results import Fit
+from lacsh.validation.refits import LEVEL, TREATMENT_TERMS, Refit, direction, refusals, without_effect
+from lacsh.validation.replications import Record, Runner
+from lacsh.validation.section import Section
+
+TITLE = "Robustness of the ranking and the effect"
+MOST_MOVED = 0.1  # of the units, which is as many as their 90% intervals allow for
+MOST_RHAT, TOP = 1.1, 10
+CORRELATION_NAMES = {
+    "none": "No spatial",
+    "exponential": "Exponential",
+    "matern32": "Matérn 3/2",
+    "matern52": "Matérn 5/2",
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    metric: str | None = None  # to leave out
+    units: list[Hashable] | None = None  # to keep
+
+
+def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
+    data, model, terms = fit.data, fit.model, fit.model.terms or ()
+    priors: Priors | None = refit.arguments["priors"]
+    anchor: Anchor | None = refit.arguments["anchor"]
+    ranking = fit.ranking().index
+    worst_first = ranking[ranking.isin(data.units)][::-1].tolist()
+
+    yield Variant("Nothing but the seed")
+    for j, metric in enumerate(data.metrics.columns if data.metrics.shape[1] > 2 else ()):
+        label = data.label(metric)
+        shared = sum(data.label(other) == label for other in data.metrics.columns) > 1
+        name = f"Without the metric {metric if shared else label}"
+        yield Variant(name, {"priors": _without_metric(priors, j)}, metric=metric)
+    regions = data.info["region"].dropna() if "region" in data.info else pd.Series()
+    for region in sorted(set(regions.reindex(data.units).dropna())) if regions.nunique() > 1 else ():
+        kept = data.info.index[data.info["region"] != region].tolist()
+        stand_in = anchor
+        if anchor is not None and anchor.unit not in kept:
+            ends = worst_first if anchor.side == "low" else worst_first[::-1]
+            stand_in = Anchor(next(iter([unit for unit in ends if unit in kept] or ends)), anchor.side)
+        yield Variant(f"Without the region {region}", {"anchor": stand_in}, units=kept)
+    if model.uses(*TREATMENT_TERMS):
+        others = [term for term in terms if term not in TREATMENT_TERMS]
+        yield Variant("Without the treatment", {"model": Model(others, model.correlation)})
+    assert fit.anchor is not None
+    for side, ends in (("low", worst_first), ("high", worst_first[::-1])):
+        unit = next(unit for unit in ends if unit != fit.anchor.unit)
+        yield Variant(f"{side.capitalize()} anchor {data.info['name'][unit]}", {"anchor": Anchor(unit, side)})
+    for family, name in (("default", "The default priors"), ("paper", "The paper's priors")):
+        if Priors(family) != (priors or Priors(fit.priors.family)):
+            yield Variant(name, {"priors": family})
+    tighter = replace(priors or Priors(fit.priors.family), log_phi_variance=4, log_sigma2_H_variance=4)
+    yield Variant("Tighter priors on the variance and range", {"priors": tighter})
+    for correlation in CORRELATIONS if data.located else ():
+        if correlation != model.correlation:
+            yield Variant(
+                f"{CORRELATION_NAMES[correlation]} correlation", {"model": Model(terms, correlation)}
+            )
+
+
+def _without_metric(priors: Priors | None, j: int) -> Priors | None:
+    if priors is None or np.ndim(priors.Psi) == 0:
+        return priors
+    return replace(priors, Psi=np.delete(np.delete(priors.Psi, j, 0), j, 1))
+
+
+def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: int) -> Record:
+    """The scores, in the order of the full data's units, and the effect of moving between these doses."""
+    data = refit.data
+    if variant.metric is not None:
+        data = data.replace(metrics=data.inputs["metrics"].drop(columns=variant.metric))
+    if variant.units is not None:
+        data = data.subset(variant.units)
+    fit = refit.run(seed, data, **variant.arguments)
+    record = {
+        "scores": fit.ranking()["score"].reindex(refit.data.info.index).to_numpy(),
+        "r_hat": fit.diagnostics()["r_hat"].filter(like="score[").max(),
+    }
+    try:
+        return record | fit.effect(*doses).iloc[0][["effect", "low", "high"]].to_dict() if doses else record
+    except InputError:  # no treatment, or too few units left to adjust
+        return record
+
+
+def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+    refit, own = Refit.short(fit), None if without_effect(fit) else fit.effect().iloc[0]
+    doses = None if own is None else [own["from_dose"], own["to_dose"]]
+    tasks = {variant.name: partial(replicate, refit, variant, doses) for variant in variants(fit, refit)}
+    records = runner.run("Robustness", tasks)
+    refused = refusals(records)
+    if not records:
+        return Section("robustness", TITLE, tuple(refused), passed=False)
+
+    rows, movers, best = {}, Counter[str](), fit.ranking().head(min(TOP, len(fit.data.info) // 4))["name"]
+    for name, record in records.items():
+        both = fit.beside(pd.Series(record["scores"], fit.data.info.index, float), LEVEL)
+        both = both[both["only_in"] == ""]
+        furthest = both.iloc[both["change"].abs().argmax()]
+        rows[name] = {
+            "spearman": both.attrs["spearman"],
+            "units": len(both),
+            "moved": int(both["moved"].sum()),
+            "furthest": furthest["name"],
+            "places": -int(furthest["change"]),
+        } | ({} if own is None else {key: record.get(key, np.nan) for key in ("effect", "low", "high")})
+        movers.update(both["name"][both["moved"]])
+        best = best.drop(both.index[both["other_position"] > TOP], errors="ignore")
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("change")
+
+    shaken = table.index[table["moved"] > MOST_MOVED * table["units"]]
+    sentences, flipped = _on_ranks(table, shaken, movers), []
+    if len(best):
+        sentences.append(f"In the top {TOP} in every refit that has them: {listing(best, TOP)}.")
+    if own is not None:
+        flipped = _flipped(table, own)
+        table["flipped"] = table.index.isin(flipped)
+        sentences.insert(1, _on_effect(table, own, flipped))
+    if unsettled := [name for name, record in records.items() if not record["r_hat"] < MOST_RHAT]:
+        sentences.append(f"These short refits did not converge, so their rows are rough: {_list(unsettled)}.")
+    details = {"most_moved": MOST_MOVED} | ({} if own is None else {"effect": own["effect"]})
+    return Section(
+        "robustness", TITLE, (*sentences, *refused), table, not len(shaken) and not flipped, details
+    )
+
+
+def _list(names: Any) -> str:
+    """Changes in mid-sentence. They may hold commas of their own."""
+    texts = [name if name.startswith("Matérn") else name[0].lower() + name[1:] for name in names]
+    return "; ".join(texts[:6]) + (f"; and {len(texts) - 6} more" if len(texts) > 6 else "")
+
+
+def _on_ranks(table: pd.DataFrame, shaken: pd.Index, movers: Counter[str]) -> list[str]:
+    verdict = (
+        f"The ranking holds: none of {len(table)} changes moves more than a tenth of the units outside their "
+        f"{LEVEL:.0%} rank intervals."
+    )
+    if len(shaken):
+        worst_first = (table["moved"] / table["units"])[shaken].sort_values(ascending=False).index
+        verdict = (
+            f"{len(shaken)} of {len(table)} changes move more than a tenth of the units outside their "
+            f"{LEVEL:.0%} rank intervals: {_list(worst_first)}."
+        )
+    least = table["spearman"].idxmin()
+    sentences = [verdict, f"The lowest rank correlation is {table['spearman'].min():.3f} ({_list([least])})."]
+    if movers:
+        counts = (f"{name} ({count})" for name, count in movers.most_common(5))
+        sentences.append(f"Moved most often, with the number of changes: {listing(counts)}.")
+    return sentences
+
+
+def _flipped(table: pd.DataFrame, own: pd.Series) -> list[str]:
+    """The changes under which the effect's interval makes another claim."""
+    claims = {name: direction(row["low"], row["high"]) for name, row in table.dropna().iterrows()}
+    return [str(name) for name, claim in claims.items() if claim != direction(own["low"], own["high"])]
+
+
+def _on_effect(table: pd.DataFrame, own: pd.Series, flipped: list[str]) -> str:
+    claim = direction(own["low"], own["high"])
+    state = "not clearly different from zero" if claim == "unclear" else f"clearly {claim}"
+    outcome = f"That conclusion changes with: {_list(flipped)}." if flipped else "No change alters that."
+    return (
+        f"The effect of moving between the dose's quartiles is {own['effect']:z.2f} index units, and is {state}. "
+        f"{outcome} Across the refits it runs from {table['effect'].min():z.2f} to {table['effect'].max():z.2f}."
+    )
