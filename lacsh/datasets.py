@@ -28,6 +28,6 @@ def _prepared() -> bytes:
     study = tomllib.loads(STUDY_FILE.read_text("utf-8"))
     variables = {name: Variable(**keys) for name, keys in study["variables"].items()}
     with DATA_FILE.open("rb") as file:
-        panel = pd.read_csv(file, float_precision="round_trip")
+        panel = pd.read_csv(file, dtype=str, keep_default_na=False)
     spec = Spec(variables, study["file"], Years(**study["years"]))
     return prepare_frames(spec, {study["file"]: panel}).to_bytes()

@@ -32,7 +32,5 @@ def init(
     say(f"Wrote {out}: {written.metrics} of the {written.variables} variables found are metrics{year}.")
     if written.metrics < 2:
         say("An index needs at least two metrics: add more files or variables.", "yellow")
-    say(
-        "The roles and directions are guesses. Check them, and choose a treatment and covariates if you want any."
-    )
+    say("The roles and directions are guesses. Check them, and choose any treatment and covariates.")
     say(f"Then run: lacsh check {shlex.quote(str(out))}")

@@ -16,7 +16,7 @@ def pruned_lags(covariates: pd.DataFrame, lagged_metrics: pd.DataFrame) -> tuple
         return ()
     strength = np.abs(np.corrcoef(columns, rowvar=False))
     np.fill_diagonal(strength, 0)
-    dropped = []
+    dropped: list[int] = []
     while True:
         partners = (strength[first:] >= PRUNING_CORRELATION).sum(axis=1)
         if not partners.any():
@@ -58,7 +58,7 @@ def check_design(Z: pd.DataFrame, treatment: pd.Series | None) -> None:
     if not names:
         return
     values = values - values.mean(axis=0)
-    triangle = np.linalg.qr(values / np.linalg.norm(values, axis=0), mode="r")
+    triangle = np.asarray(np.linalg.qr(values / np.linalg.norm(values, axis=0), mode="r"))
     for j in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-8):
         weights = np.linalg.solve(triangle[:j, :j], triangle[:j, j])
         others = listing(repr(names[i]) for i in np.flatnonzero(np.abs(weights) > 1e-6))

@@ -20,8 +20,8 @@ AGGREGATE = "it is a group of countries"
 SPELLINGS = {"the": "", "of": "", "and": "", "saint": "st", "republic": "rep", "democratic": "dem"}
 # Over half of these are also the two-letter codes of countries.
 US_STATES = (
-    "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC ND "
-    "OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY"
+    "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC "
+    "ND OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY"
 )
 
 
@@ -75,7 +75,7 @@ def is_aggregate(label: object) -> bool:
 
 def refuse_ambiguous(label: object) -> None:
     if len(meaning := candidates(label)) > 1:
-        options = " or ".join(f"{table().at[code, 'name']} ({code})" for code in meaning)
+        options = " or ".join(f"{table().at[code, 'name']!s} ({code})" for code in meaning)
         raise InputError(f"{label!r} is ambiguous: it could be {options}. Use the code or the full name.")
 
 
@@ -83,7 +83,7 @@ def why_unmatched(label: object) -> str:
     """A near match is suggested and never used: "Niger" is near "Nigeria"."""
     near = difflib.get_close_matches(name_key(str(label)), _meanings(), n=1, cutoff=0.8)
     code = identify(near[0]) if near and not is_code(label) else None
-    return "it is not a known country" + (f" (is it {table().at[code, 'name']}, {code}?)" if code else "")
+    return "it is not a known country" + (f" (is it {table().at[code, 'name']!s}, {code}?)" if code else "")
 
 
 def are_countries(labels: Collection[object]) -> bool:

@@ -84,7 +84,7 @@ def refuse_shared_points(coordinates: pd.DataFrame) -> None:
     order = np.lexsort(points.T)
     for k in np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1)):
         raise too_close(*coordinates.index[order[k : k + 2]])
-    km, neighbour = KDTree(points).query(points, k=2)
+    km, neighbour = map(np.asarray, KDTree(points).query(points, k=2))
     for i in np.flatnonzero(km[:, 1] < NEAREST_KM):
         raise too_close(*coordinates.index[sorted(neighbour[i])])
 
@@ -105,7 +105,8 @@ def checked_distances(table: Any) -> pd.DataFrame:
     rows = frame.index.map(str)
     if len(odd := rows.symmetric_difference(frame.columns, sort=False)):
         raise InputError(
-            f"distances must be square, with the same labels on rows and columns; only one has {listing(odd)}."
+            f"distances must be square, with the same labels on rows and columns, "
+            f"but only one of them has {listing(odd)}."
         )
     km = frame.to_numpy()[:, frame.columns.get_indexer(rows)]
     known = ~(np.isnan(km) | np.eye(len(km), dtype=bool)).all(axis=1)

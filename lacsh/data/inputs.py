@@ -64,7 +64,7 @@ def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
     left_out += [("unit", unit, "it has no metrics") for unit in without_metrics if unit not in listed]
     _check_roles(tables)
 
-    inputs = dict.fromkeys(given) | _checked_options(given, tables)
+    inputs: dict[str, Any] = dict.fromkeys(given) | _checked_options(given, tables)
     for role, frame in tables.items():
         if role == "lagged_treatment":
             frame = frame.set_axis(tables["treatment"].columns, axis=1)

@@ -32,7 +32,7 @@ class Roster:
         self._find_aggregates()
         self._find_unlocated()
         gaps = np.isnan(inputs["metrics"].to_numpy())
-        for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]):
+        for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]).tolist():
             lacking = listing(inputs["metrics"].columns[gaps[i]], most=4)
             why = f"it lacks over a third of the metrics: {lacking}"
             self._reasons.setdefault(i, ("unit", why))
@@ -72,13 +72,13 @@ class Roster:
         elif self._codes is not None:
             self.coordinates = countries.capitals(self._codes).set_axis(self._labels)
             nowhere = np.isnan(self.coordinates.to_numpy()).any(axis=1)
-            for i in np.flatnonzero(nowhere):
+            for i in np.flatnonzero(nowhere).tolist():
                 if self._codes[i] is None and i not in self._reasons:
                     countries.refuse_ambiguous(self._labels[i])
                     self._reasons[i] = ("unmatched", countries.why_unmatched(self._labels[i]))
         else:
             return
-        for i in np.flatnonzero(nowhere):
+        for i in np.flatnonzero(nowhere).tolist():
             self._reasons.setdefault(i, ("unit", why))
 
     def _lacking(self, units: pd.Index) -> list[list[str]]:
@@ -122,7 +122,7 @@ class Roster:
         if self._codes is not None:
             known = countries.table().reindex(pd.Index(self._codes)).set_axis(self._labels)
             coded = [countries.is_code(label) for label in self._labels]  # a name stays as the user spelt it
-            info["name"] = known["name"].where(coded).fillna(info["name"])
+            info["name"] = known["name"].where(np.array(coded)).fillna(info["name"])
             info["iso3"] = self._codes
             info = info.join(known[["region", "income_group", *geography.SPHERICAL]])
         if self.coordinates is not None and geography.is_spherical(self.coordinates):
@@ -157,7 +157,7 @@ class Roster:
     def locate(
         self, units: pd.Index, coordinates: pd.DataFrame | None, distances: pd.DataFrame | None
     ) -> tuple[pd.DataFrame | None, np.ndarray | None]:
-        """The coordinates of units outside the fit, or their km to the fitted ones: whichever the fit uses."""
+        """For units outside the fit, their coordinates or else their km to the fitted ones."""
         if self.coordinates is not None and distances is None:
             points = self._new_coordinates(units, coordinates, self.coordinates)
             km = geography.distances_between(points, self.coordinates.loc[self.fitted], chordal=True)

@@ -2,11 +2,11 @@
 
 import csv
 import difflib
-import io
 import re
 import unicodedata
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -79,7 +79,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         return raw.decode(encoding)
     except (UnicodeError, LookupError) as error:
         raise InputError(
-            f"{path.name} cannot be read as {encoding}: {error}. Save it as UTF-8, or give its encoding under [files]."
+            f"{path.name} cannot be read as {encoding}: {error}. "
+            "Save it as UTF-8, or give its encoding under [files]."
         ) from None
 
 
@@ -136,7 +137,7 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
         if sheet is not None and not (names := [name for name in names if loose(name) == loose(sheet)]):
             raise unknown(f"sheet of {path.name}:", sheet, book.sheet_names)
         for name in names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             numeric = sum(any(map(looks_numeric, row[1:])) for row in rows[:TOP_ROWS])
             if numeric >= 3 or len(names) == 1:
                 source = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {name!r}"
@@ -146,14 +147,12 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
 
 def _read_delimited(source: str, content: str) -> Cells:
     content = re.sub(r'" +(?=[,;\t\r\n])', '"', content.replace("\0", ""))
-    stream = io.StringIO(content, newline="")
-    top = list(islice(stream, TOP_ROWS))
-    stream.seek(0)
+    top = list(islice(_lines(content), TOP_ROWS))
     rows, lines = [], [0]
     try:
         delimiter = max(DELIMITERS, key=lambda candidate: _agreement(top, candidate))
         _check_cells(source, content.count(delimiter))
-        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+        reader = csv.reader(_lines(content), delimiter=delimiter, skipinitialspace=True, strict=True)
         for row in reader:
             if row and row[0].startswith(DATABANK_FOOTER):  # the definitions of the series may follow
                 break
@@ -162,6 +161,11 @@ def _read_delimited(source: str, content: str) -> Cells:
     except csv.Error as error:
         raise InputError(f"{source}, line {lines[-1] + 1}: {error}. Is a quotation mark unmatched?") from None
     return _trimmed(source, rows, [end + 1 for end in lines[:-1]], delimiter)
+
+
+def _lines(content: str) -> Iterator[str]:
+    """One at a time, and cut only at real line ends, unlike `str.splitlines`."""
+    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", content))
 
 
 def _agreement(lines: list[str], delimiter: str) -> int:

@@ -64,8 +64,8 @@ def draft(paths: Sequence[Path], folder: Path) -> Draft:
         raise InputError(f"There is no column of numbers in {listing(path.name for path in paths)}.")
     outcome = survey.outcome_year(found)
     for item in found:
-        if outcome and item.keys["file"] == unit_file and sources.tables[unit_file, None].layout.year is None:
-            item.doubt = item.doubt or "It is in the table of units."
+        if outcome and item.keys["file"] == unit_file and UNDATED in item.panel:
+            item.doubt = "It is in the table of units."
     survey.suggest(found, outcome)
 
     sections = [
@@ -92,7 +92,7 @@ def _years(outcome: int, remarks: list[str]) -> str:
         f"[years]\n{''.join(remarks)}"
         f"outcome = {outcome}              # the latest year that is well covered\n"
         f"# treatment = {outcome - 1}\n"
-        f"# baseline = [{outcome - 1 - BASELINE_YEARS}, {outcome - 2}]   # covariates and lags are means over these years\n"
+        f"# baseline = [{outcome - 1 - BASELINE_YEARS}, {outcome - 2}]   # for covariates and lags\n"
     )
 
 

@@ -37,9 +37,9 @@ def split_heading(heading: str) -> tuple[str, int | None]:
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
     """Where `wanted` is among `names`: exactly, or else loosely, or else as the code in "Name [code]"."""
-    key = loose(wanted)
+    exact, key = text(wanted), loose(wanted)
     return (
-        [j for j, name in enumerate(names) if name == text(wanted)]
+        [j for j, name in enumerate(names) if name == exact]
         or [j for j, name in enumerate(names) if loose(name) == key]
         or [
             j

@@ -54,7 +54,7 @@ def looks_numeric(cell: object) -> bool:
 
 
 def is_blank(cell: object) -> bool:
-    return _tidy(cell).casefold() in BLANKS if isinstance(cell, str) else bool(pd.isna(cell))  # type: ignore[call-overload]
+    return _tidy(cell).casefold() in BLANKS if isinstance(cell, str) else bool(pd.isna(cell))
 
 
 def _readings(cell: str) -> tuple[float, float]:
@@ -73,7 +73,7 @@ class NumberReader:
 
     @cached_property
     def _evidence(self) -> Counter[str]:
-        """How many distinct cells of the whole file read with one mark only, as 12.5 does and 1.234 does not."""
+        """How many of the file's distinct cells read with one mark only, as 12.5 does and 1.234 does not."""
         marks: Counter[str] = Counter()
         for cell in pd.unique(self._cells.ravel()):
             if isinstance(cell, str) and ("." in cell or "," in cell):
@@ -85,7 +85,7 @@ class NumberReader:
         """One variable's cells as floats, with NaN for blanks and for the `missing` codes."""
         positions, distinct = pd.factorize(cells, use_na_sentinel=False)
 
-        def refuse(k: int, problem: str) -> BadCell:
+        def refuse(k: int | np.integer, problem: str) -> BadCell:
             return BadCell(int(np.argmax(positions == k)), f"{str(distinct[k])!r} {problem}")
 
         blanks = BLANKS | {_tidy(code).casefold() for code in missing if isinstance(code, str)}

@@ -11,7 +11,7 @@ from lacsh.errors import InputError
 from lacsh.study import periods
 from lacsh.study.sources import Address, Sources, need_file
 from lacsh.study.spec import YEARS, Spec, Variable
-from lacsh.study.table import UNDATED
+from lacsh.study.table import UNDATED, cell_name
 
 
 def part(spec: Spec, name: str, whole: Variable) -> Variable:
@@ -63,9 +63,9 @@ class Panels:
                 one, other = earlier.align(panel, join="inner")
                 for i, j in np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy())[:1]:
                     raise InputError(
-                        f"{source} and {table.source} disagree on {name!r} for {one.index[i]}"
-                        f"{f' in {one.columns[j]}' if one.columns[j] else ''}: "
-                        f"{one.iat[i, j]:.10g} and {other.iat[i, j]:.10g}. Use one release of it."
+                        f"{source} and {table.source} disagree on {name!r} for "
+                        f"{cell_name(one.index[i], one.columns[j])}: {one.to_numpy()[i, j]:.10g} and "
+                        f"{other.to_numpy()[i, j]:.10g}. Use one release of it."
                     )
             found.append((table.source, panel))
         return reduce(pd.DataFrame.combine_first, (panel for _, panel in found))
@@ -92,7 +92,7 @@ class Panels:
             if correction.variable != name:
                 continue
             unit, year = self._sources.find(correction.unit, "corrections"), correction.year or UNDATED
-            cell = f"{name} for {unit}{f' in {year}' if year else ''}"
+            cell = f"{name} for {cell_name(unit, year)}"
             if (year == UNDATED) != (UNDATED in panel):
                 raise InputError(f"The correction of {cell} {'takes no' if year else 'needs a'} year.")
             if cell in seen or unit not in self._sources.units:
@@ -100,7 +100,7 @@ class Panels:
                 raise InputError(f"The correction of {cell} {problem}.")
             seen.add(cell)
             if unit in panel.index:
-                old = panel.at[unit, year] if year in panel else np.nan
+                old = float(panel[year][unit]) if year in panel else np.nan
                 was, now = ("missing" if np.isnan(x) else f"{x:.10g}" for x in (old, correction.value))
                 self._notes.append(f"{cell} is corrected from {was} to {now}: {correction.note}")
                 panel.loc[unit, year] = correction.value

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from lacsh.data.frames import cells, suspected_codes
 from lacsh.data.scales import TRANSFORMS, transformed
 from lacsh.errors import InputError, listing
 from lacsh.study.spec import Spec
+from lacsh.study.table import cell_name
 
 BASELINE_YEARS = 5
 
@@ -22,7 +24,7 @@ class Period:
     mean: bool = False
 
 
-def spans(years: Iterable[int]) -> str:
+def spans(years: Iterable[Any]) -> str:
     """'2005, 2010-2014'."""
     runs: list[list[int]] = []
     for year in sorted(years):
@@ -93,15 +95,11 @@ def take(panel: pd.DataFrame, period: Period, name: str, transform: str, notes: 
         values = transformed(by_cell(block, name), {name: transform}).reshape(block.shape)
         mean = TRANSFORMS[transform].backward(np.nanmean(values, axis=1))
         steady = block.max(axis=1) == block.min(axis=1)  # exactly, so that an unchanged dose equals its lag
-        counts = known.sum(axis=1)
-        short = [
-            f"{unit} ({n})"
-            for unit, n in zip(block.index, counts, strict=True)
-            if n < known.any(axis=0).sum()
-        ]
+        counts = block.count(axis=1)
+        short = [f"{unit} ({n})" for unit, n in counts[counts < known.any(axis=0).sum()].items()]
         if len(block) and not known.any(axis=0).all():
             notes.append(
-                f"The baseline of {name} has no values for {spans(block.columns[~known.any(axis=0)])}."
+                f"The baseline of {name} has no values for {spans(block.columns[block.count() == 0])}."
             )
         if short:
             notes.append(f"The baseline of {name} averages fewer years for {listing(short, len(short))}.")
@@ -119,7 +117,7 @@ def take(panel: pd.DataFrame, period: Period, name: str, transform: str, notes: 
 
 def by_cell(panel: pd.DataFrame, name: str) -> pd.DataFrame:
     """A panel as one column, whose labels name each cell in a message."""
-    labels = [f"{unit} in {year}" if year else unit for unit in panel.index for year in panel.columns]
+    labels = [cell_name(unit, year) for unit in panel.index for year in panel.columns]
     return pd.DataFrame({name: panel.to_numpy(float).ravel()}, pd.Index(labels, dtype=object))
 
 
@@ -136,10 +134,10 @@ def fill_equal(panel: pd.DataFrame, window: range, name: str, notes: list[str]) 
     """Fill each gap that lies between two equal values, as for a law that is surveyed every other year."""
     if panel.shape[1] < 2:
         return panel
-    panel = panel.reindex(columns=range(min(panel.columns), max(panel.columns) + 1))
+    panel = panel.reindex(columns=range(int(panel.columns.min()), int(panel.columns.max()) + 1))
     before = panel.ffill(axis=1)
     gaps = panel.isna() & (before == panel.bfill(axis=1))
-    for year in gaps.columns[gaps.any()].intersection(list(window)):
+    for year in gaps.columns[gaps.any() & gaps.columns.isin(window)]:
         units = gaps.index[gaps[year]]
         notes.append(
             f"{name} in {year} is filled from equal values on both sides for {listing(units, len(units))}."

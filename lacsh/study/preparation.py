@@ -130,7 +130,7 @@ class Preparation:
                 )
             return panel[UNDATED]
         if period is None and panel.shape[1] == 1:
-            period = Period(range(panel.columns[0], panel.columns[0] + 1))
+            period = Period(range(year := int(panel.columns[0]), year + 1))
         if period and variable.role == "treatment":
             self._timeline.treatment = period.years
         if period and variable.role == "covariate":

@@ -86,9 +86,9 @@ class Variable(Section):
                     raise unknown(key, value, known)
                 object.__setattr__(self, key, value.casefold())
         _check_years(self.year)
-        if self.product is not None or self.ratio is not None:
-            if len(self.parts) != 2 or (self.product and self.ratio) or self.column or self.series:
-                raise InputError("Give a column or series, or else one product or ratio of two names.")
+        ways = [self.product is not None, self.ratio is not None, bool(self.column or self.series)]
+        if sum(ways) > 1 or (any(ways[:2]) and len(self.parts) != 2):
+            raise InputError("Give a column or series, or else one product or ratio of two names.")
         if not 0 <= self.within <= 100:
             raise InputError(f"within is a number of years from 0 to 100, not {self.within}.")
         if not 0 < abs(self.multiplier) < float("inf"):
@@ -158,7 +158,7 @@ class ModelOptions(Section):
 
 @dataclass(frozen=True)
 class SamplerOptions(Section):
-    """Arguments of `lacsh.fit`, with `name` for its `sampler`. What is unset keeps that function's default."""
+    """Arguments of `lacsh.fit`, with `name` for its `sampler`. What is unset keeps its default."""
 
     name: str | None = None
     chains: int | None = None

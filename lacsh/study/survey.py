@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Found:
     """One variable in one file. `keys` are its settings in the study file, and `doubt` why it is unused."""
 
     title: str
-    keys: dict[str, object]
+    keys: dict[str, Any]
     panel: pd.DataFrame = field(default_factory=pd.DataFrame)
     doubt: str = ""
 
@@ -65,7 +66,7 @@ def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
     found = list(_candidates(file, table))
     for item in found:
         try:
-            item.panel = table.panel(item.title, Variable(**item.keys))  # type: ignore[arg-type]
+            item.panel = table.panel(item.title, Variable(**item.keys))
         except InputError as error:
             item.doubt = str(error)
         values = item.panel.to_numpy(float).ravel()
@@ -76,10 +77,10 @@ def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
         for item in found:
             if UNDATED in item.panel:
                 item.doubt = "It has no year, unlike other columns of its file."
-    last = max((year for item in found for year in item.panel), default=UNDATED)
+    last = max((int(year) for item in found for year in item.panel.columns), default=UNDATED)
     trusted = last_observed_year(last, date.today().year)
     for item in found:
-        item.panel = item.panel.loc[:, item.panel.columns <= trusted] if item.panel.size else item.panel
+        item.panel = item.panel.drop(columns=range(trusted + 1, last + 1), errors="ignore")
     return found, trusted if trusted < last else None
 
 
@@ -146,11 +147,15 @@ def _consider(item: Found, outcome: int | None, typical: float, chosen: dict[str
 
 def suggested_transform(item: Found, outcome: int | None) -> str:
     """The transform that leaves the least skew, among those that the baseline years allow too."""
-    years = item.panel.columns
-    recent = item.panel.loc[:, (years == UNDATED) | (years >= (outcome or 0) - BASELINE_YEARS - MOST_WITHIN)]
-    values = item.latest(outcome, MOST_WITHIN)
-    if values.nunique() < 3 or abs(values.skew()) < 0.5:  # type: ignore[arg-type]
+    years = item.panel.columns.to_numpy(int)
+    recent = (years == UNDATED) | (years >= (outcome or 0) - BASELINE_YEARS - MOST_WITHIN)
+    values = item.latest(outcome, MOST_WITHIN).to_numpy()
+    if len(np.unique(values)) < 3 or _skew(values) < 0.5:
         return "none"
-    lowest = recent.min().min()
+    lowest = np.nanmin(item.panel.to_numpy()[:, recent])
     allowed = ["none", *["sqrt", "cube"] * bool(lowest >= 0), *["log"] * bool(lowest > 0)]
-    return min(allowed, key=lambda kind: abs(pd.Series(TRANSFORMS[kind].forward(values.to_numpy())).skew()))  # type: ignore[arg-type]
+    return min(allowed, key=lambda kind: _skew(TRANSFORMS[kind].forward(values)))
+
+
+def _skew(values: np.ndarray) -> float:
+    return abs(float(np.mean(((values - values.mean()) / values.std()) ** 3)))

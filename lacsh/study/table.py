@@ -20,6 +20,10 @@ VALUE_HEADINGS = ("", "value", "obs value")
 Columns = list[tuple[int, int | None]]
 
 
+def cell_name(unit: object, year: object) -> str:
+    return f"{unit} in {year}" if year else str(unit)
+
+
 class Table:
     def __init__(self, cells: Cells, options: FileOptions) -> None:
         self.cells, self.source = cells, cells.source
@@ -73,8 +77,8 @@ class Table:
         groups = pd.Series(self._known_rows).groupby(rows[self._known_rows]).indices
         merged: dict[str, list[np.ndarray]] = {}
         spellings: dict[str, str] = {}
-        for k, group in groups.items():
-            label = labels[int(k)]  # type: ignore[call-overload]
+        for group in groups.values():
+            label = labels[rows[self._known_rows[group[0]]]]
             merged.setdefault(spellings.setdefault(loose(label), label), []).append(self._known_rows[group])
         return {label: np.concatenate(parts) for label, parts in merged.items()}
 
@@ -91,9 +95,10 @@ class Table:
         return [name for name in self.series or self.numeric_measures if name and name not in self.used]
 
     def _find_series(self, wanted: str) -> str | None:
+        if wanted in self.series:
+            return wanted
         codes = list(self.series)
-        found = [0] if codes == [wanted] else matching(wanted, codes)
-        found = found or matching(wanted, [self.series_name(code) for code in codes])
+        found = matching(wanted, codes) or matching(wanted, [self.series_name(code) for code in codes])
         if len(found) > 1:
             raise InputError(f"In {self.source}, {wanted!r} could be {listing(codes[k] for k in found)}.")
         return codes[found[0]] if found else None
@@ -195,8 +200,9 @@ class Table:
         for unit, year, value, row in long[long.duplicated(["unit", "year"])].head(1).itertuples(index=False):
             _, _, other, first = long[(long["unit"] == unit) & (long["year"] == year)].iloc[0]
             raise InputError(
-                f"{self.source} gives {name!r} twice for {unit}{f' in {year}' if year else ''}: {other} on row "
-                f"{self.cells.lines[first]} and {value} on row {self.cells.lines[row]}.{self._advice(first, row)}"
+                f"{self.source} gives {name!r} twice for {cell_name(unit, year)}: "
+                f"{other} on row {self.cells.lines[first]} and {value} on row {self.cells.lines[row]}."
+                + self._advice(first, row)
             )
         return long
 

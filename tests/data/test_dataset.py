@@ -237,7 +237,7 @@ def test_a_column_that_is_constant_only_after_trimming_is_named(given):
 
 
 def test_limits_are_refused_with_the_memory_needed():
-    with pytest.raises(InputError, match="20,000 units.* about 128 GB"):
+    with pytest.raises(InputError, match=r"20,000 units.* about 128 GB"):
         Data(np.zeros((20_000, 2)))
     with pytest.raises(InputError, match="201 metrics, and the limit is 200"):
         Data(np.zeros((10, 201)))

@@ -156,7 +156,7 @@ def test_missing_codes_are_refused_until_declared(panel):
         prepare(panel)
     lag = prepare(panel, {"life": {"missing": [-66, -77, -88]}}).inputs["lagged_metrics"].loc["EGY", "life"]
     assert lag == pytest.approx(panel["life"]["EGY"][[2012, 2014]].mean())
-    with pytest.raises(InputError, match="log transform .* -88 for EGY in 2013"):
+    with pytest.raises(InputError, match=r"log transform .* -88 for EGY in 2013"):
         prepare(panel, {"life": {"missing": [], "transform": "log"}})
 
 

@@ -68,7 +68,8 @@ SAME = {
     + csv(WIDE, quoting=1).replace("\n", ",\n")
     + '"World","WLD","gdp_pc","1","2",\n',
     "DataBank": csv(WIDE.rename(columns=lambda c: f"{c} [YR{c}]" if isinstance(c, int) else c), na_rep="..")
-    + ",,,,\n,,,,\nData from database: WDI,,,,\nLast Updated: 02/01/2017,,,,\nCode,License,Name,Definition,Source,Topic\n",
+    + ",,,,\n,,,,\nData from database: WDI,,,,\nLast Updated: 02/01/2017,,,,\n"
+    + "Code,License,Name,Definition,Source,Topic\n",
     "DataBank, series across": csv(LONG.rename(columns={"Year": "Time", "gdp_pc": "GDP ($) [gdp_pc]"})),
     "UNDP": suffixed() + "ZZK.WORLD,World,1,2,3,4\n",
     "R's X2016": csv(WIDE.rename(columns=lambda c: f"X{c}" if isinstance(c, int) else c)),
@@ -191,7 +192,7 @@ def test_the_user_settles_an_ambiguous_decimal_mark(read, mark, value):
 
 def test_a_further_dimension_is_chosen_with_where(read):
     both = csv(pd.concat([STACKED.assign(Sex="Total"), STACKED.assign(Sex="Female", value=1)]))
-    with pytest.raises(InputError, match='where = { "Sex" = "Total" }'):
+    with pytest.raises(InputError, match=r'where = \{ "Sex" = "Total" \}'):
         read(both)
     assert_right(read(both, keys='where = { sex = "total" }'))
 
@@ -199,7 +200,7 @@ def test_a_further_dimension_is_chosen_with_where(read):
 def test_files_past_the_limits_are_refused_unread(read, tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(501_000_000)
-    with pytest.raises(InputError, match="501 MB, and the limit is 500 MB"):
+    with pytest.raises(InputError, match=r"501 MB, and the limit is 500 MB"):
         read(None, "huge.csv")
     with pytest.raises(InputError, match="10,001 units"):
         read("id,gdp_pc,growth\n" + "".join(f"u{i},{i},{i % 7}\n" for i in range(10_001)))
