@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lacsh.sampling.run import resume as resume
     from lacsh.study import Study as Study
     from lacsh.study import prepare as prepare
+    from lacsh.summaries.comparison import compare as compare
     from lacsh.validation import validate as validate
 
 __version__ = "0.1.0"
@@ -41,6 +42,7 @@ _EXPORTS = {
     "Model": "model.spec",
     "Priors": "model.spec",
     "Study": "study",
+    "compare": "summaries.comparison",
     "datasets": "datasets",
     "fit": "sampling.run",
     "load": "sampling.run",

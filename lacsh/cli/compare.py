@@ -1,0 +1,60 @@
+"""`lacsh compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lacsh.cli.terminal import say, show_table
+from lacsh.errors import InputError
+
+HEADINGS = ("Fit", "Left-out score", "Less the best", "WAIC", "Less the best's", "Unreliable units")
+
+
+def compare(
+    folders: Annotated[list[Path], Argument(metavar="DIR DIR...", help="The --out folders of the fits.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("lacsh-compare"),
+) -> None:
+    """Compare fits: how their rankings differ, and which predicts a left-out unit best."""
+    import lacsh
+    from lacsh import plots
+    from lacsh.plots.style import svg
+    from lacsh.report.files import write_csv
+
+    if len({folder.resolve() for folder in folders}) < max(len(folders), 2):
+        raise InputError("Give two or more different folders to compare.")
+    fits = {str(folder): lacsh.load(folder) for folder in folders}
+    (first_name, first), *others = fits.items()
+    out.mkdir(parents=True, exist_ok=True)
+    for number, (name, other) in enumerate(others, 2):
+        table, stem = first.beside(other), out / f"ladder-1-{number}"
+        write_csv(table, stem.with_suffix(".csv"))
+        ladder = plots.ladder(first, other, names=(first_name, name))
+        stem.with_suffix(".svg").write_text(svg(ladder.figure), "utf-8")
+        say(
+            f"{first_name} and {name}: rank correlation {table.attrs['spearman']:.3f}, and "
+            f"{table['moved'].sum()} units move beyond their interval. See {stem}.svg."
+        )
+    try:
+        scores = lacsh.compare(fits)
+    except InputError as error:  # rankings of different metrics can still be compared
+        (out / "comparison.csv").unlink(missing_ok=True)
+        say(f"No scores. {error}", "yellow")
+        for name, fit in fits.items():
+            for caveat in fit.caveats:
+                say(f"{name}: {caveat}")
+        return
+    write_csv(scores, out / "comparison.csv")
+    pairs = [("elpd_loo", "elpd_se"), ("elpd_diff", "elpd_diff_se"), ("waic", "waic_se")]
+    pairs.append(("waic_diff", "waic_diff_se"))
+    rows = [
+        (name, *(f"{row[value]:z,.1f} ({row[se]:.1f})" for value, se in pairs), f"{row['unreliable']:.0f}")
+        for name, row in scores.iterrows()
+    ]
+    say()
+    show_table(HEADINGS, rows, right=HEADINGS[1:])
+    say()
+    say("A higher left-out score and a lower WAIC are better. Standard errors are in brackets.", "dim")
+    for note in scores.attrs["notes"]:
+        say(note)
+    say(f"Wrote {out / 'comparison.csv'}.", "bold")
