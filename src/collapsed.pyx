@@ -32,12 +32,13 @@ cdef class Collapsed(Chain):
     cdef Lattice lattice
     cdef Marginal marginal
     cdef double ratio  # sigma2_H / tau2, which the scale move leaves exactly as it is
+    cdef double l
     cdef public index alternations
     cdef public double relaxation
     cdef readonly double jumps
     cdef Mixture mixture
     cdef const double[:, ::1] mode_axes
-    cdef const double[:, :, ::1] swaps
+    cdef const double[:, :, ::1] shears, swaps
     cdef double[:, ::1] S_inverse, a_factor, a_root, G, G_transposed
     cdef double[::1] a_white, w_white, normal_to_plane, noise, residual, unit_work
 
@@ -53,22 +54,21 @@ cdef class Collapsed(Chain):
 
     cdef int transition(self) except -1 nogil:
         cdef index sweep
-        cdef bint last
+        cdef bint jumping = self.mixture is not None and self.mixture.modes > 1
+        cdef bint gaps = self.metrics.gaps
         self.marginal.rotate_design(self.marginal.current)
         for sweep in range(self.sweeps):
-            last = sweep == self.sweeps - 1
-            if sweep == 0 or self.metrics.gaps:
-                if not self.marginal.factor(self.marginal.current, self.tau2):
-                    self.fail()
-            self.update_variances(&self.a[0])
-            if self.mixture is not None and self.mixture.modes > 1:
+            if (sweep == 0 or gaps) and not self.marginal.factor(self.marginal.current, self.tau2):
+                self.fail()
+            if jumping:
                 self.jump()
-            if sweep == 0 or self.metrics.gaps or (self.mixture is not None and self.mixture.modes > 1):
+            if sweep == 0 or gaps or jumping:
                 self.draw_a_precision()
+            self.update_variances()
             self.alternate()
-            if last or self.metrics.gaps:
+            if sweep == self.sweeps - 1 or gaps:
                 self.draw_weights_and_beta()
-            if self.metrics.gaps:
+            if gaps:
                 self.draw_gaps()
         self.draw_health()
         self.draw_covariance()
@@ -76,41 +76,89 @@ cdef class Collapsed(Chain):
         self.move_scale()
         return 0
 
-    cdef void to_coordinates(self, double length2, double tau2, double ratio, double log_phi,
+    cdef double spread(self, const double* a) noexcept nogil:
+        """a' S^-1 a."""
+        combine(&self.S_inverse[0, 0], self.P, self.P, lanes(self.P), a, &self.noise[0])
+        return dot(self.P, a, &self.noise[0])
+
+    cdef void to_coordinates(self, double spread, double tau2, double ratio, double log_phi,
                              double* x) noexcept nogil:
         """Coordinates that ignore the scale and straighten the plateau in phi. The Jacobian is one."""
-        x[0], x[1], x[2] = log(tau2 * length2), log(ratio * self.lattice.semivariance(log_phi)), log_phi
+        x[0], x[1], x[2] = log(tau2 * spread), log(ratio * self.lattice.semivariance(log_phi)), log_phi
 
-    cdef int update_variances(self, const double* a, double log_ratio=0) except -1 nogil:
-        """Metropolis for (tau2, sigma2_H, phi), and for `a` if that is not the chain's. Returns acceptance."""
+    cdef int update_variances(self) except -1 nogil:
+        """Metropolis for (tau2, sigma2_H, phi) given l: mostly from the mixture, sometimes by a random walk.
+
+        Where the variances are tied to the loadings, a proposal from the mixture shears a along with them.
+        """
         cdef double x[3]
         cdef double y[3]
-        cdef double length2 = dot(self.P, a, a)
-        cdef Point* current = self.marginal.current
-        cdef Point* proposed = self.marginal.proposed
-        cdef bint jumping = a != &self.a[0]
-        cdef index mode
-        self.to_coordinates(length2, self.tau2, self.ratio, self.log_phi, x)
+        cdef double* a = &self.a[0]
+        cdef double* moved = &self.a_white[0]
+        cdef double spread = self.spread(a), log_ratio = 0, along
+        cdef index j, mode
+        self.to_coordinates(spread, self.tau2, self.ratio, self.log_phi, x)
+        self.walk.observe(x)
         y[2] = x[2]
-        if not jumping:
-            self.walk.observe(x)
-        if not jumping and (self.mixture is None or uniform(self.rng) <= WALK_SHARE):
+        memcpy(moved, a, self.P * sizeof(double))
+        if self.mixture is None or uniform(self.rng) <= WALK_SHARE:
             self.walk.propose(self.rng, x, y)
         else:
             mode = self.mode_of(a)
             self.mixture.draw(self.rng, mode, y)
-            log_ratio += log(self.mixture.density(self.mode_of(&self.a[0]), x) / self.mixture.density(mode, y))
-        self.marginal.place(proposed, exp(y[1]) / self.lattice.semivariance(y[2]), y[2])
-        self.marginal.factor(proposed, exp(y[0]) / length2)
-        log_ratio += self.log_density(proposed, a) - self.log_density(current, &self.a[0])
-        if not (accepts(self.rng, log_ratio) if jumping else self.walk.decide(self.rng, log_ratio)):
-            return False
-        self.marginal.current, self.marginal.proposed = proposed, current
-        self.tau2, self.ratio, self.log_phi = proposed.tau2, proposed.ratio, proposed.log_phi
-        return True
+            along = dot(self.P, &self.mode_axes[mode, 0], a)  # which the shear leaves as it is
+            for j in range(self.walk.size):
+                add_scaled(self.P, along * (y[j] - x[j]), &self.shears[mode, j, 0], moved)
+            if self.mode_of(moved) != mode:
+                return 0
+            log_ratio = log(self.mixture.density(mode, x) / self.mixture.density(mode, y))
+        cdef double moved_spread = self.spread(moved)
+        log_ratio -= self.l * (moved_spread - spread) / 2
+        log_ratio -= (dot(self.P, moved, moved) - dot(self.P, a, a)) / (2 * self.a_variance)
+        if self.walk.decide(self.rng, log_ratio + self.try_point(moved, moved_spread, y)):
+            self.accept(moved)
+        return 0
+
+    cdef int jump(self) except -1 nogil:
+        """Between competing factors: reflect a so that two modes swap, keep |a|, and propose new variances.
+
+        The map is its own inverse. Its Jacobian is c^P, where c is the factor that restores the length.
+        """
+        cdef double x[3]
+        cdef double y[3]
+        cdef index j, pair = <index> ((1 - uniform(self.rng)) * self.swaps.shape[0])
+        cdef double* a = &self.a[0]
+        cdef double* moved = &self.a_white[0]
+        for j in range(self.P):
+            moved[j] = dot(self.P, &self.swaps[pair, j, 0], a)
+        cdef double c = sqrt(dot(self.P, a, a) / dot(self.P, moved, moved))
+        for j in range(self.P):
+            moved[j] *= c
+        cdef double spread = self.spread(a), moved_spread = self.spread(moved)
+        self.to_coordinates(spread, self.tau2, self.ratio, self.log_phi, x)
+        y[2] = x[2]
+        self.mixture.draw(self.rng, self.mode_of(moved), y)
+        cdef double log_ratio = self.P * log(c) - (self.metrics.df - 1) / 2 * log(moved_spread / spread)
+        log_ratio += log(self.mixture.density(self.mode_of(a), x) / self.mixture.density(self.mode_of(moved), y))
+        if accepts(self.rng, log_ratio + self.try_point(moved, moved_spread, y)):
+            self.accept(moved)
+            self.jumps += 1
+        return 0
+
+    cdef double try_point(self, const double* a, double spread, const double* x) except? -1 nogil:
+        """Make the proposed point. Returns the log ratio of its marginal density to the current point's."""
+        self.marginal.place(self.marginal.proposed, exp(x[1]) / self.lattice.semivariance(x[2]), x[2])
+        self.marginal.factor(self.marginal.proposed, exp(x[0]) / spread)
+        return self.log_density(self.marginal.proposed, a) - self.log_density(self.marginal.current, &self.a[0])
 
     cdef double log_density(self, const Point* point, const double* a) noexcept nogil:
         return self.marginal.log_density(point, a) + self.log_prior(log(point.ratio * point.tau2), point.log_phi)
+
+    cdef void accept(self, const double* a) noexcept nogil:
+        cdef Point* point = self.marginal.proposed
+        self.marginal.current, self.marginal.proposed = point, self.marginal.current
+        self.tau2, self.ratio, self.log_phi = point.tau2, point.ratio, point.log_phi
+        memcpy(&self.a[0], a, self.P * sizeof(double))
 
     cdef index mode_of(self, const double* a) noexcept nogil:
         cdef index mode, nearest = 0
@@ -119,36 +167,13 @@ cdef class Collapsed(Chain):
                 nearest = mode
         return nearest
 
-    cdef int jump(self) except -1 nogil:
-        """Between competing factors: reflect a so that two modes swap, keep |a|, and propose new variances.
-
-        The map is its own inverse. Its Jacobian is c^P, where c is the factor that restores the length.
-        """
-        cdef index j, pair = <index> ((1 - uniform(self.rng)) * self.swaps.shape[0])
-        cdef double* a = &self.a_white[0]
-        for j in range(self.P):
-            a[j] = dot(self.P, &self.swaps[pair, j, 0], &self.a[0])
-        cdef double c = sqrt(dot(self.P, &self.a[0], &self.a[0]) / dot(self.P, a, a))
-        for j in range(self.P):
-            a[j] *= c
-        cdef double spread = self.whitened_length2(a) / self.whitened_length2(&self.a[0])
-        if self.update_variances(a, self.P * log(c) - (self.metrics.df - 1) / 2 * log(spread)):
-            memcpy(&self.a[0], a, self.P * sizeof(double))
-            self.jumps += 1
-        return 0
-
-    cdef double whitened_length2(self, const double* a) noexcept nogil:
-        """a' S^-1 a."""
-        combine(&self.S_inverse[0, 0], self.P, self.P, lanes(self.P), a, &self.noise[0])
-        return dot(self.P, a, &self.noise[0])
-
     cdef void draw_a_precision(self) noexcept nogil:
         """Given l ~ gamma((n - 1) / 2, rate a' S^-1 a / 2), a has the precision M M' = l S^-1 + I / v_a."""
         cdef index j, k
-        cdef double scale = 2 * gamma(self.rng, (self.metrics.df - 1) / 2) / self.whitened_length2(&self.a[0])
+        self.l = 2 * gamma(self.rng, (self.metrics.df - 1) / 2) / self.spread(&self.a[0])
         for j in range(self.P):
             for k in range(j, self.P):
-                self.a_factor[j, k] = scale * self.S_inverse[j, k]
+                self.a_factor[j, k] = self.l * self.S_inverse[j, k]
             self.a_factor[j, j] += 1 / self.a_variance
         cholesky(&self.a_factor[0, 0], self.P)
         inverse_root(&self.a_factor[0, 0], self.P, &self.G[0, 0])
@@ -271,17 +296,17 @@ cdef class Collapsed(Chain):
         outer_square(&self.G[0, 0], self.P, self.P, &self.S_inverse[0, 0])
         return 0
 
-    def propose_from(self, Mixture mixture, mode_axes, swaps):
-        """Use fitted proposals: a's mode is the axis that it is most along, and each swap is a jump."""
-        self.mixture, self.mode_axes, self.swaps = mixture, mode_axes, swaps
+    def propose_from(self, Mixture mixture, mode_axes, shears, swaps):
+        """Use the arrays of a lacsh.sampling.proposals.Proposals."""
+        self.mixture, self.mode_axes, self.shears, self.swaps = mixture, mode_axes, shears, swaps
 
-    def coordinates(self, const double[:] length2, const double[:] tau2, const double[:] sigma2,
+    def coordinates(self, const double[:, ::1] a, const double[:] tau2, const double[:] sigma2,
                     const double[:] log_phi):
-        """The proposals' coordinates of some draws, where length2 is |a|^2."""
+        """The proposals' coordinates of some draws."""
         cdef index t
-        cdef double[:, ::1] x = np.empty((tau2.shape[0], 3))
+        cdef double[:, ::1] x = np.empty((a.shape[0], 3))
         for t in range(x.shape[0]):
-            self.to_coordinates(length2[t], tau2[t], sigma2[t] / tau2[t], log_phi[t], &x[t, 0])
+            self.to_coordinates(self.spread(&a[t, 0]), tau2[t], sigma2[t] / tau2[t], log_phi[t], &x[t, 0])
         return np.asarray(x)[:, :self.walk.size]
 
     def state(self):

@@ -147,13 +147,10 @@ cdef void to_basis(
     const Eigen* eigen, index size, const double* rows, index n, float* scratch, double* out
 ) noexcept nogil:
     """out[j] = V' rows[j], for n padded rows. `scratch` has room for as many."""
-    cdef index k, stride = padded(size)
     if eigen.vectors == NULL:
-        memcpy(out, rows, n * stride * sizeof(double))
-        return
-    for k in range(n * stride):
-        scratch[k] = <float> rows[k]
-    rotate(eigen.vectors, size, scratch, n, stride, out)
+        memcpy(out, rows, n * padded(size) * sizeof(double))
+    else:
+        rotate(eigen.vectors, size, rows, n, padded(size), scratch, out)
 
 
 cdef void from_basis(const Eigen* eigen, index size, double* x, float* scratch) noexcept nogil:

@@ -2,6 +2,9 @@ from scipy.linalg.cython_blas cimport daxpy, ddot
 
 from lacsh._kernels.vector cimport BLOCK, LANES, index
 
+cdef enum:
+    SHORT = 24  # up to this length a plain loop beats a call
+
 
 cdef inline index padded(index n) noexcept nogil:
     """The stored length of a vector over n units."""
@@ -15,8 +18,13 @@ cdef inline index lanes(index n) noexcept nogil:
 
 cdef inline double dot(int n, const double* x, const double* y) noexcept nogil:
     """x'y."""
-    cdef int one = 1
-    return ddot(&n, <double*> x, &one, <double*> y, &one)
+    cdef int i, one = 1
+    cdef double total = 0
+    if n > SHORT:
+        return ddot(&n, <double*> x, &one, <double*> y, &one)
+    for i in range(n):
+        total += x[i] * y[i]
+    return total
 
 
 cdef inline void add_scaled(int n, double alpha, const double* x, double* y) noexcept nogil:

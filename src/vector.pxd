@@ -2,12 +2,16 @@ cdef extern from *:
     """
     #if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__clang__)
     #define dispatched __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"))) void
+    #define dispatched_by_lane __attribute__((optimize("no-tree-loop-vectorize"))) dispatched
     #else
     #define dispatched void
+    #define dispatched_by_lane void
     #endif
     """
     # A function of this "type" returns nothing, and is compiled once per instruction set.
     ctypedef void dispatched
+    # The same, where the loops over LANES are to become vectors: GCC would pick the loop around them.
+    ctypedef void dispatched_by_lane
 
 ctypedef Py_ssize_t index
 
@@ -20,7 +24,7 @@ cdef void inner_products(
     bint lower,
 ) noexcept nogil
 cdef void rotate(
-    const float* vectors, index m, const float* rows, index n, index length, double* out
+    const float* vectors, index m, const double* rows, index n, index length, float* scratch, double* out
 ) noexcept nogil
 cdef void combine(
     const double* A, index rows, index columns, index stride, const double* x, double* out

@@ -42,14 +42,21 @@ cdef void inner_products(
     _inner_products(left, m, right, n, length, out, stride, lower)
 
 
+cdef dispatched _narrow(const double* x, index n, float* out) noexcept nogil:
+    cdef index k
+    for k in range(n & -BLOCK):
+        out[k] = <float> x[k]
+
+
 cdef void rotate(
-    const float* vectors, index m, const float* rows, index n, index length, double* out
+    const float* vectors, index m, const double* rows, index n, index length, float* scratch, double* out
 ) noexcept nogil:
-    """out[j, i] = vectors[i] . rows[j], in one pass over `vectors`."""
-    _inner_products(vectors, m, rows, n, length, out, length, False)
+    """out[j, i] = vectors[i] . rows[j], in single precision and one pass over `vectors`."""
+    _narrow(rows, n * length, scratch)
+    _inner_products(vectors, m, <const float*> scratch, n, length, out, length, False)
 
 
-cdef dispatched _combine(
+cdef dispatched_by_lane _combine(
     const double* A, index rows, index columns, index stride, const double* x, double* out
 ) noexcept nogil:
     cdef index block, k, lane
@@ -71,23 +78,24 @@ cdef void combine(
     _combine(A, rows, columns, stride, x, out)
 
 
-cdef dispatched _eliminate(
+cdef dispatched_by_lane _eliminate(
     const double* L, index n, index stride, double* B, index rows, index step
 ) noexcept nogil:
-    cdef index j, k, block, lane, first
+    cdef index j, k, block, lane
     cdef double total[LANES]
-    cdef double scale = 0
+    cdef double pivot, scale
     cdef bint factoring = L == B
     for j in range(n):
-        first = j & -LANES if factoring else 0
-        for block in range(first, rows, 8):
+        pivot = L[j + j * stride]
+        for k in range(j if factoring else 0):
+            pivot -= L[j + k * stride] * L[j + k * stride]
+        scale = sqrt(pivot) * (1 / pivot) if factoring else 1 / pivot  # the root and the division overlap
+        for block in range(j & -LANES if factoring else 0, rows, 8):
             for lane in range(LANES):
                 total[lane] = B[block + lane + j * step]
             for k in range(j):
                 for lane in range(LANES):
                     total[lane] -= L[j + k * stride] * B[block + lane + k * step]
-            if block == first:
-                scale = 1 / sqrt(total[j - first]) if factoring else 1 / L[j + j * stride]
             for lane in range(LANES):
                 B[block + lane + j * step] = total[lane] * scale
 

@@ -72,7 +72,6 @@ foreach name : kernels
       '--shared', 'lacsh._kernels._shared',
     ],
     c_args: plain + (name == 'vector' ? reorder : []),
-    override_options: ['optimization=' + (name == 'vector' ? '3' : '2')],
     dependencies: [numpy_dep, headers_dep],
     limited_api: '3.11', install: true, subdir: 'lacsh/_kernels',
   )

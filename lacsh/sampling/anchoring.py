@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacsh.errors import InputError, listing
-from lacsh.sampling.proposals import main_axis
+from lacsh.sampling.proposals import find_modes
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
@@ -15,15 +15,18 @@ if TYPE_CHECKING:
 MOST_MIRRORED = 0.005  # the share of draws that an anchor may turn upside down
 
 
-def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray) -> tuple[int, float]:
-    """The anchor's position, and the share of draws that it mirrors. H and a have one draw a row."""
+def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, whitening: np.ndarray) -> tuple[int, float]:
+    """The anchor's position, and the share of draws that it mirrors. H and a are by chain and draw."""
     data, anchor = problem.data, problem.anchor
-    loadings = a * H.std(axis=1, keepdims=True) / np.nanstd(data.metrics.to_numpy(), axis=0)
-    axis = main_axis(loadings)
-    axis *= np.copysign(1, axis.sum())  # up, if the directions were declared
-    H = H * np.sign(loadings @ axis)[:, None] / np.linalg.norm(H, axis=1, keepdims=True)
-    clearness = H.mean(axis=0) / (H.std(axis=0) + 1e-12)
-    mirrored = (H * clearness < 0).mean(axis=0)
+    modes, mode = find_modes(a @ whitening.T)
+    # Each competing factor is turned the way up that the directions say, if they were declared.
+    loadings = np.linalg.solve(whitening, modes.T).T / np.nanstd(data.metrics.to_numpy(), axis=0)
+    up = np.copysign(1, loadings.sum(axis=1))
+    turn = up[mode] * np.sign(np.sum(a @ whitening.T * modes[mode], axis=-1))
+    H = H * (turn / np.linalg.norm(H, axis=-1))[..., None]
+    clearness = H.mean(axis=(0, 1)) / (H.std(axis=(0, 1)) + 1e-12)
+    below = [(H[mode == k] < 0).sum(axis=0) for k in range(len(modes))]
+    mirrored = sum(np.minimum(count, np.sum(mode == k) - count) for k, count in enumerate(below)) / mode.size
     if anchor is None:
         position = int(clearness.argmin())
         return position, float(mirrored[position])
@@ -39,7 +42,7 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray) -> tuple[int, 
             f"{listing(data.units[order[:-4:-1]])}: choose from the end that is {anchor.side}."
         )
     if anchor.kind in ("soft", "hard"):  # its value is forced on it, so ask its metrics
-        clearness = np.nan_to_num(data.metrics.to_numpy()) @ axis
+        clearness = np.nan_to_num(data.metrics.to_numpy()) @ (up[0] * loadings[0])
     elif mirrored[position] > max(MOST_MIRRORED, 2 * mirrored[order[0]] + MOST_MIRRORED) or (
         mirrored[position] > 0.2 > mirrored[order[0]]
     ):

@@ -164,15 +164,15 @@ class CollapsedMethod(Method):
 
     def _fit_proposals(self, rows: np.ndarray) -> None:
         a, tau2, sigma2 = (self.problem.layout.take(name, rows) for name in ("a", "tau2", "sigma2_H"))
-        columns = ((a * a).sum(axis=-1), tau2, sigma2, self._log_phi(rows))
-        coordinates = self.chains[0].coordinates(*(column.ravel() for column in columns))
-        self._use(Proposals.fit(coordinates.reshape(*tau2.shape, -1), a, self.whitening))
+        draws = zip(self.chains, np.ascontiguousarray(a), tau2, sigma2, self._log_phi(rows), strict=True)
+        coordinates = np.array([chain.coordinates(*own) for chain, *own in draws])
+        self.use(Proposals.fit(coordinates, a, self.whitening))
 
-    def _use(self, proposals: Proposals) -> None:
+    def use(self, proposals: Proposals) -> None:
         self.proposals = proposals
         mixture = Mixture(proposals.weights, proposals.centres, proposals.scales)
         for chain in self.chains:
-            chain.propose_from(mixture, proposals.mode_axes, proposals.swaps)
+            chain.propose_from(mixture, proposals.mode_axes, proposals.shears, proposals.swaps)
 
     def shared_state(self) -> dict[str, np.ndarray]:
         return asdict(self.proposals) | {"nodes": self.lattice.nodes, "spacing": np.array(self.spacing)}
@@ -181,7 +181,7 @@ class CollapsedMethod(Method):
         del self.chains[self.problem.settings.chains :]
         self.spacing = float(state["spacing"])
         self.lattice.set_nodes(state["nodes"])
-        self._use(Proposals(*(state[field.name] for field in fields(Proposals))))
+        self.use(Proposals(*(state[field.name] for field in fields(Proposals))))
 
     def describe(self) -> dict[str, Any]:
         lattice = {"spacing": self.spacing, "nodes": self.lattice.nodes.tolist()} if self.spatial else {}

@@ -9,91 +9,114 @@ import numpy as np
 
 MOST_PIECES = 8
 DRAWS_PER_PIECE = 100
+EM_STEPS = 8
 MOST_MODES = 4
 SAME_MODE = 0.8  # the cosine between whitened loadings above which they are one factor
 WINDOW = 20  # draws that are averaged to find a mode
-WIDE_SHARE = 0.015  # of the proposals, which reach across the priors to find distant plateaus
+BROAD_SHARE = 0.05  # of the proposals, which cover the tails that the warm-up saw too little of
+WIDE_SHARE = 0.02  # and which reach across the priors, to find distant plateaus
 
 
 @dataclass(frozen=True)
 class Proposals:
-    """Per mode, a mixture over the variance coordinates; and how to tell the modes apart and swap them."""
+    """Per mode of the posterior, a mixture over the variance coordinates x, and what goes with it.
+
+    a belongs to the mode whose axis it is most along. A change in x moves a by (axis . a) times the change
+    times that mode's shears. Each of `swaps` is a reflection that exchanges two modes.
+    """
 
     weights: np.ndarray
     centres: np.ndarray
     scales: np.ndarray
     mode_axes: np.ndarray
+    shears: np.ndarray
     swaps: np.ndarray
 
     @classmethod
     def fit(cls, coordinates: np.ndarray, a: np.ndarray, whitening: np.ndarray) -> Proposals:
         """From draws indexed by chain and draw. `whitening` is a root of the inverse of Psi + Y'Y."""
         directions = a @ whitening.T
-        directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
-        modes = _modes(directions)
-        mode = np.abs(directions @ modes.T).argmax(axis=-1)
+        modes, mode = find_modes(directions)
         pieces = [_pieces(coordinates[mode == k]) for k in range(len(modes))]
+        shears = [_shear(coordinates[mode == k], directions[mode == k], m) for k, m in enumerate(modes)]
         size = len(whitening)
         swaps = np.empty((len(modes) * (len(modes) - 1) // 2, size, size))
         for swap, (one, other) in zip(swaps, combinations(modes, 2), strict=True):
             normal = (one - other) / np.linalg.norm(one - other)
             swap[:] = np.eye(size) - 2 * np.outer(np.linalg.solve(whitening, normal), normal @ whitening)
         weights, centres, scales = (np.array(part) for part in zip(*pieces, strict=True))
-        return cls(weights, centres, scales, modes @ whitening, swaps)
+        return cls(weights, centres, scales, modes @ whitening, shears @ np.linalg.inv(whitening).T, swaps)
 
 
-def main_axis(vectors: np.ndarray) -> np.ndarray:
-    """The unit vector that these rows lie along, whatever their signs."""
-    return np.linalg.eigh(vectors.swapaxes(-1, -2) @ vectors)[1][..., -1]
-
-
-def _modes(directions: np.ndarray) -> np.ndarray:
-    """The distinct factors that the chains dwelt on, commonest first."""
-    chains, length, size = directions.shape
+def find_modes(whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct factors that chains of whitened loadings dwelt on, commonest first, and each draw's."""
+    directions = whitened / np.linalg.norm(whitened, axis=-1, keepdims=True)
+    _, length, size = directions.shape
     window = min(WINDOW, length)
     windows = directions[:, length % window :].reshape(-1, window, size)
+    windows = windows[:: 1 + len(windows) // 500]
     means = (windows * np.sign(windows @ windows[:, 0, :, None])).mean(axis=1)
     means /= np.linalg.norm(means, axis=1, keepdims=True)
-    rest, modes = directions.reshape(-1, size), []
-    while len(means) and len(modes) < MOST_MODES:
+    found: list[np.ndarray] = []
+    while len(means) and len(found) < MOST_MODES:
         alike = np.abs(means @ means.T) > SAME_MODE
         members = alike[alike.sum(axis=1).argmax()]
-        modes.append(main_axis(means[members]))
+        found.append(np.linalg.eigh(means[members].T @ means[members])[1][:, -1])
         means = means[~members]
-    found = np.array(modes)
-    counts = np.bincount(np.abs(rest @ found.T).argmax(axis=1), minlength=len(found))
-    return found[counts >= min(window / 2, counts.max())]
+    modes = np.array(found)
+    counts = np.bincount(np.abs(directions @ modes.T).argmax(axis=-1).ravel(), minlength=len(modes))
+    modes = modes[counts >= min(window / 2, counts.max())]
+    return modes, np.abs(directions @ modes.T).argmax(axis=-1)
+
+
+def _shear(x: np.ndarray, directions: np.ndarray, mode: np.ndarray) -> np.ndarray:
+    """The regression of the direction's slant from `mode` on x, with chance correlations shrunk away."""
+    length, size = directions.shape
+    slant = directions / (directions @ mode)[:, None]
+    x, slant = x - x.mean(axis=0), slant - slant.mean(axis=0)
+    x_root, slant_root = (np.linalg.cholesky(v.T @ v + 1e-9 * np.eye(v.shape[1])) for v in (x, slant))
+    cross = np.linalg.solve(x_root, np.linalg.solve(slant_root, slant.T @ x).T)
+    left, correlations, right = np.linalg.svd(cross, full_matrices=False)
+    chance = 8 * size / length  # about four draws count as one, and it is the largest of a few
+    kept = correlations * np.maximum(0, 1 - chance / (correlations**2 + 1e-12))
+    shear = np.linalg.solve(x_root.T, (left * kept) @ right @ slant_root.T)
+    return shear - np.outer(shear @ mode, mode)
 
 
 def _pieces(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A mixture by a few EM steps from slices along the widest coordinate, then one wide piece."""
+    """A mixture by a few EM steps from slices along the widest coordinate, then two wide pieces."""
     length, size = x.shape
     count = int(np.clip(length // DRAWS_PER_PIECE, 1, MOST_PIECES))
-    middle, spread = x.mean(axis=0), x.var(axis=0) + 1e-4
+    middle = x.mean(axis=0)
     x = x - middle
+    overall = x.T @ x / length + 1e-4 * np.eye(size)
+    spread = np.diagonal(overall)
     position = x[:, spread.argmax()].argsort().argsort()
     shares = (position * count // length == np.arange(count)[:, None]).astype(float)
     products = (x[:, :, None] * x[:, None, :]).reshape(length, -1)
-    pooled = None
-    for _ in range(6):
+    floor = overall / 4
+    for _ in range(EM_STEPS):
         totals = shares.sum(axis=1) + 1e-9
         centres = shares @ x / totals[:, None]
         scatter = (shares @ products).reshape(count, size, size)
         scatter -= totals[:, None, None] * centres[:, :, None] * centres[:, None, :]
-        if pooled is None:
-            pooled = np.diag(np.diagonal(scatter.sum(axis=0)) / length + 1e-4)
-        # Shrunk, because a chain that stood still would give a piece of no width.
-        scales = (scatter + 5 * pooled) / (totals + 5)[:, None, None]
+        # A chain that stood still would give a piece of no width, so each is shrunk to the narrow ones' mean.
+        scales = (scatter + 10 * floor) / (totals + 10)[:, None, None]
         precisions = np.linalg.inv(scales)
+        floor = np.linalg.inv(np.tensordot(totals / length, precisions, 1)) + 1e-4 * np.eye(size)
         pull = (precisions @ centres[:, :, None])[..., 0]
         offset = np.log(totals) + (np.linalg.slogdet(precisions)[1] - (pull * centres).sum(axis=1)) / 2
         log_shares = offset[:, None] + pull @ x.T - precisions.reshape(count, -1) @ products.T / 2
         shares = np.exp(log_shares - log_shares.max(axis=0))
         shares /= shares.sum(axis=0)
-    wide = np.diag([2 * spread[0], *np.maximum(4 * spread[1:], 9)])
+    broad = 1.5 * overall
+    broad[2:, 2:] *= 2  # log phi has the longest tails
+    wide = np.diag([spread[0], *np.maximum(2 * spread[1:], 50)])
+    far = np.array([1.5 * np.sqrt(spread[0]), -5, -middle[-1]])[:size]  # as sigma2_H vanishes, tau2 grows
+    fitted = (1 - BROAD_SHARE - WIDE_SHARE) * totals / totals.sum()
     unused = MOST_PIECES - count  # every mode has as many pieces
     return (
-        np.concatenate([(1 - WIDE_SHARE) * totals / totals.sum(), np.zeros(unused), [WIDE_SHARE]]),
-        np.concatenate([centres, np.zeros((unused + 1, size))]) + middle,
-        np.concatenate([0.9 * scales, np.tile(wide, (unused + 1, 1, 1))]),  # a t is wider than its scale
+        np.concatenate([fitted, np.zeros(unused), [BROAD_SHARE, WIDE_SHARE]]),
+        np.concatenate([centres, np.zeros((unused + 1, size)), [far]]) + middle,
+        np.array([*(0.9 * scales), *[broad] * (unused + 1), wide]),  # a t is wider than its scale
     )

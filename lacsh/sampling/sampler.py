@@ -50,7 +50,7 @@ class Sampler:
         except StopIteration as finished:
             rows = finished.value
         H, a = (self.problem.layout.take(name, rows) for name in ("H", "a"))
-        anchor, mirrored = settle_anchor(self.problem, np.concatenate(H), np.concatenate(a))
+        anchor, mirrored = settle_anchor(self.problem, H, a, self.method.whitening)
         walks = [chain.walk for chain in self.method.chains]
         self.tuning = {
             "anchor": anchor,
