@@ -19,6 +19,7 @@ COMMANDS = (
     "fit",
     "resume",
     "status",
+    "report",
     "compare",
     "validate",
 )

@@ -1,5 +1,27 @@
 """Figures of a fit. Each function draws on the axes `ax`, or on new ones, and returns them."""
 
+from lacsh.plots.checks import predictive_checks, spatial_correlation, traces
 from lacsh.plots.ladders import ladder
+from lacsh.plots.maps import index_map, residual_map, uncertainty_map
+from lacsh.plots.metrics import breakdown, loadings, metric, weights
+from lacsh.plots.policy import balance, covariate_balance, dose_response, overlap
+from lacsh.plots.rankings import ranking
 
-__all__ = ["ladder"]
+__all__ = [
+    "balance",
+    "breakdown",
+    "covariate_balance",
+    "dose_response",
+    "index_map",
+    "ladder",
+    "loadings",
+    "metric",
+    "overlap",
+    "predictive_checks",
+    "ranking",
+    "residual_map",
+    "spatial_correlation",
+    "traces",
+    "uncertainty_map",
+    "weights",
+]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 
 from lacsh.plots import style
 from lacsh.plots.style import BLUE, GREY, INK, RED
@@ -14,8 +15,8 @@ from lacsh.plots.style import BLUE, GREY, INK, RED
 if TYPE_CHECKING:
     from lacsh.results import Fit
 
-MOST_NAMED = 240  # beyond this, only the units that move furthest are named
-MOVERS = 30
+MOST_NAMED, COMPACT_ROWS = 240, 45
+MOVERS = 24
 ROW = 0.105  # inches
 LONGEST_NAME = 30
 
@@ -27,20 +28,22 @@ def ladder(
     ax: Axes | None = None,
     *,
     names: tuple[str, str] | None = None,
+    compact: bool = False,
     level: float = 0.9,
 ) -> Axes:
     """Join each unit's place in this ranking to its place in another, as `fit.beside(other)` gives them.
 
     With no `other`, that is the same index with no treatment. `names` head the two sides. Lines are
     coloured where the other rank is outside this one's interval. Units that one side lacks come last.
+    `compact` keeps to half a page by naming only the units that move furthest, as happens beyond 240.
     """
     table = fit.policy_shift(level) if other is None else fit.beside(other, level)
     shared, sides = table[table["only_in"] == ""], [table["only_in"] == side for side in ("this", "other")]
-    count, named = len(shared), len(shared) <= MOST_NAMED
+    count, named = len(shared), len(shared) <= (COMPACT_ROWS if compact else MOST_NAMED)
     here, there = shared["position"].to_numpy(), shared["other_position"].to_numpy()
     if named:
         there = shared["other_position"].rank(method="first").to_numpy()  # tied units get a row each
-    row = 1 if named else count / 60  # the height of a line of text, in places
+    row = 1 if named else count / COMPACT_ROWS  # the height of a line of text, in places
     alone = [_listed(table["name"][side], 40 if named else 3) for side in sides]
     below = row * (max(map(len, alone)) + 2) if any(alone) else 0
     height = max(ROW * (count + below) / row, 1.5)
@@ -50,18 +53,17 @@ def ladder(
 
     moved = shared["moved"].to_numpy(bool)
     kinds = (
-        (f"Within its {level:.0%} interval", ~moved, GREY, 0.5, 0.6 if named else 0.1),
-        ("Higher on the left", moved & (here <= there), BLUE, 0.9, 0.9 if named else 0.25),
-        ("Lower on the left", moved & (here > there), RED, 0.9, 0.9 if named else 0.25),
+        (f"Within its {level:.0%} interval", ~moved, GREY, 0.5, 0.6),
+        ("Higher on the left", moved & (here <= there), BLUE, 0.9, 0.9),
+        ("Lower on the left", moved & (here > there), RED, 0.9, 0.9),
     )
+    shown = np.arange(count) if named else _far_movers(here, there, moved, row)
     for _, chosen, colour, width, alpha in kinds:
-        style.segments(ax, 0, here[chosen], 1, there[chosen], color=colour, linewidth=width, alpha=alpha)
+        faint = np.where(np.isin(np.flatnonzero(chosen), shown), alpha, min(0.25, 100 / count))
+        style.segments(ax, 0, here[chosen], 1, there[chosen], colors=to_rgba_array(colour, faint), lw=width)
     entries = [(name, style.key(colour, linewidth=2 * width)) for name, _, colour, width, _ in kinds]
     style.legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=3.6)
 
-    shown = np.arange(count) if named else _far_movers(here, there, row)
-    if not named:
-        style.segments(ax, 0, here[shown], 1, there[shown], color=INK, linewidth=0.7)
     units = [style.label(name, LONGEST_NAME) for name in shared["name"]]
     places = (shared["position"].to_numpy(), shared["other_position"].to_numpy())
     for i in shown:
@@ -72,7 +74,9 @@ def ladder(
     titles = names or _titles(fit, other)
     above = style.beside(ax, ax.get_xaxis_transform(), 0, 9)
     for x, align, title, rest in zip((-0.015, 1.015), ("right", "left"), titles, alone, strict=True):
-        heading = style.label(title, 27)
+        heading = style.label(
+            title if len(title) <= 27 else f"{title[:11]}…{title[-15:]}"
+        )  # paths differ last
         style.write(ax, x, 1, heading, transform=above, ha=align, size=style.FONT, weight="bold")
         for line, text in enumerate(["Only on this side:", *rest] if rest else []):
             style.write(ax, x, count + row * (line + 2), text, ha=align, color=GREY if line else INK)
@@ -93,10 +97,10 @@ def _listed(names: pd.Series, most: int) -> list[str]:
     return [*(style.label(name, LONGEST_NAME) for name in names.iloc[:most]), *rest]
 
 
-def _far_movers(here: np.ndarray, there: np.ndarray, row: float) -> np.ndarray:
-    """The units that move furthest, passing over any whose name would cover another's."""
+def _far_movers(here: np.ndarray, there: np.ndarray, moved: np.ndarray, row: float) -> np.ndarray:
+    """Those that leave their interval, then others, the furthest first. No name may cover another."""
     chosen: list[int] = []
-    for i in np.argsort(-np.abs(here - there), kind="stable")[: 10 * MOVERS]:
+    for i in np.lexsort((-np.abs(here - there), ~moved))[: 10 * MOVERS]:
         if all(min(abs(here[i] - here[j]), abs(there[i] - there[j])) >= row for j in chosen):
             chosen.append(i)
     return np.array(chosen[:MOVERS])

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import matplotlib
 import numpy as np
@@ -19,8 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-if TYPE_CHECKING:
-    from lacsh.results import Fit
+from lacsh.results import Fit
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"
@@ -77,7 +76,7 @@ def of_fit(plot: Plot) -> Plot:
     def styled(fit: Fit, *arguments: Any, **options: Any) -> Axes:
         with context():
             ax = plot(fit, *arguments, **options)
-            fits = [item for item in (fit, *arguments, *options.values()) if isinstance(item, type(fit))]
+            fits = [fit, *(item for item in (*arguments, *options.values()) if isinstance(item, Fit))]
             faults = ["partial run"] * any(item.partial for item in fits)
             faults += ["not converged"] * any(not item.converged for item in fits)
             if faults:
@@ -147,6 +146,17 @@ def name_rows(ax: Axes, names: Sequence[object], size: float = FONT - 1, most: i
         write(ax, 0, row, label(name, most), transform=place, ha="right", size=size)
 
 
+def rows(
+    ax: Axes | None, names: Sequence[object], width: float = WIDE, top: float = 0.28
+) -> tuple[Axes, np.ndarray]:
+    """Axes with a named row for each of `names`, and the rows' heights."""
+    ax = axes(ax, width, max(0.165 * len(names), 0.6) + top + 0.42, left=room_for(names, most=50), top=top)
+    name_rows(ax, names, most=50)
+    ax.grid(axis="x", color=PALE, linewidth=0.5)
+    ax.set_axisbelow(True)
+    return ax, np.arange(len(names))
+
+
 def beside(ax: Axes, transform: Any, right: float, up: float) -> Any:
     """A transform moved by so many points."""
     return matplotlib.transforms.offset_copy(transform, cast(Figure, ax.figure), right, up, units="points")
@@ -178,7 +188,7 @@ def dots(ax: Axes, x: Any, y: Any, colour: str = BLUE, size: float = 3.6, **look
 
 def key(colour: str, **look: Any) -> Line2D:
     """A line or marker that exists only in a legend."""
-    return Line2D([], [], color=colour, **look)
+    return Line2D([], [], color=colour, solid_capstyle="butt", **look)
 
 
 def legend(ax: Axes, entries: Sequence[tuple[object, Artist]], columns: int = 5, **place: Any) -> None:

@@ -1,0 +1,31 @@
+"""`lacsh report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from lacsh.cli.resume import RunFolder
+from lacsh.cli.terminal import say
+
+
+def report(
+    folder: RunFolder,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write here, not beside the run.")] = None,
+    formats: Annotated[
+        list[str] | None,
+        Option("--format", metavar="KIND", help="Also save the figures as pdf or png. May be repeated."),
+    ] = None,
+) -> None:
+    """Draw the report, tables and figures of a stored run again.
+
+    The run may be finished, interrupted or still sampling.
+    """
+    import lacsh
+    from lacsh.report import write_report
+
+    fit = lacsh.load(folder)
+    page = write_report(fit, out or fit.path, formats or ())
+    for warning in fit.warnings:
+        say(f"Warning: {warning}", "yellow")
+    say(f"Wrote {page}.", "bold")

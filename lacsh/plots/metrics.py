@@ -1,0 +1,94 @@
+"""How the metrics and the index relate."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from lacsh.errors import unknown
+from lacsh.plots import style
+from lacsh.plots.groups import AUTOMATIC, Groups
+
+if TYPE_CHECKING:
+    from lacsh.data import Data
+    from lacsh.results import Fit
+
+REVERSED = " \N{DOWNWARDS ARROW}"
+
+
+@style.of_fit
+def loadings(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """How far each metric rises per index unit. An arrow marks one that is reversed, since lower is better."""
+    return _intervals(fit, fit.loadings(level), "loading", f"Loading, with its {level:.0%} interval", ax)
+
+
+@style.of_fit
+def weights(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """The weight that the index implicitly gives each metric."""
+    return _intervals(fit, fit.weights(level), "weight", f"Implied weight, with its {level:.0%} interval", ax)
+
+
+def _intervals(fit: Fit, table: pd.DataFrame, column: str, title: str, ax: Axes | None) -> Axes:
+    table = table.sort_values(column, ascending=False, kind="stable")
+    ax, y = style.rows(ax, metric_names(fit.data, table.index), top=0.08)
+    ax.axvline(0, color=style.GREY, linewidth=0.6)
+    style.segments(ax, table["low"], y, table["high"], y, color=style.BLUE, linewidth=1.3)
+    style.dots(ax, table[column], y)
+    style.name_axes(ax, title)
+    return ax
+
+
+def metric_names(data: Data, metrics: Sequence[Hashable] | pd.Index) -> list[str]:
+    lower = data.lower_is_better or ()
+    return [
+        style.label(data.label(name), style.LONGEST_LABEL - 2) + REVERSED * (name in lower)
+        for name in metrics
+    ]
+
+
+@style.of_fit
+def metric(fit: Fit, name: str, ax: Axes | None = None, *, by: str | None = AUTOMATIC) -> Axes:
+    """One metric, in its own units, against the score."""
+    inputs, table = fit.data.inputs, fit.ranking()
+    if name not in fit.data.metrics:
+        raise unknown("metric", name, fit.data.metrics.columns)
+    values = inputs["metrics"].loc[table.index, name].to_numpy(float)
+    table, values = table[~np.isnan(values)], values[~np.isnan(values)]
+    groups = Groups(fit.data, by, table.index)
+    top = groups.legend_room(style.HALF - 0.6)
+    ax = style.axes(ax, height=2.8 + top, left=0.76, top=top)
+    groups.draw(ax, table["score"].to_numpy(), values, 3 if len(table) < 400 else 1.2)
+    style.user_scale(ax, "y", values, inputs["transforms"].get(name) == "log")
+    style.name_axes(ax, "Score", fit.data.label(name))
+    groups.legend(ax, style.HALF - 0.6)
+    return ax
+
+
+@style.of_fit
+def breakdown(fit: Fit, unit: Hashable, ax: Axes | None = None) -> Axes:
+    """What each metric, the policy and the neighbours add to one unit's mean score."""
+    table = fit.breakdown([unit])
+    parts = table.to_numpy()[0]
+    order = [*np.argsort(-parts[:-2], kind="stable"), -2, -1]
+    names = [*metric_names(fit.data, table.columns[:-2]), *model_parts(fit)]
+    ax, y = style.rows(ax, [names[i] for i in order])
+    ax.barh(y, parts[order], 0.65, color=[style.BLUE if parts[i] > 0 else style.RED for i in order])
+    ax.axvline(0, color=style.GREY, linewidth=0.6)
+    ax.axhline(len(y) - 2.5, color=style.GREY, linewidth=0.6, linestyle=":")
+    name = style.label(fit.data.info["name"][table.index[0]])
+    ax.set_title(f"{name}: mean score {parts.sum():z.2f}", loc="left", weight="bold", **style.LITERAL)
+    style.name_axes(ax, "Contribution to the score")
+    return ax
+
+
+def model_parts(fit: Fit) -> tuple[str, str]:
+    """Names for the last two columns of `fit.breakdown()`, whose meaning depends on the model."""
+    only_policy = fit.model.terms and not fit.model.uses("covariates", "lagged_metrics")
+    return (
+        "The policy" if only_policy else "The model's terms",
+        "Pull toward the average" if fit.model.correlation == "none" else "Neighbours",
+    )

@@ -1,0 +1,177 @@
+"""The sections on whether the model fits and whether the sampler converged."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from lacsh import plots, validation
+from lacsh.plots.style import number
+from lacsh.report import words
+from lacsh.report.page import Page
+from lacsh.report.words import chance, column, fixed, spans, whole
+from lacsh.summaries.trust import LEAST_ESS, MOST_RHAT
+
+if TYPE_CHECKING:
+    from lacsh.results import Fit
+
+CLUSTERED = 0.05  # the p-value of Moran's I below which neighbours count as alike
+
+
+def model_section(page: Page) -> None:
+    fit = page.fit
+    page.section("model", "Does the model fit?")
+    with page.unless_refused("The predictive checks are"):
+        _predictive(page)
+    covariances = fit.residual_covariances(None)
+    page.save("residual_covariances", covariances)
+    largest = covariances.head(5)
+    shown = {
+        "Metric": [fit.data.label(pair[0]) for pair in largest.index],
+        "With": [fit.data.label(pair[1]) for pair in largest.index],
+        "Correlation": column(largest["correlation"]),
+        "90% interval": spans(largest["correlation_low"], largest["correlation_high"]),
+    }
+    page.table(
+        "What metrics share besides the index", shown, "The strongest correlations of their residuals."
+    )
+    page.save("residuals", fit.residuals())
+    if fit.data.located:
+        _space(page)
+    page.heading("Scores for comparing models")
+    with page.unless_refused("WAIC and leave-one-out are"):
+        waic, loo = fit.waic(), fit.loo()
+        scores = {
+            "Score": [
+                "WAIC, as in the paper (lower is better)",
+                "Leave-one-out log density (higher is better)",
+            ],
+            "Value": whole([waic["waic"].iloc[0], loo["elpd_loo"].iloc[0]]),
+            "Standard error": whole([waic["se"].iloc[0], loo["se"].iloc[0]]),
+        }
+        page.say("These mean something only beside another fit of the same metrics: see lacsh compare.")
+        page.table("Predictive scores", scores, " ".join(page.notes(loo)))
+        by_unit = fit.waic(pointwise=True).join(fit.loo(pointwise=True))
+        page.save("predictive_scores", by_unit)
+
+
+def _predictive(page: Page) -> None:
+    fit, table = page.fit, page.fit.predictive_checks()
+    misfits = table["misfit"].groupby(level=0, sort=False).sum().sort_values(ascending=False, kind="stable")
+    labels = [fit.data.label(name) for name in misfits.index[misfits > 0]]
+    verdict = "Data drawn from the fit look like the real data for every metric."
+    if labels:
+        verdict = (
+            f"For {len(labels)} of {len(misfits)} metrics, the real data differ in shape from the model's."
+        )
+    page.check("caution" if labels else "pass", "Model fit", verdict)
+    page.say(
+        "The model takes each metric to be a straight line in the index, plus bell-shaped noise.",
+        verdict,
+        f"The worst: {words.quoted(labels[:3])}. A metric with a ceiling or a long tail often does this, and "
+        "another transform may help."
+        if labels
+        else "",
+    )
+    caption = "A misfit is beyond 99% of the replicates on one side. An arrow points off the scale."
+    page.figure("predictive_checks", plots.predictive_checks(fit), "Posterior predictive checks.", caption)
+    page.save("predictive_checks", table)
+
+
+def _space(page: Page) -> None:
+    fit, spatial = page.fit, page.fit.model.correlation != "none"
+    page.heading("Are neighbours alike?")
+    table = fit.morans_i()
+    moran = table.iloc[0]
+    clustered = moran["p_value"] < CLUSTERED
+    verdict = (
+        f"Beyond what the model's terms explain, neighbours {'are' if clustered else 'are not shown to be'} alike: "
+        f"Moran's I is {fixed(moran['morans_i'])} (90% interval {fixed(moran['low'])} to {fixed(moran['high'])}; "
+        f"p = {fixed(moran['p_value'], 3)})."
+    )
+    page.say(verdict, *page.notes(table))
+    page.save("morans_i", table)
+    if clustered and not spatial:
+        page.check("caution", "Neighbours", verdict, "This model has no spatial term to allow for that.")
+    with page.unless_refused("The map is"):
+        caption = "Blue does better than the model's terms predict, and red worse."
+        page.figure("residual_map", plots.residual_map(fit), "Residuals.", caption)
+    if spatial:
+        caption = "A wide band means that the data say little about how far the likeness reaches."
+        page.figure(
+            "spatial_correlation", plots.spatial_correlation(fit), "Correlation against distance.", caption
+        )
+        page.save("spatial_correlation", fit.spatial_correlation())
+
+
+def validation_sections(page: Page, fit: Fit) -> None:
+    """The studies that are stored with this very fit, wherever its report goes."""
+    page.section("validation", "Validation")
+    with page.unless_refused("The validation is"):
+        studies = validation.sections(fit)
+        if not studies:
+            page.say(
+                "No validation is stored with this run. The command lacsh validate refits it with values hidden,",
+                "metrics dropped and placebo treatments, and adds what it finds to this page.",
+            )
+        for study in studies:
+            page.section(study.name, study.title)
+            page.check("pass" if study.passed else "caution", study.title, study.sentences[0])
+            page.say(*study.sentences)
+            page.figure(
+                f"validation_{study.name}", study.draw(), f"{study.title.rstrip('.')}.".replace("?.", "?")
+            )
+            page.table("The numbers", words.columns_of(study.table))
+            page.save(f"validation_{study.name}", study.table)
+
+
+def sampler_section(page: Page) -> None:
+    fit, table = page.fit, page.fit.diagnostics()
+    page.section("diagnostics", "Diagnostics")
+    ess = table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False)
+    if fit.caveats:
+        page.check("fail", "Sampling", *fit.caveats)
+    else:
+        page.check(
+            "pass",
+            "Sampling",
+            f"It converged: over {len(table):,} quantities, the largest R-hat is {table['r_hat'].max():.3f} and "
+            f"the smallest effective sample size {ess.min():,.0f}.",
+        )
+    for warning in fit.warnings[len(fit.caveats) :]:
+        page.check("caution", "Warning", warning)
+    page.say(
+        f"The results are averages over {words.count(fit.draws.chains, 'chain')} of",
+        f"{words.count(fit.draws.length, 'draw')}. R-hat compares the chains, and should be under {MOST_RHAT}.",
+        f"The effective sample size (ESS) is what the draws are worth in independent ones: {LEAST_ESS} are enough.",
+        *fit.caveats,
+    )
+    variables = [name.partition("[")[0] for name in table.index]
+    by_variable, worst = (
+        table.groupby(variables, sort=False),
+        table["r_hat"].groupby(variables, sort=False).max(),
+    )
+    shown = {
+        "Variable": worst.index,
+        "Quantities": whole(by_variable.size()),
+        "Smallest ESS": whole(by_variable["ess_bulk"].min()),
+        "Largest ESS": whole(by_variable["ess_bulk"].max()),
+        "Smallest tail ESS": whole(by_variable["ess_tail"].min()),
+        "Largest R-hat": column(worst, "{:.3f}".format),
+    }
+    page.table("Convergence by variable", shown)
+    page.save("diagnostics", table)
+    caption = "Of each variable, the quantity that mixes worst. The chains should overlap and show no trend."
+    page.figure("traces", plots.traces(fit), "Traces.", caption)
+
+    parameters = fit.summary()
+    shown = {
+        "Quantity": parameters.index,
+        "Median": column(parameters["median"], number),
+        "90% interval": spans(parameters["low"], parameters["high"], number),
+        "Chance above 0": column(parameters["p_positive"], chance),
+        "ESS": whole(parameters["ess_bulk"]),
+    }
+    note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s. phi is in 1,000 km."
+    page.table("Parameters", shown, note)
+    page.save("parameters", parameters)
+    page.save("latent_health", fit.summary("H"))

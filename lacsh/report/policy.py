@@ -1,0 +1,219 @@
+"""The sections on the policy: its curves, their balance, and what it does to the ranking."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+
+from lacsh import plots
+from lacsh.errors import LacshError
+from lacsh.plots.policy import BALANCE_LINES
+from lacsh.plots.style import number
+from lacsh.report import words
+from lacsh.report.page import Page
+from lacsh.report.words import chance, column, fixed, spans
+
+MOST_REFITTED = 500  # units: beyond this, a second fit would hold up the report
+STILL_CORRELATED = 0.1
+ASSUMPTIONS = (
+    "No unmeasured confounding: whatever drove both the policy and well-being is among the variables adjusted for.",
+    "No interference: one unit's policy does not change another's well-being.",
+    "Consistency: a given dose means the same policy everywhere.",
+    "Overlap: units with a like past had a range of doses. Elsewhere the curve is an extrapolation.",
+)
+
+
+def curves_section(page: Page) -> None:
+    fit = page.fit
+    page.section("policy", "What the policy does")
+    page.say(
+        f"The policy is “{fit.data.label('treatment')}”, and its level is called the dose.",
+        f"Each curve shows how the average score would differ from today's if all {page.noun} had the same dose.",
+    )
+    own = "The paper's curve" if fit.model.uses("R", "R2", "TR") else "The model's own curve"
+    titles, effects = {"covariates": "The adjusted curve", "gps": own}, {}
+    for adjust, title in titles.items():
+        with page.unless_refused(f"{title} is"):
+            effects[adjust] = fit.effect(adjust=adjust).iloc[0]
+    _finding(page, effects, own)
+    if not effects:
+        return
+    axes = {adjust: plots.dose_response(fit, adjust=adjust) for adjust in effects}
+    limits = [limit for ax in axes.values() for limit in ax.get_ylim()]
+    for adjust, ax in axes.items():
+        ax.set_ylim(min(limits), max(limits))
+        caption = "Thin lines are 100 plausible curves, and the ticks beneath are the doses in the data."
+        caption = caption if adjust == next(iter(axes)) else "On the same scale."
+        page.figure(f"dose_response_{adjust}", ax, f"{titles[adjust]}.", caption)
+        page.save(f"dose_response_{adjust}", fit.dose_response(adjust=adjust))
+    table = pd.concat([pd.DataFrame(fit.effect(adjust=adjust)).assign(adjust=adjust) for adjust in effects])
+    page.save("effect", table.set_index("adjust"))
+    shown = {
+        "Curve": [titles[adjust] for adjust in effects],
+        "Dose": spans(table["from_dose"], table["to_dose"], number),
+        "Change in score": column(table["effect"]),
+        "90% interval": spans(table["low"], table["high"]),
+        "Chance above 0": column(table["p_positive"], chance),
+    }
+    page.table("From a low dose to a high one", shown)
+    _explain(page, {adjust: titles[adjust] for adjust in effects})
+
+
+def _explain(page: Page, titles: dict[str, str]) -> None:
+    meanings = {
+        "covariates": f"It compares {page.noun} that were alike before the treatment. Quote this one.",
+        "gps": "It is the model's own regression of the index on the dose.",
+    }
+    for adjust, title in titles.items():
+        page.heading(title)
+        page.say(meanings[adjust] if _has_past(page) else "")
+        page.add("list", items=page.notes(page.fit.dose_response(adjust=adjust)))
+    if len(titles) == 2 and page.fit.model.uses("R", "R2", "TR") and _has_past(page):
+        page.heading("Why they can differ")
+        page.say(
+            "Places that were already better off often choose a different dose, and would have scored higher",
+            "whatever they chose. The propensity score measures how unusual a dose is, but not whether it is",
+            "unusually high or unusually low, so the paper's curve can credit the policy with that head start.",
+            "The adjusted curve holds the head start itself fixed.",
+            "In doing so it also leaves out whatever the policy had already achieved in earlier years."
+            * _holds_past_fixed(page),
+        )
+    page.heading("What a causal reading assumes")
+    page.add("list", items=ASSUMPTIONS)
+
+
+def _holds_past_fixed(page: Page) -> bool:
+    data = page.fit.data
+    return data.lagged_treatment is not None or not data.lagged_metrics.empty
+
+
+def _has_past(page: Page) -> bool:
+    return _holds_past_fixed(page) or not page.fit.data.covariates.empty
+
+
+def _finding(page: Page, effects: dict[str, Any], own: str) -> None:
+    def change(row: Any) -> str:
+        return (
+            f"{fixed(row['effect'])} index units (90% interval {fixed(row['low'])} to {fixed(row['high'])})"
+        )
+
+    if not effects:
+        return
+    row = next(iter(effects.values()))
+    label = page.fit.data.label("treatment")
+    step = f"“{label}” from {number(row['from_dose'])} to {number(row['to_dose'])}"
+    thin = "Few units had such doses, so this is an extrapolation." if row["thin_support"] else ""
+    if "covariates" not in effects or not _has_past(page):
+        why = (
+            "Nothing was adjusted for" if "covariates" in effects else "The adjusted curve could not be drawn"
+        )
+        lead = "The effect of the policy could not be estimated."
+        page.finding(
+            lead,
+            f"Raising {step} goes with a change of {change(row)}.",
+            f"{why}, so this may be mere association.",
+        )
+        return
+    when = " within a year" if _holds_past_fixed(page) else ""
+    lead = f"The data do not show that a higher dose changes the index{when}."
+    if row["low"] > 0 or row["high"] < 0:
+        lead = f"A higher dose appears to {'raise' if row['low'] > 0 else 'lower'} the index{when}."
+    page.finding(
+        lead,
+        f"Raising {step} changes the average score by {change(row)}, provided that nothing unmeasured drove both.",
+        thin,
+        f"{own}, which adjusts for less, gives {change(effects['gps'])}." if "gps" in effects else "",
+    )
+
+
+def balance_section(page: Page) -> None:
+    fit = page.fit
+    page.section("balance", "Are like compared with like?")
+    page.say(
+        f"If {page.noun} with different doses already differed before the treatment, a curve may show that",
+        "difference and not the policy. These checks ask whether the propensity score alone removes it.",
+    )
+    if fit.data.Z.shape[1] < 2:
+        page.say("The data have no covariates or lagged metrics, so balance cannot be checked.")
+        page.check("caution", "Balance", "With nothing measured before the treatment, it cannot be checked.")
+        return
+    verdicts, failed = [], pd.DataFrame()
+    with page.unless_refused("The check by blocks is"):
+        blocks = fit.balance()
+        failed = blocks[blocks["separated"] | (1 - blocks["p_value"] > BALANCE_LINES[1])]
+        verdicts.append(f"{len(failed)} of {len(blocks)} blocks of doses fail the paper's check.")
+        caption = "Above the upper line, a block's past differs from the rest's, given the propensity score."
+        page.figure("balance", plots.balance(fit), "Balance by block of doses.", caption, *page.notes(blocks))
+        page.save("balance", blocks)
+    overlap, correlations = fit.overlap(), fit.covariate_balance()
+    caption = "Where few could have had a dose, the curve there leans on the model."
+    page.figure("overlap", plots.overlap(fit), "Overlap.", caption, *page.notes(overlap))
+    still = int((correlations["after"].abs() > STILL_CORRELATED).sum())
+    verdicts.append(
+        f"Given the propensity score, {still} of {len(correlations)} pre-treatment variables still correlate "
+        f"with the dose by more than {STILL_CORRELATED}."
+    )
+    page.say(*verdicts, "The adjusted curve does not rely on this: it adjusts for each variable directly.")
+    balanced = not (len(failed) or still)
+    page.check(
+        "pass" if balanced else "caution",
+        "Balance",
+        *verdicts,
+        "This bears mostly on the paper's curve." * (not balanced),
+    )
+    title = "Each pre-treatment variable's correlation with the dose."
+    caption = "Inside the shaded strip counts as balanced."
+    page.figure("covariate_balance", plots.covariate_balance(fit), title, caption, *page.notes(correlations))
+    if len(failed):
+        page.say(
+            f"The failing blocks cover doses of {words.series(_ranges(failed))}.",
+            "In Python, fit.refit_without_doses(low, high) fits again without such a range.",
+        )
+    page.save("overlap", overlap)
+    page.save("covariate_balance", correlations)
+
+
+def _ranges(blocks: pd.DataFrame) -> list[str]:
+    """The blocks' doses, with those that overlap joined."""
+    runs = blocks.groupby((blocks["dose_low"] > blocks["dose_high"].shift()).cumsum())
+    return spans(runs["dose_low"].min(), runs["dose_high"].max(), number)
+
+
+def shift_section(page: Page) -> None:
+    fit = page.fit
+    page.section("shift", "The ranking without the policy")
+    page.say(
+        "The policy helps to predict the index, so the ranking depends on which policy is in the model.",
+        "This compares it with the same index fitted with no treatment.",
+    )
+    with page.unless_refused("The comparison is"):
+        if fit.partial or len(fit.data.units) > MOST_REFITTED:
+            which = "a partial run" if fit.partial else f"more than {MOST_REFITTED} units"
+            raise LacshError(
+                f"It needs a second fit, which the report skips for {which}. Call fit.policy_shift()."
+            )
+        table = fit.policy_shift()
+        moved = table[table["moved"]].sort_values("change", key=abs, ascending=False, kind="stable")
+        caveats = [note for note in page.notes(table) if note.startswith("The other fit")]
+        lead = f"Without the policy in the model, {len(moved):,} of {len(table):,} {page.noun} rank outside their interval."
+        furthest = [
+            f"{name} ({here:.0f} with it, {there:.0f} without)"
+            for name, here, there in moved[["name", "position", "other_position"]].head(2).to_numpy()
+        ]
+        agreement = f"The two rankings correlate at {fixed(table.attrs['spearman'])}."
+        page.finding(lead, agreement, f"Furthest: {words.series(furthest)}." if furthest else "", *caveats)
+        page.say(lead, agreement, *caveats)
+        caption = "In a long ranking, only those that move furthest are named."
+        page.figure(
+            "policy_shift", plots.ladder(fit, compact=True), "Places with and without the policy.", caption
+        )
+        page.save("policy_shift", table)
+        if len(moved):
+            shown = {
+                "Name": moved["name"],
+                "With the policy": words.whole(moved["position"]),
+                "Its 90% interval": spans(moved["rank_low"], moved["rank_high"], "{:,.0f}".format),
+                "Without it": words.whole(moved["other_position"]),
+            }
+            page.table("Ranks that depend on the policy in the model", shown)

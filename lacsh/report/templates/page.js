@@ -1,0 +1,110 @@
+// Sorts and searches the ranking, and opens a row's breakdown. Names only ever pass through textContent.
+"use strict";
+
+const FIRST_ROWS = 20;
+const [table, search, shown, more] = ["ranks", "search", "shown", "more"].map((id) => document.getElementById(id));
+const details = JSON.parse(document.getElementById("details").textContent);
+const body = table.tBodies[0];
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const units = [...body.rows].map((row, place) => {
+  const name = row.querySelector("bdi").textContent;
+  return { row, place, name, words: folded(`${name} ${row.dataset.words}`), detail: null };
+});
+const collator = new Intl.Collator(undefined, { numeric: true });
+let order = units;
+let everyRow = units.length <= 1.5 * FIRST_ROWS;
+
+function refresh() {
+  const terms = folded(search.value).split(/\s+/);
+  let found = 0;
+  for (const unit of order) {
+    const matches = terms.every((term) => unit.words.includes(term));
+    found += matches;
+    unit.row.hidden = !matches || (!everyRow && found > FIRST_ROWS);
+    if (unit.detail) unit.detail.hidden = unit.row.hidden;
+  }
+  more.hidden = everyRow || found <= FIRST_ROWS;
+  more.textContent = `Show all ${found.toLocaleString("en")}`;
+  shown.textContent = search.value ? `${found} of ${units.length} match` : "";
+}
+
+function sortBy(heading) {
+  const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
+  heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  const keys = units.map(({ row }) => {
+    const cell = row.cells[heading.cellIndex];
+    return cell.dataset.value ?? cell.textContent;
+  });
+  const compare = "text" in heading.dataset ? collator.compare : (left, right) => left - right;
+  order = [...units].sort((left, right) => sign * compare(keys[left.place], keys[right.place]));
+  body.replaceChildren(...order.flatMap(({ row, detail }) => (detail ? [row, detail] : [row])));
+  refresh();
+}
+
+function element(tag, className, text) {
+  return Object.assign(document.createElement(tag), { className, textContent: text });
+}
+
+function signed(value) {
+  const size = Math.abs(value).toFixed(2);
+  return Number(size) ? (value < 0 ? "−" : "+") + size : size;
+}
+
+function breakdown({ place, name }) {
+  const detail = document.getElementById("breakdown").content.firstElementChild.cloneNode(true);
+  const parts = details.parts[place];
+  const low = Math.min(0, ...parts);
+  const percent = 100 / (Math.max(0, ...parts) - low || 1);
+  const total = parts.reduce((sum, part) => sum + part);
+  detail.cells[0].colSpan = [...table.rows[0].cells].filter((cell) => cell.offsetWidth).length;
+  detail.querySelector("strong").textContent = `Why ${name} has a mean score of ${signed(total)}`;
+  const metrics = [...parts.keys()].slice(0, -2).sort((left, right) => parts[right] - parts[left]);
+  for (const i of [...metrics, parts.length - 2, parts.length - 1]) {
+    const bar = element("div", parts[i] < 0 ? "bar negative" : "bar", "");
+    bar.style.width = `${Math.abs(parts[i]) * percent}%`;
+    bar.style.marginLeft = `${(Math.min(parts[i], 0) - low) * percent}%`;
+    const value = element("span", "number quiet", details.values[place][i]);
+    const adds = element("span", "number", signed(parts[i]));
+    detail.querySelector(".parts").append(element("span", "", details.labels[i]), value, bar, adds);
+  }
+  offerRivals(detail.querySelector(".versus"), place);
+  return detail;
+}
+
+function offerRivals(line, place) {
+  const above = details.above[place];
+  if (!above) return line.remove();
+  const choice = line.querySelector("select");
+  const rivals = units.slice(0, above.length).filter((unit) => unit.place !== place);
+  choice.append(...rivals.map((unit) => new Option(unit.name, unit.place)));
+  choice.value = place + 1 < above.length ? place + 1 : place - 1;
+  choice.onchange = () => {
+    const chance = above[choice.value];
+    line.querySelector("output").textContent = chance > 99 ? "over 99%" : chance < 1 ? "under 1%" : `${chance}%`;
+  };
+  choice.onchange();
+}
+
+function toggle(unit) {
+  unit.detail?.remove();
+  unit.detail = unit.detail ? null : breakdown(unit);
+  if (unit.detail) unit.row.after(unit.detail);
+  unit.row.querySelector("button").setAttribute("aria-expanded", Boolean(unit.detail));
+}
+
+function showAll() {
+  everyRow = true;
+  refresh();
+}
+
+for (const button of table.tHead.querySelectorAll("button")) button.onclick = () => sortBy(button.parentNode);
+for (const unit of units) unit.row.onclick = () => toggle(unit);
+search.oninput = refresh;
+more.onclick = showAll;
+addEventListener("beforeprint", () => {
+  for (const folder of document.querySelectorAll("details")) folder.open = true;
+  showAll();
+});
+search.parentNode.hidden = false;
+refresh();

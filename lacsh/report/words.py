@@ -1,0 +1,80 @@
+"""Numbers and names as the report writes them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from lacsh.errors import listing
+from lacsh.plots.style import number
+
+if TYPE_CHECKING:
+    from lacsh.data import Data
+
+UNKNOWN = "\N{EN DASH}"
+
+
+class Figures(list[str]):
+    """A table's column of written numbers."""
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def chance(probability: float) -> str:
+    """Draws never show that something is certain."""
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def column(values: Iterable[float], write: Callable[[Any], str] = fixed) -> Figures:
+    return Figures(UNKNOWN if math.isnan(value) else write(value) for value in values)
+
+
+def whole(values: Iterable[float]) -> Figures:
+    return column(values, lambda value: fixed(value, 0))
+
+
+def spans(low: Iterable[float], high: Iterable[float], write: Callable[[Any], str] = fixed) -> Figures:
+    return Figures(
+        f"{start} to {end}" for start, end in zip(column(low, write), column(high, write), strict=True)
+    )
+
+
+def columns_of(table: pd.DataFrame) -> dict[str, list[str]]:
+    """Any table as headings and cells."""
+    flat = pd.DataFrame(table).reset_index(drop=table.index.names == [None])
+    found: dict[str, list[str]] = {}
+    for name, values in flat.items():
+        heading = str(name).replace("_", " ")
+        if values.dtype.kind in "fiu":
+            cells: list[str] = column(values, number)
+        else:
+            written = values.map({True: "yes", False: "no"}) if values.dtype.kind == "b" else values
+            cells = [UNKNOWN if pd.isna(cell) else str(cell) for cell in written]
+        found[heading[:1].upper() + heading[1:]] = cells
+    return found
+
+
+def series(names: Iterable[object], most: int = 5) -> str:
+    """'A, B and C', or 'A, B and 4 more'."""
+    texts = [str(name) for name in names]
+    if len(texts) > most or len(texts) < 2:
+        return listing(texts, most)
+    return f"{', '.join(texts[:-1])} and {texts[-1]}"
+
+
+def quoted(labels: Iterable[object], most: int = 5) -> str:
+    """A series of labels, which may hold commas of their own."""
+    return series((f"“{label}”" for label in labels), most)
+
+
+def count(how_many: int, one: str, several: str = "") -> str:
+    return f"{how_many:,} {one if how_many == 1 else several or f'{one}s'}"
+
+
+def of_countries(data: Data) -> bool:
+    return "iso3" in data.info and data.info["iso3"].nunique() > 0.9 * len(data.info)
