@@ -63,7 +63,7 @@ def evidence(const index[::1] seen, const double[:, ::1] a, const double[:, ::1]
     return np.asarray(slopes), np.asarray(base)
 
 
-def held_out_base(problem, const double[:, ::1] a, const double[:, ::1] missing):
+def held_out_base(problem, const double[:, ::1] a, const double[:, ::1] missing=None):
     """`base` as (draw, unit) for a complete unit that Sigma_Y has not seen, less log N(w'y; 0, tau2).
 
     Given a, the part of Sigma_Y across a is inverse-Wishart, and integrating it out leaves a Student t. With

@@ -30,7 +30,7 @@ def compare(
         table, stem = first.beside(other), out / f"ladder-1-{number}"
         write_csv(table, stem.with_suffix(".csv"))
         ladder = plots.ladder(first, other, names=(first_name, name))
-        stem.with_suffix(".svg").write_text(svg(ladder.figure), "utf-8")
+        stem.with_suffix(".svg").write_text(svg(ladder.figure.figure), "utf-8")
         say(
             f"{first_name} and {name}: rank correlation {table.attrs['spearman']:.3f}, and "
             f"{table['moved'].sum()} units move beyond their interval. See {stem}.svg."

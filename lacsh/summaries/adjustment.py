@@ -54,7 +54,8 @@ def adjusted(
     _check(sample, [labels[k] for k in kept if k in of_X], len(kept))
     # The powers of the expected dose would bring back any adjusters that were not chosen.
     complete = data.covariates.shape[1] + data.lagged_metrics.shape[1] <= len(adjusters.keys() - {BASELINE})
-    start, included = first_own + len(own), []
+    start = first_own + len(own)
+    included: list[str] = []
     for name, shape in shapes.items():
         extra, start = np.r_[start : start + len(shape)], start + len(shape)
         if name == "squares" and complete:
@@ -97,9 +98,9 @@ def _chosen(data: Data, names: Sequence[str] | None) -> dict[str, np.ndarray]:
         columns[BASELINE] = data.lagged_treatment
     elif names is None and lags:
         raise InputError(
-            "With lagged metrics but no baseline dose, the adjusted curve would miss the effect of a standing "
-            "policy. Give lagged_treatment (a constant, for a new policy), or choose the adjusters, as in "
-            "adjusters=['covariates']."
+            "With lagged metrics but no baseline dose, the adjusted curve would miss the effect of a "
+            "standing policy. Give lagged_treatment (a constant, for a new policy), or choose the adjusters, "
+            "as in adjusters=['covariates']."
         )
     groups |= {name: [name] for name in columns}
     for name in names or ():
@@ -126,7 +127,8 @@ def _centred(rows: Sequence[np.ndarray] | np.ndarray, units: int) -> np.ndarray:
 
 def _independent(rows: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Those of `order` whose rows are not determined by the rows before them."""
-    basis, kept = np.empty((len(order), rows.shape[1])), []  # type: np.ndarray, list[int]
+    basis = np.empty((len(order), rows.shape[1]))
+    kept: list[int] = []
     for k in order:
         rest, earlier = rows[k], basis[: len(kept)]
         for _ in range(2):  # twice keeps the basis orthogonal to rounding
@@ -147,7 +149,8 @@ def _check(sample: Sample, terms_kept: list[str], columns: int) -> None:
     if sample.problem.model.uses("T") and "T" not in terms_kept:
         raise InputError(
             "The dose is determined by the adjusters: no unit changed its dose since the baseline, or all "
-            "changed it alike. Leave lagged_treatment and the lagged metrics out, with adjusters=['covariates']."
+            "changed it alike. Leave lagged_treatment and the lagged metrics out, with "
+            "adjusters=['covariates']."
         )
 
 

@@ -36,7 +36,7 @@ def compare(*fits: Fit | Iterable[Fit] | Mapping[str, Fit], **named: Fit) -> Tab
     order = sorted(terms, key=lambda name: -terms[name]["elpd"].sum())
     rows = []
     for name in order:
-        row = {}
+        row: dict[str, float] = {}
         for score, column in (("elpd", "elpd_loo"), ("waic", "waic")):
             values, gap = terms[name][score], terms[name][score] - terms[order[0]][score]
             row |= {column: values.sum(), f"{score}_se": total_error(values)}
@@ -70,7 +70,7 @@ def _log_jacobian(first: Fit, fit: Fit, name: str, units: pd.Index) -> np.ndarra
     slopes = (ours * theirs).sum() / (ours**2).sum()
     same = np.isclose(theirs, ours * slopes, rtol=0, atol=1e-6 * theirs.std().to_numpy(), equal_nan=True)
     if not same.all():
-        differing = listing(ours.columns[~same.all(axis=0)])
+        differing = listing(ours.columns[np.flatnonzero(~same.all(axis=0))])
         raise InputError(
             f"Scores compare fits of the same values, but those of {differing} differ in {name}."
         )

@@ -88,8 +88,8 @@ def _normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys ^= order
     table = _score_table(size)
     z = np.empty((rows, size), np.float32)
-    for row in range(rows):
-        z[row][order[row]] = table[::2]
+    for scores, places in zip(z, order, strict=True):
+        scores[places] = table[::2]
     row, place = np.divmod(np.flatnonzero(keys[:, 1:] == keys[:, :-1]), size - 1)
     if len(row):
         starts = np.diff(row * size + place, prepend=-2) != 1

@@ -33,7 +33,7 @@ def quantity_names(problem: Problem, variable: str) -> list[str]:
     elif stored == "missing":
         labels = (f"{data.units[i]}, {metrics[j]}" for i, j in np.argwhere(data.metrics.isna().to_numpy()))
     else:
-        labels = {"H": data.units, "beta": problem.columns, "gamma": data.Z.columns}.get(stored, metrics)
+        labels = {"H": list(data.units), "beta": problem.columns, "gamma": list(data.Z)}.get(stored, metrics)
     return [f"{variable}[{label}]" for label in labels]
 
 
@@ -119,7 +119,7 @@ def residual_covariances(sample: Sample, top: int | None, level: float) -> Table
     correlation = covariance / (sd[:, row] * sd[:, column])
     largest = np.argsort(-np.abs(correlation.mean(axis=0)), kind="stable")
     largest = largest if top is None else largest[: whole_number("top", top, 1)]
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, values in (("covariance", covariance), ("correlation", correlation)):
         names = (name, f"{name}_low", f"{name}_high")
         columns |= dict(zip(names, interval(values[:, largest], level), strict=True))

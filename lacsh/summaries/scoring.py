@@ -21,8 +21,8 @@ def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     complete = ~np.isnan(metrics.Y).any(axis=1)
     b, p = metrics.information[:, complete], metrics.precision[:, complete]
     base, names = metrics.base.copy(), [name for name in ("a", "missing") if name in sample.draws]
-    for draws, (a, *missing) in sample.batches(*names):
-        base[np.ix_(draws, complete)] = held_out_base(sample.problem, a, *missing or [None])[:, complete]
+    for draws, values in sample.batches(*names):
+        base[np.ix_(draws, complete)] = held_out_base(sample.problem, *values)[:, complete]
     base[:, complete] += (np.log(p / (2 * np.pi)) - b * b / p) / 2
     return given_own, base + left_out(sample, metrics).last
 

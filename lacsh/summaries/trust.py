@@ -28,10 +28,10 @@ def not_converged(diagnostics: pd.DataFrame) -> list[str]:
     elif unjudged.any():
         faults.append(f"the draws of {listing(names[unjudged], most=3)} never move or are not finite")
     if (rhat >= MOST_RHAT).any():
-        worst = np.nanargmax(rhat)
+        worst = int(np.nanargmax(rhat))
         faults.append(f"R-hat is {rhat[worst]:.3f} for {names[worst]} (it should be under {MOST_RHAT})")
     if (ess < LEAST_ESS).any():
-        worst = np.nanargmin(ess)
+        worst = int(np.nanargmin(ess))
         faults.append(f"{names[worst]} has an ESS of {int(ess[worst])} (it should be {LEAST_ESS} or more)")
     if not faults:
         return []

@@ -1,0 +1,93 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from lacsh._kernels.spatial_inverse import SpatialInverse
+from scipy import linalg, stats
+
+from lacsh._kernels.units import Population, evidence, held_out_base
+from lacsh.model.design import Design
+
+UNITS = 21
+rng = np.random.default_rng(0)
+T, Z, H = rng.normal(size=UNITS + 1), rng.normal(size=(2, UNITS + 1)), rng.normal(size=UNITS)
+GAMMA, BETA, SIGMA2 = np.array([0.3, -0.5]), np.array([0.2, 1, 2, -3, 1.5]), 0.3
+POINTS = rng.uniform(0, 5, (UNITS + 1, 2))
+OMEGA = np.exp(-np.linalg.norm(POINTS[:, None] - POINTS, axis=2))
+R = stats.norm.pdf(T, GAMMA @ Z, np.sqrt(0.8))
+MU = BETA @ [T**0, T, R, R * R, T * R]
+
+
+def design(T, Z):
+    return Design([], np.array([np.ones(len(T)), T]), (0, 1, 2), T, Z)
+
+
+def population(draws):
+    tiled = [np.tile(values, (draws, 1)) for values in (H, BETA)]
+    propensity = (np.tile(GAMMA, (draws, 1)), np.full(draws, 0.8))
+    return Population(design(T[:-1], Z[:, :-1]), *tiled, np.full(draws, SIGMA2), *propensity)
+
+
+def residual_prior(unit):
+    others = np.setdiff1d(np.arange(UNITS), unit)
+    kriging = np.linalg.solve(OMEGA[np.ix_(others, others)], OMEGA[others, unit])
+    return kriging @ (H - MU[:-1])[others], SIGMA2 * (1 - kriging @ OMEGA[others, unit])
+
+
+@pytest.mark.parametrize("size", [3, 11, 60])
+def test_evidence_matches_scipy(size):
+    rng = np.random.default_rng(size)
+    Sigma = stats.wishart.rvs(2 * size, np.eye(size), random_state=rng)
+    a, y, seen = rng.normal(size=(2, size)), rng.normal(size=(19, size - 1)), np.delete(np.arange(size), 1)
+    slopes, base = evidence(seen, a, np.array([Sigma, -Sigma])[:, *np.tril_indices(size)].copy(), y)
+    Sigma = Sigma[np.ix_(seen, seen)]
+    np.testing.assert_allclose(slopes[0], np.linalg.solve(Sigma, a[0, seen]))
+    np.testing.assert_allclose(base[0], stats.multivariate_normal.logpdf(y, cov=Sigma))
+    assert np.isnan(slopes[1]).all()
+
+
+def test_held_out_base_is_a_student_t():
+    rng = np.random.default_rng(1)
+    Y, a, missing = rng.normal(size=(12, 4)), rng.normal(size=(2, 4)), rng.normal(size=(2, 1))
+    Y[3, 2], Psi = np.nan, np.eye(4) + 0.5
+    problem = SimpleNamespace(
+        data=SimpleNamespace(metrics=pd.DataFrame(Y)), priors=SimpleNamespace(nu=6, Psi=Psi)
+    )
+    for d, row in enumerate(held_out_base(problem, a, missing)):
+        filled, B = np.nan_to_num(Y, nan=missing[d, 0]), linalg.null_space(a[[d]])
+        df = (6 + 11 - 1) - 3 + 1
+        shape = B.T @ (Psi + filled[1:].T @ filled[1:]) @ B / df
+        density = stats.multivariate_t.logpdf(Y[0] @ B, shape=shape, df=df)
+        assert row[0] == pytest.approx(density - np.log(np.linalg.norm(a[d])))
+
+
+def test_leaving_out_matches_a_fresh_solve():
+    information, precision, out = np.linspace(-3, 3, UNITS), 2.5, np.empty((4, 1, UNITS))
+    inverse = SpatialInverse(OMEGA[:-1, :-1])
+    population(1).leave_out(inverse, np.arange(1), information[None], np.full((1, UNITS), precision), out)
+    np.testing.assert_allclose(population(1).means()[0], MU[:-1])
+    for i, b in enumerate(information):
+        shift, D = residual_prior(i)
+        V, u, m = precision + 1 / D, b / precision, MU[i] + shift
+        gain = stats.norm.logpdf(u, m, np.sqrt(D + 1 / precision)) - stats.norm.logpdf(u, 0, precision**-0.5)
+        np.testing.assert_allclose(out[:, 0, i], [MU[i], (b + m / D) / V, 1 / V, gain])
+
+
+@pytest.mark.parametrize("precision", [0.0, 4.0])
+@pytest.mark.parametrize("known", ["all", "dose", "nothing"])
+def test_a_new_unit_is_drawn_from_its_posterior(known, precision):
+    draws, t, b = 4000, T[-1], 1.5 * precision
+    new = design(
+        T[-1:] * (np.nan if known == "nothing" else 1), Z[:, -1:] * (1 if known == "all" else np.nan)
+    )
+    out, given = np.empty((4, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
+    inverse = SpatialInverse(OMEGA[:-1, :-1])
+    population(draws).join(inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], np.random.PCG64(1))
+    lent = BETA[0] + BETA[1] * t + BETA[2:] @ np.array([R, R * R, t * R])[:, :-1]
+    shift, D = residual_prior(UNITS)
+    grid = np.linspace(-10, 10, 4001)
+    candidates = {"all": MU[-1:], "dose": lent, "nothing": MU[:-1]}[known]
+    density = stats.norm.pdf(grid[:, None], candidates + shift, np.sqrt(D)).sum(axis=1)
+    cumulative = np.cumsum(density * np.exp(b * grid - precision * grid**2 / 2))
+    assert stats.kstest(out[3, :, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue > 1e-4

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import lacsh
+
+
+def test_predictive_checks_single_out_the_metrics_that_break_the_model():
+    simulated = lacsh.simulate(200, 8, 1, model="index", missing=0.02)
+    metrics, H = simulated.data.inputs["metrics"], simulated.score
+    metrics["metric_1"] += 0.4 * H**2
+    metrics.loc[metrics["metric_2"].idxmin(), "metric_2"] = -7
+    table = lacsh.fit(
+        simulated.data.replace(metrics=metrics), simulated.anchor, draws=125
+    ).predictive_checks()
+    assert table.loc[[("metric_1", "curvature"), ("metric_2", "minimum")], "misfit"].all()
+    assert table.loc[("metric_2", "minimum"), "p_value"] > 0.99
+    assert table.loc["metric_3":, "misfit"].mean() < 0.1
+
+
+def test_morans_i_follows_its_definition_and_sees_spatial_structure():
+    flat = lacsh.Model("T", "none")
+    for correlation, clustered in (("exponential", True), ("none", False)):
+        simulated = lacsh.simulate(100, 4, 0, model=lacsh.Model("T", correlation), parameters={"phi": 5})
+        fit = lacsh.fit(simulated.data, simulated.anchor, model=flat, draws=50)
+        data, (w, beta, H) = fit.data, (np.concatenate(fit.draws[name]) for name in ("w", "beta", "H"))
+        residuals = w @ data.metrics.to_numpy().T - beta[:, 1:] * data.treatment.to_numpy()
+        residuals = (residuals - residuals.mean(axis=1, keepdims=True)) / H.std(axis=1, ddof=1, keepdims=True)
+        np.testing.assert_allclose(fit.residuals()["residual"], np.median(residuals, axis=0), atol=1e-12)
+        nearest = data.distance_matrix().argsort(axis=1)[:, 1:4]
+        values = (residuals * residuals[:, nearest].mean(axis=2)).sum(axis=1) / (residuals**2).sum(axis=1)
+        row = fit.morans_i(neighbours=3).iloc[0]
+        assert row["morans_i"] == pytest.approx(np.median(values))
+        assert (row["p_value"] < 0.005) == clustered
+    with pytest.raises(lacsh.InputError, match="no spatial correlation"):
+        fit.spatial_correlation()
+
+
+def test_correlation_against_distance_is_in_km(fit):
+    table = fit.spatial_correlation([0, 1500])
+    expected = np.quantile(np.exp(-1.5 / fit.draws["phi"]), [0.5, 0.05, 0.95])
+    np.testing.assert_allclose(table[["correlation", "low", "high"]], [[1, 1, 1], expected], rtol=1e-4)
+    assert fit.spatial_correlation()["distance_km"].max() == pytest.approx(
+        1000 * fit.data.distance_matrix().max()
+    )

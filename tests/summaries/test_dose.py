@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import lacsh
+
+
+def flat(fit, name):
+    """The draws that the costly summaries use."""
+    return fit.draws.take(name, 2000).reshape(2000, -1)
+
+
+def test_the_papers_curve_follows_its_definition(fit):
+    T, Z, beta = fit.data.treatment.to_numpy(), fit.data.Z.to_numpy(), flat(fit, "beta")
+
+    def level(t):
+        R = stats.norm.pdf(t, flat(fit, "gamma") @ Z.T, np.sqrt(flat(fit, "sigma2_T")))
+        X = np.broadcast_arrays(1, t, t * t, R, R * R, t * R)
+        return (np.mean(X, axis=2).T * beta).sum(axis=1)
+
+    raw = level(fit.data.dose_to_model(90))
+    centred = (raw - level(T)) / flat(fit, "H").std(axis=1, ddof=1)
+    for centered, draws in ((True, centred), (False, raw)):
+        row = fit.dose_response(90, "gps", centered=centered).iloc[0]
+        expected = [90, draws.mean(), *np.quantile(draws, [0.05, 0.95])]
+        assert row[["dose", "effect", "low", "high"]].tolist() == pytest.approx(expected)
+
+
+def test_without_space_the_adjusted_slope_is_least_squares():
+    model = lacsh.Model("T", "none")
+    simulated = lacsh.simulate(40, 4, 2, model=model, missing=0.05)
+    fit = lacsh.fit(simulated.data, simulated.anchor, model=model, draws=500)
+    data = fit.data
+    Y = np.tile(data.metrics.to_numpy(), (2000, 1, 1))
+    Y[np.isnan(Y)] = flat(fit, "missing").ravel()
+    u = np.einsum("dnp,dp->nd", Y, flat(fit, "w")) / flat(fit, "H").std(axis=1, ddof=1)
+    Z = data.Z.to_numpy()
+    expected = Z @ np.linalg.lstsq(Z, data.treatment)[0]
+    D = np.column_stack([data.treatment, Z, Z[:, 1:] ** 2, expected**3])
+    bends = [np.maximum(z - np.quantile(z, share), 0) for z in Z.T[1:] for share in (1 / 3, 2 / 3)]
+    D = np.column_stack([D, Z[:, 1] * Z[:, 2], *bends])
+    slopes, squares = np.linalg.lstsq(D, u)[:2]
+    variance = slopes[0].var() + squares.mean() / (40 - D.shape[1] - 2) * np.linalg.inv(D.T @ D)[0, 0]
+    curves = fit.dose_response_draws(data.dose_from_model([0, 1]), curves=None).to_numpy()
+    drawn = curves[:, 1] - curves[:, 0]
+    assert drawn.mean() == pytest.approx(slopes[0].mean(), abs=4 * np.sqrt(variance / 2000))
+    assert drawn.var() == pytest.approx(variance, rel=0.13)  # four standard errors
+
+
+@pytest.mark.parametrize("adjust", ["covariates", "gps"])
+def test_every_way_of_asking_gives_one_answer(fit, adjust):
+    curve = fit.dose_response(adjust=adjust)
+    dose = fit.data.inputs["treatment"][fit.data.units]
+    assert curve["dose"].iloc[[0, -1]].tolist() == pytest.approx([dose.min(), dose.max()])
+    at = curve["dose"][17]
+    for asked in (at, [at], pd.Series([at], ["x"])):
+        assert fit.dose_response(asked, adjust).iloc[0].tolist() == pytest.approx(curve.iloc[17].tolist())
+    contrasts = fit.effect(at, curve["dose"], adjust)
+    np.testing.assert_allclose(contrasts["effect"], curve["effect"] - curve["effect"][17], atol=1e-12)
+    draws = fit.dose_response_draws(adjust=adjust, curves=None)
+    np.testing.assert_allclose(draws.mean(), curve["effect"], atol=1e-12)
+    assert contrasts["p_positive"][19] == (draws.iloc[:, 19] > draws.iloc[:, 17]).mean()
+    assert curve.attrs["p_increasing"] == (np.diff(draws) > 0).all(axis=1).mean()
+    assert fit.dose_response(at, adjust).attrs["p_monotone"] == curve.attrs["p_monotone"]
+    assert fit.dose_response_draws(adjust=adjust).shape == (100, 41)
+
+
+def confounded(seed, units=100, effect=0.0, dose=None):
+    """Two covariates drive both the dose and the index. The lagged metrics show a standing policy."""
+    rng = np.random.default_rng(seed)
+    Z = rng.normal(size=(units, 2))
+    T = 0.6 * Z.sum(axis=1) + 0.6 * rng.normal(size=units) if dose is None else dose
+    H = effect * T + 0.6 * Z.sum(axis=1) + 0.4 * rng.normal(size=units)
+    metrics = pd.DataFrame(H[:, None] + 0.5 * rng.normal(size=(units, 4)), columns=list("abcd"))
+    return lacsh.Data(metrics, pd.Series(T), pd.DataFrame(Z, columns=["y", "z"]), lower_is_better=[]), H
+
+
+def test_the_default_removes_the_confounding_that_the_papers_curve_keeps():
+    fit = lacsh.fit(confounded(0, 400)[0], draws=150)
+    adjusted, paper = fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
+    assert abs(adjusted["effect"]) < 0.2
+    assert paper["low"] > 0.7
+    data, H = confounded(0, 400, effect=0.5)
+    assert lacsh.fit(data, draws=150).effect(0, 1)["effect"][0] == pytest.approx(0.5 / H.std(), abs=0.12)
+
+
+def test_thin_support_is_marked_in_gaps_and_beyond_the_data():
+    dose = np.r_[np.linspace(0, 1, 30), np.linspace(9, 10, 30)]
+    fit = lacsh.fit(confounded(1, 60, dose=dose)[0], draws=20)
+    table = fit.dose_response([-0.1, 0, 0.5, 5, 10, 12])
+    assert table["thin_support"].tolist() == [True, False, False, True, False, True]
+    assert table["units_near"][[2, 3]].tolist() == [30, 0]
+    assert fit.effect(0.5, [5, 9.5])["thin_support"].tolist() == [True, False]
+
+
+def test_a_dose_with_two_values_has_a_contrast():
+    data, H = confounded(2, 200, effect=1, dose=(np.arange(200) < 40) * 1.0)
+    row = lacsh.fit(data, draws=100).effect().iloc[0]
+    assert row[["from_dose", "to_dose"]].tolist() == pytest.approx([0, 1])
+    assert row["effect"] == pytest.approx(1 / H.std(), abs=row["high"] - row["low"])
+
+
+@pytest.fixture(scope="module")
+def lagged():
+    data, _ = confounded(3)
+    past = data.metrics[["a", "b"]] + np.random.default_rng(0).normal(size=(100, 2))
+    return data.replace(lagged_metrics=past)
+
+
+def test_lagged_metrics_need_a_baseline_dose_or_chosen_adjusters(lagged):
+    fit = lacsh.fit(lagged, draws=20)
+    with pytest.raises(lacsh.InputError, match="Give lagged_treatment"):
+        fit.dose_response()
+    chosen = fit.effect(adjusters="covariates")
+    assert chosen.attrs["adjusted_for"][:4] == ("y", "z", "y squared", "z squared")
+    assert not any("lagged" in name or "expected dose" in name for name in chosen.attrs["adjusted_for"])
+    assert "one-year" not in repr(chosen)
+    assert fit.effect(adjusters=["z", "a"]).attrs["adjusted_for"][:2] == ("z", "a (lagged)")
+    assert "association" in repr(fit.effect(adjusters=[]))
+    with pytest.raises(lacsh.InputError, match="Did you mean 'covariates'"):
+        fit.effect(adjusters=["covariate"])
+
+
+def test_the_notes_say_what_the_baseline_dose_implies(lagged):
+    dose = lagged.inputs["treatment"]
+    few = lacsh.fit(lagged.replace(lagged_treatment=dose - (dose.index < 12) * dose**2), draws=20).effect()
+    assert {"lagged_treatment", "b (lagged) squared", "expected dose cubed"} < set(few.attrs["adjusted_for"])
+    assert "one-year effect" in repr(few)
+    assert "Only 12 of 100" in repr(few)
+    new = lacsh.fit(lagged.replace(lagged_treatment=0.0), draws=20).effect()
+    assert "lagged_treatment" not in new.attrs["adjusted_for"]
+    with pytest.raises(lacsh.InputError, match="no unit changed"):
+        lacsh.fit(lagged.replace(lagged_treatment=dose), draws=20).effect()
+
+
+def test_few_units_lose_the_squares_and_then_the_curve():
+    assert "only linearly" in repr(lacsh.fit(confounded(4, 20)[0], draws=20).effect())
+    with pytest.raises(lacsh.InputError, match="too few"):
+        lacsh.fit(confounded(4, 12)[0], draws=20).effect()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: fit.dose_response(adjust="GPS"), "Did you mean 'gps'"),
+        (lambda fit: fit.dose_response(centered=False), "no level"),
+        (lambda fit: fit.dose_response(adjust="gps", adjusters=[]), "adjusters apply"),
+        (lambda fit: fit.dose_response([]), "at least one"),
+        (lambda fit: fit.dose_response([1, np.nan]), "must be numbers"),
+        (lambda fit: fit.dose_response(0), "log transform"),
+        (lambda fit: fit.effect(1), "both"),
+        (lambda fit: fit.effect([1, 2], [1, 2, 3]), "2 doses"),
+        (lambda fit: fit.refit(model="index", draws=5).effect(), "no treatment"),
+    ],
+)
+def test_bad_questions_are_refused(fit, call, message):
+    with pytest.raises(lacsh.InputError, match=message):
+        call(fit)

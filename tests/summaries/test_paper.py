@@ -1,0 +1,66 @@
+"""The summaries on the paper's data, against an independent sampler and the figures of its prototype."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from support import needs_paper, paper_data, paper_table
+
+import lacsh
+
+pytestmark = needs_paper
+
+
+@cache
+def fitted(treatment, priors):
+    return lacsh.fit(paper_data(treatment), "BDI", priors=priors, draws=1000)
+
+
+@pytest.mark.parametrize(("adjust", "name"), [("gps", "gps"), ("covariates", "adjusted")])
+@pytest.mark.parametrize("priors", ["paper", "default"])
+@pytest.mark.parametrize("treatment", ["gghe", "mml"])
+def test_both_curves_match_the_reference(treatment, priors, adjust, name):
+    fit, points = fitted(treatment, priors), (10, 25, 50, 75, 90)
+    rows = [*(f"curve_{name}[q{point}]" for point in points), f"contrast_{name}"]
+    reference = paper_table(f"reference/{treatment}_{priors}_priors").loc[rows]
+    doses = np.percentile(fit.data.inputs["treatment"], points)
+    tables = (fit.dose_response(doses, adjust), fit.effect(adjust=adjust))
+    ours = np.vstack([table[["effect", "low", "high"]] for table in tables])
+    gaps = np.abs(ours - reference[["mean", "q05", "q95"]].to_numpy()) / reference[["sd"]].to_numpy()
+    assert gaps[:, 0].max() < 0.1
+    assert gaps[:, 1:].max() < 0.25  # five Monte Carlo errors of a 5% point
+
+
+@pytest.mark.parametrize(("treatment", "waic", "monotone"), [("gghe", 2939, 1), ("mml", 2974, 0)])
+def test_waic_and_the_shape_of_the_papers_curve(treatment, waic, monotone):
+    fit = fitted(treatment, "paper")
+    assert fit.waic()["waic"][0] == pytest.approx(waic, abs=15)
+    assert fit.dose_response(adjust="gps").attrs["p_monotone"] == pytest.approx(monotone, abs=0.05)
+
+
+def test_balance():
+    expected = [0.0095, 0.0031, 0.024, 0.54, 0.24, 0.36, 0.66, 0.051, 0.84, 0.14, 0.64]
+    assert [float(f"{p:.2g}") for p in fitted("gghe", "paper").balance()["p_value"]] == expected
+    assert 3 <= (fitted("mml", "paper").balance()["p_value"] < 0.1).sum() <= 8
+
+
+@pytest.mark.parametrize("priors", ["paper", "default"])
+def test_only_the_range_of_gghe_is_in_doubt(priors):
+    (warning,) = fitted("gghe", priors).warnings
+    assert "range is not identified" in warning
+    assert fitted("mml", priors).warnings == ()
+
+
+def test_breakdowns_sum_to_the_scores_on_the_plateau():
+    fit = fitted("gghe", "default")
+    reference = paper_table("reference/gghe_default_priors").loc[
+        [f"score[{unit}]" for unit in fit.data.units]
+    ]
+    sums = fit.breakdown(fit.data.units).sum(axis=1).to_numpy()
+    assert ((sums - reference["mean"]) / reference["sd"]).abs().max() < 0.12
+
+
+def test_the_policy_moves_qatar_and_few_changed_maternity_leave():
+    gghe, mml = fitted("gghe", "paper"), fitted("mml", "paper")
+    assert gghe.beside(mml).loc["QAT", "moved"]
+    assert "Only 15 of 120" in repr(mml.effect())

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+
+import lacsh
+from lacsh.summaries.convergence import diagnose
+
+
+def test_loadings_and_weights_are_in_index_units(fit):
+    s = fit.draws["H"].std(axis=-1, ddof=1, keepdims=True)
+    for table, draws in ((fit.loadings(), fit.draws["a"] * s), (fit.weights(), fit.draws["w"] / s)):
+        np.testing.assert_allclose(table.iloc[:, :3].T, np.quantile(draws, [0.5, 0.05, 0.95], axis=(0, 1)))
+        assert table.index[table["reversed"]].tolist() == ["metric_2"]
+    assert fit.weights()["share"].sum() == pytest.approx(1)
+
+
+def test_rows_are_named_for_their_draws(fit):
+    table = fit.diagnostics()
+    assert len(table) == 2 * 58 + 2 * 6 + 6 + 21 + 2 + 3 + 1
+    named = {
+        "Sigma_Y[metric_4, metric_2]": fit.draws["Sigma_Y"][..., 3, 1],
+        "H[10]": fit.draws["H"][..., fit.data.units.get_loc(10)],
+        "beta[R2]": fit.draws["beta"][..., 4],
+        "gamma[covariate_2]": fit.draws["gamma"][..., 2],
+        "phi": fit.draws["phi"],
+    }
+    summary = fit.summary(["Sigma_Y", "H", "beta", "gamma", "phi"])
+    for name, draws in named.items():
+        np.testing.assert_allclose(table.loc[name], diagnose(draws[..., None])[0], rtol=1e-5)
+        expected = [draws.mean(), draws.std(), *np.quantile(draws, [0.05, 0.5, 0.95]), (draws > 0).mean()]
+        np.testing.assert_allclose(summary.loc[name], [*expected, *table.loc[name]], rtol=1e-5)
+
+
+def test_hidden_cells_are_predicted_in_the_users_units():
+    whole = lacsh.simulate(150, 9, 1, seed=4).data
+    truth = whole.inputs["metrics"]
+    truth["metric_1"] = np.exp(5 - truth["metric_1"])
+    hidden = (np.arange(150)[:, None] - np.arange(9)) % 9 < 2
+    data = whole.replace(
+        metrics=truth.mask(hidden), lower_is_better="metric_1", transforms={"metric_1": "log"}
+    )
+    table = lacsh.fit(data, draws=300).missing_values()
+    actual = truth.stack().loc[table.index]
+    assert len(table) == 300
+    assert table["value"].between(table["low"], table["high"]).all()
+    assert actual.between(table["low"], table["high"]).mean() == pytest.approx(0.9, abs=0.06)  # 3.5 se
+    logs = np.log([actual.xs("metric_1", level=1), table["value"].xs("metric_1", level=1)])
+    assert np.corrcoef(logs)[0, 1] > 0.3
+    assert logs[1].mean() == pytest.approx(logs[0].mean(), abs=0.5)
+
+
+def test_the_largest_residual_covariance_is_found():
+    Sigma = 0.4 * np.eye(7)
+    Sigma[1, 4] = Sigma[4, 1] = -0.3
+    simulated = lacsh.simulate(120, 7, parameters={"Sigma_Y": Sigma})
+    fit = lacsh.fit(simulated.data, simulated.anchor, draws=200)
+    table, draws = fit.residual_covariances(top=3), fit.draws["Sigma_Y"]
+    assert (len(table), table.index[0]) == (3, ("metric_2", "metric_5"))
+    assert table["covariance"].iloc[0] == pytest.approx(np.median(draws[..., 1, 4]))
+    correlation = draws[..., 1, 4] / np.sqrt(draws[..., 1, 1] * draws[..., 4, 4])
+    assert table["correlation_high"].iloc[0] == pytest.approx(np.quantile(correlation, 0.95))
+    assert fit.missing_values().empty

@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+from lacsh._kernels.correlation import correlation
+from scipy import stats
+
+import lacsh
+from lacsh.summaries import scoring, units
+
+
+def each_draw(fit):
+    """Every draw's variables, and H's prior mean and exact covariance."""
+    data, T = fit.data, fit.data.treatment.to_numpy()
+    names, distances = list(fit.draws), fit.problem.distances()
+    for values in zip(*(np.concatenate(fit.draws[name]) for name in names), strict=True):
+        draw = dict(zip(names, values, strict=True))
+        R = stats.norm.pdf(T, data.Z.to_numpy() @ draw["gamma"], np.sqrt(draw["sigma2_T"]))
+        mu = np.column_stack([T**0, T, T * T, R, R * R, T * R]) @ draw["beta"]
+        yield draw, mu, draw["sigma2_H"] * correlation(fit.model.correlation, distances, draw["phi"])
+
+
+def test_breakdown_follows_its_definition(fit, edited):
+    short, Y = edited(fit, length=25), fit.data.metrics.to_numpy()
+    expected = np.zeros((len(Y), 8))
+    for draw, mu, covariance in each_draw(short):
+        H, Q = draw["H"], np.linalg.inv(covariance)
+        prior_mean = H - Q @ (H - mu) / np.diag(Q)
+        for i, y in enumerate(Y):
+            seen = np.flatnonzero(~np.isnan(y))
+            a = draw["a"][seen]
+            slopes = np.linalg.solve(draw["Sigma_Y"][np.ix_(seen, seen)], a)
+            scale = 100 * (slopes @ a + Q[i, i]) * H.std(ddof=1)
+            policy = mu[i] - mu.mean()
+            expected[i, seen] += slopes * (y[seen] - a * H.mean()) / scale
+            expected[i, 6:] += Q[i, i] * np.array([policy, prior_mean[i] - H.mean() - policy]) / scale
+    table = short.breakdown(fit.data.units)
+    assert table.columns[-2:].tolist() == ["policy", "neighbours"]
+    np.testing.assert_allclose(table, expected, atol=0.01)  # the lattice's error
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"model": lacsh.Model(("T", "covariates", "TR"), "none")}, {"model": lacsh.Model(None, "matern52")}],
+)
+def test_a_breakdown_sums_to_the_score(fit, settings):
+    fit = fit.refit(**settings) if settings else fit
+    sums, scores = fit.breakdown().sum(axis=1), fit.summary("score").set_axis(fit.data.units)
+    assert sums.index.equals(fit.ranking().index)
+    assert ((sums[scores.index] - scores["mean"]) / scores["sd"]).abs().max() < 0.12  # five standard errors
+    np.testing.assert_allclose(sums[[5, 9]], fit.ranking()["score"][[5, 9]], atol=0.05)
+
+
+def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
+    simulated = lacsh.simulate(400, 6, 2, seed=6)
+    fit = lacsh.fit(simulated.data.subset(range(100)).replace(lower_is_better=[]), draws=100)
+    H = pd.Series(simulated.truth["H"])
+    truth = (H[100:] - H[:100].mean()) / H[:100].std()
+    tables = {name: simulated.data.inputs[name][100:] for name in ("treatment", "covariates", "coordinates")}
+    metrics, place = simulated.data.inputs["metrics"][100:], {"coordinates": tables["coordinates"]}
+    cases = [
+        fit.predict(metrics, **tables),
+        fit.predict(metrics, **place),
+        fit.predict(metrics.iloc[:, :2], **tables),
+        fit.predict(treatment=tables["treatment"], **place),
+        fit.predict(**place),
+    ]
+    assert [table["metrics_used"].iloc[0] for table in cases] == [6, 6, 2, 0, 0]
+    assert np.all(np.diff([(table["score_high"] - table["score_low"]).mean() for table in cases]) > 0)
+    for table in cases:  # the units share one fit's errors, so coverage varies more than a binomial's
+        assert truth.between(table["score_low"], table["score_high"]).mean() == pytest.approx(0.9, abs=0.07)
+    scores = units.new_scores(fit._sample, fit.data.new_units(metrics, **tables))
+    ranks = 1 + (fit._sample.identified("score")[:, :, None] > scores[:, None]).sum(axis=1)
+    np.testing.assert_array_equal(cases[0]["rank_low"], np.quantile(ranks, 0.05, axis=0, method="lower"))
+
+
+def test_waic_follows_its_definition(fit, edited):
+    short, Y = edited(fit, length=10), fit.data.metrics.to_numpy()
+    densities = np.empty((40, len(Y)))
+    for row, (draw, _, _) in zip(densities, each_draw(short), strict=True):
+        for i, y in enumerate(Y):
+            seen = ~np.isnan(y)
+            mean, covariance = draw["a"][seen] * draw["H"][i], draw["Sigma_Y"][np.ix_(seen, seen)]
+            row[i] = stats.multivariate_normal.logpdf(y[seen], mean, covariance)
+    expected = -2 * (np.log(np.exp(densities).mean(axis=0)) - densities.var(axis=0, ddof=1))
+    np.testing.assert_allclose(short.waic(pointwise=True)["waic"], expected)
+    assert short.waic().iloc[0, :2].tolist() == pytest.approx([expected.sum(), stats.sem(expected) * len(Y)])
+
+
+def test_leave_one_out_matches_arviz(fit):
+    arviz = pytest.importorskip("arviz")
+    if not hasattr(arviz, "psislw"):
+        pytest.skip("ArviZ 1 has no psislw")
+    densities = scoring.log_densities(fit._costly)[1].T
+    weights, k = arviz.psislw(-densities)
+    table = fit.loo(pointwise=True)
+    np.testing.assert_allclose(table["pareto_k"], k, atol=1e-8)
+    np.testing.assert_allclose(table["elpd_loo"], np.log(np.exp(weights + densities).sum(axis=1)))
+
+
+def test_leave_one_out_matches_fitting_without_the_unit():
+    model, priors = lacsh.Model("T"), lacsh.Priors(nu=12, Psi=3)
+    simulated = lacsh.simulate(40, 4, 0, model=model, missing=0.04, standardize=False)
+    data, Y = simulated.data.replace(lower_is_better=[]), simulated.data.metrics
+    fit = lacsh.fit(data, model=model, priors=priors, draws=500)
+    table, distances = fit.loo(pointwise=True), data.distance_matrix()
+    for i in [*Y.dropna().index[:3], Y.index[Y.isna().any(axis=1)][0]]:
+        others, seen = np.delete(np.arange(40), i), Y.loc[i].notna().to_numpy()
+        draws = {k: np.concatenate(v) for k, v in fit.refit(data.subset(others)).draws.items()}
+        mu = draws["beta"] @ np.array([np.ones(40), data.treatment])
+        omega = np.exp(-distances / draws["phi"][:, None, None])
+        near = omega[:, others, i, None]
+        kriging = np.linalg.solve(omega[:, others][:, :, others], near)
+        mean = mu[:, i] + (kriging[..., 0] * (draws["H"] - mu[:, others])).sum(axis=1)
+        variance = draws["sigma2_H"] * (1 - (kriging * near).sum(axis=(1, 2)))
+        a = draws["a"][:, seen]
+        covariance = draws["Sigma_Y"][:, seen][:, :, seen] + np.einsum("d,dj,dk->djk", variance, a, a)
+        gap = Y.loc[i].to_numpy()[seen] - a * mean[:, None]
+        squares = np.einsum("dj,djk,dk->d", gap, np.linalg.inv(covariance), gap)
+        density = np.exp(-squares / 2) / np.sqrt(np.linalg.det(2 * np.pi * covariance))
+        assert table["elpd_loo"][i] == pytest.approx(np.log(density.mean()), abs=0.08)
