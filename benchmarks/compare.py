@@ -136,8 +136,8 @@ def _write(source: inputs.Input, folder: Path) -> None:
 
 def _result(name: str, folder: Path, options: argparse.Namespace) -> Result:
     tuning = CONTENDERS[name]
-    if tuning.cap:
-        tuning = replace(tuning, cap=options.cap or tuning.cap)
+    if tuning.cap and options.cap:
+        tuning = replace(tuning, cap=options.cap, warmup=tuning.warmup * options.cap // tuning.cap)
     if name == "lacsh":
         tuning = replace(tuning, draws=math.ceil(options.ess / tuning.chains))
     least_ess = options.ess if name == "lacsh" or (options.full and not tuning.cap) else 0

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
 import lacsh
 
@@ -48,23 +47,10 @@ def prepared(folder: Path, anchor: str = "BDI") -> list[Input]:
     ]
 
 
-def synthetic(units: int, metrics: int = 15, seed: int = 0) -> Input:
-    """Regions scattered over a square of 5,000 km, with a range of 300 km and a confounded treatment."""
-    rng = np.random.default_rng(seed)
-    places = rng.uniform(0, 5000, (units, 2))
-    covariates = rng.standard_normal((units, 4))
-    treatment = covariates @ [0.5, 0.4, -0.3, 0.1] + 0.7 * rng.standard_normal(units)
-    field = np.linalg.cholesky(np.exp(-cdist(places, places) / 300)) @ rng.standard_normal(units)
-    health = 0.6 * treatment - 0.1 * treatment**2 + 0.7 * field
-    loadings = rng.uniform(0.4, 0.9, metrics)
-    noise = np.sqrt(1 - loadings**2) * rng.standard_normal((units, metrics))
-    data = lacsh.Data(
-        metrics=pd.DataFrame(np.outer(health, loadings) + noise).add_prefix("metric_"),
-        treatment=pd.Series(treatment, name="dose"),
-        covariates=pd.DataFrame(covariates).add_prefix("covariate_"),
-        coordinates=pd.DataFrame(places, columns=["x", "y"]),
-    )
-    return Input(f"{units:,} units", data, int(health.argmin()))
+def synthetic(units: int, metrics: int = 15, seed: int = 1) -> Input:
+    """Units scattered over the globe, drawn from the default model with its typical parameters."""
+    study = lacsh.simulate(units, metrics, seed=seed)
+    return Input("synthetic", study.data, study.anchor)
 
 
 def counties() -> Input:

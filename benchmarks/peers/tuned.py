@@ -7,11 +7,11 @@ from peers.run import Tuning
 CONTENDERS = {
     "lacsh": Tuning("lacsh", warmup=0),
     "numpyro": Tuning("numpyro", metric="dense", accept=0.65, depth=3),
-    "nutpie": Tuning("nutpie", metric="low_rank"),
-    "stan": Tuning("stan", metric="dense_e"),
-    "stan-direct": Tuning("stan", "direct", "diag_e", warmup=150, chains=2, cap=80),
-    "paper-gibbs": Tuning("lacsh", "gibbs", warmup=0, draws=2500, cap=60),
-    "numpyro-laplace": Tuning("numpyro", metric="laplace", warmup=10, depth=3, draws=160),
+    "nutpie": Tuning("nutpie", metric="low_rank", warmup=300, accept=0.7, depth=3),
+    "stan": Tuning("stan", metric="dense_e", depth=4),
+    "stan-direct": Tuning("stan", "direct", "diag_e", warmup=40, chains=1, cap=65),  # a second per draw
+    "paper-gibbs": Tuning("lacsh", "gibbs", warmup=0, draws=2500, cap=30),
+    "numpyro-laplace": Tuning("numpyro", metric="laplace", warmup=10, accept=0.7, depth=2, draws=220),
     "numpyro-expert": Tuning("numpyro", "expert", "diag"),
     "nutpie-expert": Tuning("nutpie", "expert", "diag"),
     "stan-expert": Tuning("stan", "expert", "diag_e"),

@@ -19,7 +19,7 @@ from peers.run import Run, Tuning, cpu_seconds
 
 jax.config.update("jax_enable_x64", True)
 
-LAPACK_FROM = 150  # units from which dpotri, with a third of the arithmetic, repays a call back into Python
+LAPACK_FROM = 200  # units from which dpotri, with a third of the arithmetic, repays a call back into Python
 
 
 def sample(folder: Path, tuning: Tuning) -> Run:
