@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -153,7 +154,7 @@ class Fit:
         return self._shown(self._scores.beside(other.astype(float), level))
 
     def policy_shift(self, level: float = 0.9) -> Table:
-        """`beside` the same index fitted with no treatment, which the first call does."""
+        """`beside` the same index fitted with no treatment, which the first call does (in 4,000 draws)."""
         table = self.beside(self._without_treatment, level)
         return table.noted(display.moved_by_policy(table))
 
@@ -386,4 +387,6 @@ class Fit:
         if not self.model.uses(*TREATMENT_TERMS):
             raise InputError("This fit has no treatment, so no policy moves its ranking.")
         index = Model((), self.model.correlation)
-        return self.refit(model=index, draws=min(self.target, 2500), progress=False)
+        return self.refit(
+            model=index, draws=min(self.target, math.ceil(4000 / self.settings.chains)), progress=False
+        )

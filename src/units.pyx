@@ -9,11 +9,11 @@ fitted unit or adding a new one, and the per-country update (health) joins the t
 """
 
 from libc.math cimport M_PI, isnan, lgamma, log, log1p
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from lacsh._kernels.health cimport draw, posterior
-from lacsh._kernels.linalg cimport (add_scaled, cholesky, dot, lanes, log_diagonal, pad, padded, solve,
-                                    solve_transposed, square, zeros)
+from lacsh._kernels.linalg cimport (add_scaled, cholesky, dot, inverse_root, lanes, log_diagonal,
+                                    outer_square, pad, padded, solve, solve_transposed, square, zeros)
 from lacsh._kernels.spatial_inverse cimport Normal, SpatialInverse
 from lacsh._kernels.treatment cimport Regressors
 from lacsh._kernels.variates cimport bitgen_t, stream, uniform
@@ -32,35 +32,110 @@ cdef enum:  # where X's propensity terms follow its fixed columns
     TR = 2
 
 
-def evidence(const index[::1] seen, const double[:, ::1] a, const double[:, ::1] Sigma, y=None):
-    """Lambda a as (draw, metric) over the metrics `seen`, and `base` as (draw, unit) for the rows of y.
+cdef class Metrics:
+    """Units' metrics, with NaN in the gaps. Methods take draws of a, and of Sigma_Y's packed lower triangle.
 
-    Sigma is packed by rows of its lower triangle. A draw in which it is singular gets NaN.
+    One inverse of Sigma_Y a draw serves every unit: without the metrics M, it loses
+    Lambda[:, M] Lambda[M, M]^-1 Lambda[M, :].
     """
-    cdef index d, i, j, p = seen.shape[0], step = lanes(p), units = 0 if y is None else len(y)
-    cdef double[:, ::1] slopes = np.full((a.shape[0], p), np.nan), base = np.full((a.shape[0], units), np.nan)
-    cdef double[:, ::1] L = square(p), given = pad(np.zeros((p, 1)) if y is None else np.transpose(y))
-    cdef double[:, ::1] whitened = pad(given)
-    cdef double[::1] lengths = zeros(given.shape[1])
-    cdef double constant
-    with nogil:
-        for d in range(a.shape[0]):
-            for j in range(p):
-                for i in range(j, p):
-                    L[j, i] = Sigma[d, seen[i] * (seen[i] + 1) // 2 + seen[j]]
-            if not cholesky(&L[0, 0], p):
-                continue
-            for j in range(p):
-                slopes[d, j] = a[d, seen[j]]
-            solve(&L[0, 0], p, step, &slopes[d, 0])
-            solve_transposed(&L[0, 0], p, step, &slopes[d, 0])
-            if not units:
-                continue
-            whiten(L, given, whitened, lengths)
-            constant = -log_diagonal(&L[0, 0], p, step) - p * log(2 * M_PI) / 2
-            for i in range(units):
-                base[d, i] = constant - lengths[i] / 2
-    return np.asarray(slopes), np.asarray(base)
+
+    cdef index units, p, step
+    cdef const index[::1] starts, gaps  # unit i lacks gaps[starts[i]:starts[i + 1]]
+    cdef double[:, ::1] y, columns, L, root, Lambda, inner
+    cdef double[::1] full, slopes, work
+
+    def __init__(self, values):
+        missing = np.isnan(values)
+        self.units, self.p = missing.shape
+        self.step = lanes(self.p)
+        self.starts = np.append(0, missing.sum(axis=1).cumsum()).astype(np.intp)
+        self.gaps = np.flatnonzero(missing) % self.p
+        self.y = np.array(np.nan_to_num(values), order="C")
+        self.columns = pad(np.transpose(self.y))
+        self.L, self.root, self.Lambda, self.inner = [square(self.p) for _ in range(4)]
+        self.full, self.slopes, self.work = zeros((3, self.step))
+
+    cdef void load(self, const double* a, const double* Sigma) noexcept nogil:
+        cdef index i, j
+        for i in range(self.p):
+            for j in range(i + 1):
+                self.L[j, i] = Sigma[i * (i + 1) // 2 + j]
+        cholesky(&self.L[0, 0], self.p)
+        inverse_root(&self.L[0, 0], self.p, &self.root[0, 0])
+        outer_square(&self.root[0, 0], self.p, self.p, &self.Lambda[0, 0])
+        combine(&self.Lambda[0, 0], self.p, self.p, self.step, a, &self.full[0])
+
+    cdef const double* slopes_of(self, index unit) noexcept nogil:
+        """Lambda a over this unit's metrics, and zero elsewhere. Leaves Lambda[M, M]'s factor in `inner`."""
+        cdef index i, j, m = self.starts[unit + 1] - self.starts[unit], step = lanes(m)
+        if m == 0:
+            return &self.full[0]
+        cdef const index* gaps = &self.gaps[self.starts[unit]]
+        cdef double* inner = &self.inner[0, 0]
+        memset(inner, 0, m * step * sizeof(double))
+        for j in range(m):
+            self.work[j] = self.full[gaps[j]]
+            for i in range(j, m):
+                inner[i + j * step] = self.Lambda[gaps[j], gaps[i]]
+        cholesky(inner, m)
+        solve(inner, m, step, &self.work[0])
+        solve_transposed(inner, m, step, &self.work[0])
+        memcpy(&self.slopes[0], &self.full[0], self.p * sizeof(double))
+        for j in range(m):
+            add_scaled(self.p, -self.work[j], &self.Lambda[gaps[j], 0], &self.slopes[0])
+        for j in range(m):
+            self.slopes[gaps[j]] = 0
+        return &self.slopes[0]
+
+    cdef double gaps_in_base(self, index unit) noexcept nogil:
+        """After slopes_of: what integrating out the gaps adds to log N(y; 0, Sigma_Y) with zeros there."""
+        cdef index j, m = self.starts[unit + 1] - self.starts[unit]
+        if m == 0:
+            return 0
+        for j in range(m):
+            self.work[j] = dot(self.p, &self.Lambda[self.gaps[self.starts[unit] + j], 0], &self.y[unit, 0])
+        solve(&self.inner[0, 0], m, lanes(m), &self.work[0])
+        cdef double squares = dot(m, &self.work[0], &self.work[0])
+        return (squares + m * log(2 * M_PI)) / 2 - log_diagonal(&self.inner[0, 0], m, lanes(m))
+
+    def evidence(self, const double[:, ::1] a, const double[:, ::1] Sigma, bint base=False):
+        """information, precision and, if asked, base: each (draw, unit)."""
+        cdef index d, i
+        cdef double[:, :, ::1] out = np.empty((2 + base, a.shape[0], self.units))
+        cdef double[:, ::1] whitened = pad(self.columns)
+        cdef double[::1] lengths = zeros(self.columns.shape[1])
+        cdef const double* slopes
+        cdef double constant = 0
+        with nogil:
+            for d in range(a.shape[0]):
+                self.load(&a[d, 0], &Sigma[d, 0])
+                if base:
+                    whiten(self.L, self.columns, whitened, lengths)
+                    constant = -log_diagonal(&self.L[0, 0], self.p, self.step) - self.p * log(2 * M_PI) / 2
+                for i in range(self.units):
+                    slopes = self.slopes_of(i)
+                    out[0, d, i] = dot(self.p, slopes, &self.y[i, 0])
+                    out[1, d, i] = dot(self.p, slopes, &a[d, 0])
+                    if base:
+                        out[2, d, i] = constant - lengths[i] / 2 + self.gaps_in_base(i)
+        return np.asarray(out)
+
+    def terms(
+        self, const double[:, ::1] a, const double[:, ::1] Sigma, const double[::1] centre,
+        const double[:, ::1] weights,
+    ):
+        """The sum over draws of weight (Lambda a)_j (y_j - a_j centre), as (unit, metric)."""
+        cdef index d, i, j
+        cdef double[:, ::1] out = np.zeros((self.units, self.p))
+        cdef const double* slopes
+        with nogil:
+            for d in range(a.shape[0]):
+                self.load(&a[d, 0], &Sigma[d, 0])
+                for i in range(self.units):
+                    slopes = self.slopes_of(i)
+                    for j in range(self.p):
+                        out[i, j] += weights[d, i] * slopes[j] * (self.y[i, j] - a[d, j] * centre[d])
+        return np.asarray(out)
 
 
 def held_out_base(problem, const double[:, ::1] a, const double[:, ::1] missing=None):

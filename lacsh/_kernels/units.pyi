@@ -4,9 +4,13 @@ from lacsh._kernels.spatial_inverse import SpatialInverse
 from lacsh.model.design import Design
 from lacsh.sampling.problem import Problem
 
-def evidence(
-    seen: np.ndarray, a: np.ndarray, Sigma: np.ndarray, y: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]: ...
+class Metrics:
+    def __init__(self, values: np.ndarray) -> None: ...
+    def evidence(self, a: np.ndarray, Sigma: np.ndarray, base: bool = False) -> np.ndarray: ...
+    def terms(
+        self, a: np.ndarray, Sigma: np.ndarray, centre: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray: ...
+
 def held_out_base(problem: Problem, a: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray: ...
 
 class Population:

@@ -15,12 +15,12 @@ from lacsh.summaries.units import Evidence, left_out
 
 def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Of each unit's observed metrics, as (draw, unit): given its own H, and given the other units' only."""
-    metrics, H = Evidence(sample, sample.data.metrics, densities=True), sample["H"]
+    metrics, H = Evidence(sample, sample.data.metrics, base=True), sample["H"]
     given_own = metrics.base + H * (metrics.information - H * metrics.precision / 2)
     # Integrating out most of Sigma_Y, where that has a closed form, makes the importance ratios far tamer.
-    complete = ~np.isnan(metrics.Y).any(axis=1)
+    complete = ~np.isnan(sample.data.metrics.to_numpy()).any(axis=1)
     b, p = metrics.information[:, complete], metrics.precision[:, complete]
-    base, names = metrics.base.copy(), [name for name in ("a", "missing") if name in sample.draws]
+    base, names = np.array(metrics.base), [name for name in ("a", "missing") if name in sample.draws]
     for draws, values in sample.batches(*names):
         base[np.ix_(draws, complete)] = held_out_base(sample.problem, *values)[:, complete]
     base[:, complete] += (np.log(p / (2 * np.pi)) - b * b / p) / 2

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lacsh._kernels.units import Population, evidence
+from lacsh._kernels.units import Metrics, Population
 from lacsh.model.design import Design
 from lacsh.model.space import is_chordal
 from lacsh.model.spec import PROPENSITY_TERMS
@@ -24,34 +23,22 @@ if TYPE_CHECKING:
 class Evidence:
     """What each unit's observed metrics say about its H, as (draw, unit). See src/units.pyx."""
 
-    def __init__(self, sample: Sample, metrics: pd.DataFrame, densities: bool = False) -> None:
-        self.sample, self.Y = sample, metrics.to_numpy()
-        self.information, self.precision, self.base = np.zeros((3, sample.size, len(metrics)))
-        for cells, _, y, a, slopes, base in self._patterns(densities):
-            self.information[cells] = slopes @ y.T
-            self.precision[cells] = np.einsum("dp,dp->d", slopes, a)[:, None]
-            if densities:
-                self.base[cells] = base
-
-    def _patterns(self, densities: bool) -> Iterator[tuple]:
-        """Units that have the same metrics share a factorisation in each draw."""
-        patterns, which = np.unique(~np.isnan(self.Y), axis=0, return_inverse=True)
-        for draws, (a, Sigma) in self.sample.batches("a", "Sigma_Y"):
-            for number, pattern in enumerate(patterns):
-                units, seen = np.flatnonzero(which == number), np.flatnonzero(pattern)
-                if len(seen):
-                    y = self.Y[np.ix_(units, seen)]
-                    slopes, base = evidence(seen, a, Sigma, y if densities else None)
-                    yield np.ix_(draws, units), seen, y, a[:, seen], slopes, base
+    def __init__(self, sample: Sample, metrics: pd.DataFrame, base: bool = False) -> None:
+        self.sample, self._kernel = sample, Metrics(metrics.to_numpy())
+        planes = np.empty((2 + base, sample.size, len(metrics)))
+        with one_blas_thread():
+            for draws, (a, Sigma) in sample.batches("a", "Sigma_Y"):
+                planes[:, draws] = self._kernel.evidence(a, Sigma, base)
+        self.information, self.precision, self.base = planes[0], planes[1], planes[2] if base else 0.0
 
     def terms(self, variance: np.ndarray) -> np.ndarray:
         """Each metric's part of each unit's mean score, given the conditional variances of H."""
-        sample, terms = self.sample, np.zeros(self.Y.shape)
-        for (draws, units), seen, y, a, slopes, _ in self._patterns(False):
-            weights = (variance[draws, units] / sample.scale[draws[:, 0]]).T / sample.size
-            average = slopes * a * sample.centre[draws[:, 0]]
-            terms[units.T, seen] += y * (weights @ slopes) - weights @ average
-        return terms
+        sample, parts = self.sample, []
+        weights = variance / sample.scale / sample.size
+        with one_blas_thread():
+            for draws, (a, Sigma) in sample.batches("a", "Sigma_Y"):
+                parts.append(self._kernel.terms(a, Sigma, sample.centre[draws, 0], weights[draws]))
+        return np.sum(parts, axis=0)
 
 
 class Conditionals(NamedTuple):

@@ -6,7 +6,7 @@ import pytest
 from lacsh._kernels.spatial_inverse import SpatialInverse
 from scipy import linalg, stats
 
-from lacsh._kernels.units import Population, evidence, held_out_base
+from lacsh._kernels.units import Metrics, Population, held_out_base
 from lacsh.model.design import Design
 
 UNITS = 21
@@ -36,15 +36,21 @@ def residual_prior(unit):
 
 
 @pytest.mark.parametrize("size", [3, 11, 60])
-def test_evidence_matches_scipy(size):
+def test_evidence_and_terms_match_scipy(size):
     rng = np.random.default_rng(size)
-    Sigma = stats.wishart.rvs(2 * size, np.eye(size), random_state=rng)
-    a, y, seen = rng.normal(size=(2, size)), rng.normal(size=(19, size - 1)), np.delete(np.arange(size), 1)
-    slopes, base = evidence(seen, a, np.array([Sigma, -Sigma])[:, *np.tril_indices(size)].copy(), y)
-    Sigma = Sigma[np.ix_(seen, seen)]
-    np.testing.assert_allclose(slopes[0], np.linalg.solve(Sigma, a[0, seen]))
-    np.testing.assert_allclose(base[0], stats.multivariate_normal.logpdf(y, cov=Sigma))
-    assert np.isnan(slopes[1]).all()
+    Sigma = stats.wishart.rvs(2 * size, np.eye(size), size=2, random_state=rng)
+    a, Y, weights, centre = (rng.normal(size=shape) for shape in ((2, size), (19, size), (2, 19), 2))
+    Y[rng.random(Y.shape) < np.linspace(0, 1, 19)[:, None]] = np.nan  # from no gaps to no metrics
+    expected, terms = np.zeros((3, 2, 19)), np.zeros(Y.shape)
+    for d, i in np.ndindex(2, 19):
+        if (seen := ~np.isnan(Y[i])).any():
+            y, part = Y[i, seen], Sigma[d][np.ix_(seen, seen)]
+            slopes = np.linalg.solve(part, a[d, seen])
+            expected[:, d, i] = slopes @ y, slopes @ a[d, seen], stats.multivariate_normal.logpdf(y, cov=part)
+            terms[i, seen] += weights[d, i] * slopes * (y - a[d, seen] * centre[d])
+    packed = Sigma[:, *np.tril_indices(size)].copy()
+    np.testing.assert_allclose(Metrics(Y).evidence(a, packed, True), expected, atol=1e-10)
+    np.testing.assert_allclose(Metrics(Y).terms(a, packed, centre, weights), terms, atol=1e-10)
 
 
 def test_held_out_base_is_a_student_t():

@@ -20,7 +20,8 @@ def study():
 
 @pytest.fixture(scope="session")
 def fit(study):
-    return lacsh.fit(study, draws=1000)
+    # The prior keeps phi where the tests can invert Omega directly.
+    return lacsh.fit(study, priors=lacsh.Priors(log_phi_variance=9), draws=1000)
 
 
 @pytest.fixture(scope="session")

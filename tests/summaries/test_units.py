@@ -98,7 +98,7 @@ def test_leave_one_out_matches_arviz(fit):
 
 
 def test_leave_one_out_matches_fitting_without_the_unit():
-    model, priors = lacsh.Model("T"), lacsh.Priors(nu=12, Psi=3)
+    model, priors = lacsh.Model("T"), lacsh.Priors(nu=12, Psi=3, log_phi_variance=4)
     simulated = lacsh.simulate(40, 4, 0, model=model, missing=0.04, standardize=False)
     data, Y = simulated.data.replace(lower_is_better=[]), simulated.data.metrics
     fit = lacsh.fit(data, model=model, priors=priors, draws=500)
