@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from lacsh.data import Data
 from lacsh.errors import InputError
-from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS, Anchor
+from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS
 from lacsh.results import Fit
 from lacsh.sampling.run import fit as fit_afresh
 from lacsh.summaries import refit
@@ -29,8 +31,16 @@ class Refit:
 
     @classmethod
     def short(cls, fit: Fit, **changes: Any) -> Refit:
-        anchor = fit.problem.anchor
-        return cls.of(fit, **SHORT | {"anchor": anchor and Anchor(anchor.unit, anchor.side)} | changes)
+        """Kept upright by the metrics' directions, since a change may remove the anchor or blur it."""
+        refit = cls.of(fit, **SHORT | changes, anchor=None)
+        if fit.data.lower_is_better is not None:
+            return refit
+        falling, priors = fit.loadings()["loading"] < 0, refit.arguments["priors"]
+        if priors is not None and np.ndim(priors.Psi) == 2:
+            signs = np.where(falling, -1, 1)
+            priors = replace(priors, Psi=priors.Psi * np.outer(signs, signs))
+        data = fit.data.replace(lower_is_better=falling.index[falling].tolist())
+        return cls(data, refit.arguments | {"priors": priors})
 
     def run(self, seed: int, data: Data | None = None, **changes: Any) -> Fit:
         return fit_afresh(self.data if data is None else data, **self.arguments | changes | {"seed": seed})

@@ -40,7 +40,6 @@ class Variant:
 def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
     data, model, terms = fit.data, fit.model, fit.model.terms or ()
     priors: Priors | None = refit.arguments["priors"]
-    anchor: Anchor | None = refit.arguments["anchor"]
     ranking = fit.ranking().index
     worst_first = ranking[ranking.isin(data.units)][::-1].tolist()
 
@@ -53,11 +52,7 @@ def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
     regions = data.info["region"].dropna() if "region" in data.info else pd.Series()
     for region in sorted(set(regions.reindex(data.units).dropna())) if regions.nunique() > 1 else ():
         kept = data.info.index[data.info["region"] != region].tolist()
-        stand_in = anchor
-        if anchor is not None and anchor.unit not in kept:
-            ends = worst_first if anchor.side == "low" else worst_first[::-1]
-            stand_in = Anchor(next(iter([unit for unit in ends if unit in kept] or ends)), anchor.side)
-        yield Variant(f"Without the region {region}", {"anchor": stand_in}, units=kept)
+        yield Variant(f"Without the region {region}", units=kept)
     if model.uses(*TREATMENT_TERMS):
         others = [term for term in terms if term not in TREATMENT_TERMS]
         yield Variant("Without the treatment", {"model": Model(others, model.correlation)})

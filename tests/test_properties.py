@@ -1,0 +1,154 @@
+"""What must hold for any data: the answer ignores order and units, and bad luck never becomes a crash."""
+
+import faulthandler
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, Phase, event, given, settings
+from hypothesis import strategies as st
+
+import lacsh
+from lacsh.model.spec import CORRELATIONS, MODELS
+from lacsh.validation.agreement import SAME, differences
+from lacsh.validation.numerics import moments
+
+UNITS, METRICS = 40, 4
+SEEDED = settings(
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate],  # every example is a fit, so shrinking would take minutes
+)
+
+
+@pytest.fixture(autouse=True)
+def end_a_hang():
+    """A kernel that loops for ever holds no lock that Python could interrupt."""
+    faulthandler.dump_traceback_later(600, exit=True, file=2)
+    yield
+    faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def study():
+    return lacsh.simulate(UNITS, METRICS, 2, missing=0.03, seed=3).data.replace(lower_is_better=[])
+
+
+def answer(data, seed):
+    """The posterior means of the scores, loadings, slopes, range and effect, with their errors, by name."""
+    return moments(lacsh.fit(data, chains=2, draws=1000, seed=seed, jobs=1))
+
+
+@cache
+def usual_answer():
+    return answer(study(), 0)
+
+
+def errors_apart(data):
+    gaps = differences(usual_answer(), answer(data, 1))["mean"]
+    assert len(gaps) == UNITS + METRICS + 7
+    assert gaps.notna().all()
+    return gaps.abs().max()
+
+
+@settings(SEEDED, max_examples=4)
+@given(st.permutations(range(UNITS)), st.permutations(range(UNITS)), st.permutations(range(METRICS)))
+def test_the_order_of_units_and_metrics_does_not_matter(rows, other_rows, columns):
+    inputs = study().inputs
+    others = {name: inputs[name].iloc[other_rows] for name in ("treatment", "covariates", "coordinates")}
+    assert errors_apart(study().replace(metrics=inputs["metrics"].iloc[rows, columns], **others)) <= SAME
+
+
+@settings(SEEDED, max_examples=4)
+@given(
+    st.lists(st.tuples(st.integers(-12, 12), st.floats(-1000, 1000)), min_size=7, max_size=7), st.booleans()
+)
+def test_the_units_of_the_variables_do_not_matter(changes, reverse):
+    changes, changed = iter(changes), {}
+
+    def converted(column):
+        power, shift = next(changes)
+        return (column + shift) * 10.0**power
+
+    for role in ("metrics", "covariates"):
+        changed[role] = pd.DataFrame({name: converted(x) for name, x in study().inputs[role].items()})
+    changed["treatment"] = converted(study().inputs["treatment"])
+    if reverse:
+        changed["metrics"]["metric_2"] *= -1
+    assert errors_apart(study().replace(**changed, lower_is_better=["metric_2"] * reverse)) <= SAME
+
+
+def test_a_changed_value_does_matter():
+    metrics = study().inputs["metrics"]
+    metrics.iloc[0] += 0.5
+    assert errors_apart(study().replace(metrics=metrics)) > SAME
+
+
+SHAPES = {
+    "normal": lambda x, rng: x,
+    "tied": lambda x, rng: x.round(),
+    "binary": lambda x, rng: (x > 0).astype(float),
+    "skewed": lambda x, rng: np.exp(3 * x),
+    "outlier": lambda x, rng: x + 1e6 * (np.arange(len(x)) == rng.integers(len(x))),
+    "huge": lambda x, rng: 1e9 * x,
+    "tiny": lambda x, rng: 1e-9 * x,
+    "offset": lambda x, rng: x + 1e6,
+    "gaps": lambda x, rng: np.where(rng.random(len(x)) < 0.15, np.nan, x),
+}
+
+
+@st.composite
+def small_studies(draw):
+    """The arguments of `Data` and of `fit`, for variables that share a factor faintly or almost exactly."""
+    rng, units = (
+        np.random.default_rng(draw(st.integers(0, 2**32))),
+        draw(st.sampled_from([24, 15, 12, 10, 8, 3])),
+    )
+    factor, noise = rng.standard_normal(units), draw(st.sampled_from([0.5, 10, 0.01, 1e-5]))
+
+    def table(prefix, fewest, most, noise=1.0):
+        shapes = draw(
+            st.lists(st.sampled_from(["normal"] * 4 + list(SHAPES)), min_size=fewest, max_size=most)
+        )
+        columns = [SHAPES[shape](factor + noise * rng.standard_normal(units), rng) for shape in shapes]
+        return pd.DataFrame(np.transpose(columns)).add_prefix(prefix) if columns else None
+
+    places = rng.uniform(-1, 1, (units, 2)) * draw(st.sampled_from([80, 1, 0.01]))
+    places[0] = places[1] + draw(st.sampled_from([5, 5, 5, 0.01, 1e-4, 0]))
+    data = {
+        "metrics": table("metric", 2, 8, noise),
+        "treatment": table("dose", 1, 1) if draw(st.integers(0, 4)) < 4 else None,
+        "covariates": table("covariate", 0, 3),
+        "coordinates": pd.DataFrame(places, columns=["latitude", "longitude"]),
+        "lower_is_better": [],
+        "standardize": draw(st.integers(0, 4)) < 4,
+    }
+    name, correlation = draw(st.sampled_from([None, *MODELS])), draw(st.sampled_from([None, *CORRELATIONS]))
+    return data, {
+        "model": lacsh.Model.named(name, correlation) if name else lacsh.Model(None, correlation),
+        "priors": draw(st.sampled_from(["default", "paper"])),
+        "sampler": draw(st.sampled_from(["collapsed", "collapsed", "gibbs"])),
+        "anchor": draw(st.sampled_from([None, None, int(factor.argmin())])),
+    }
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(SEEDED, max_examples=80)
+@given(small_studies())
+def test_random_small_data_give_a_finite_fit_or_a_clear_error(arguments):
+    data, options = arguments
+    try:
+        fit = lacsh.fit(lacsh.Data(**data), **options, chains=2, draws=30, warmup=100, jobs=1)
+        assert all(np.isfinite(fit.draws[name]).all() for name in fit.draws)
+        assert np.isfinite(fit.ranking()[["score", "score_low", "score_high"]]).all(axis=None)
+        assert all(warning.endswith(".") for warning in fit.warnings)
+        event("ranked")
+        for adjust in ("gps", "covariates"):
+            assert np.isfinite(fit.effect(adjust=adjust)[["effect", "low", "high"]]).all(axis=None)
+    except lacsh.LacshError as error:
+        event(str(error)[:16])
+        assert len(str(error).split()) > 5
+        assert str(error).endswith((".", "?"))

@@ -1,0 +1,193 @@
+import shutil
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from stored_runs import contents, quick_fit, small_data
+
+import lacsh
+from lacsh.cli import main
+from lacsh.plots import style
+from lacsh.validation import STUDIES, holdout, placebo, sections
+
+ODD = "<script>$x_1$"
+
+
+def validated(fit, study, **options):
+    return lacsh.validate(fit, study, jobs=1, **options)[study]
+
+
+def simulated(units=45, metrics=4, covariates=2, **options):
+    return lacsh.simulate(units, metrics, covariates, **options).data.replace(lower_is_better=[])
+
+
+def short_fit(data, **options):
+    return lacsh.fit(data, **{"chains": 2, "draws": 500, "jobs": 1} | options)
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """A run with three regions, the first of which holds the anchor, after `lacsh validate`."""
+    folder, drawn = tmp_path_factory.mktemp("run"), lacsh.simulate(45, 4, 2, missing=0.02)
+    regions = pd.Series(
+        np.resize(["north", "south", ODD], 45), drawn.score.sort_values().index, name="region"
+    )
+    metrics = drawn.data.inputs["metrics"] * [1, -1, -1, -1]  # no directions are declared
+    data = drawn.data.replace(metrics=metrics, units=regions.to_frame(), labels={"metric_1": ODD})
+    short_fit(data, anchor=drawn.anchor, out=folder)
+    with pytest.raises(SystemExit) as exit:
+        main(["validate", str(folder), "--replications", "8", "--jobs", "1"])
+    assert exit.value.code == 0
+    return folder
+
+
+def test_the_command_stores_every_study_and_redraws_the_report(stored):
+    found, page = sections(stored), (stored / "report.html").read_text("utf-8")
+    assert [section.name for section in found] == list(STUDIES)
+    assert all(section.title in page for section in found)
+    assert ODD not in page
+
+
+def test_every_change_is_tried(stored):
+    changes = sections(stored)[1].table
+    counts = {"Without the metric": 4, "Without the region": 3, "treatment": 1, "anchor": 2, "priors": 2}
+    for words, count in (counts | {"correlation": 3, "seed": 1}).items():
+        assert changes.index.str.contains(words).sum() == count
+    assert changes.loc["Without the region north", "units"] == 30
+    assert (changes["spearman"] > 0.8).all()  # none is upside down, though one lost its anchor
+    assert changes.loc["Nothing but the seed", "moved"] == 0
+    assert changes.index[changes["effect"].isna()].tolist() == ["Without the treatment"]
+
+
+def test_a_second_call_refits_nothing_and_finds_the_same(stored, monkeypatch):
+    before = contents(stored / "validation")
+    monkeypatch.delattr("lacsh.validation.refits.fit_afresh")
+    found = lacsh.validate(stored, replications=8, jobs=1)
+    assert contents(stored / "validation") == before
+    for section in sections(stored):
+        assert section.sentences == found[section.name].sentences
+        pd.testing.assert_frame_equal(section.table, found[section.name].table)
+
+
+def test_figures_keep_names_as_text(stored):
+    for section in sections(stored):
+        ax = Figure().add_subplot()
+        assert section.draw(ax) is ax
+        text = " ".join(ElementTree.fromstring(style.svg(section.draw().figure)).itertext())
+        assert all(name in text for name in section.table.index)
+
+
+def test_a_new_run_does_not_show_the_studies_of_the_old(stored, tmp_path):
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    assert len(sections(tmp_path)) == 4
+    next(tmp_path.rglob("findings.json")).write_text("{")
+    with pytest.raises(lacsh.LacshError, match=r"findings\.json is damaged"):
+        sections(tmp_path)
+    assert sections(quick_fit(out=tmp_path, overwrite=True)) == []
+
+
+def test_hidden_cells_leave_every_unit_in_the_fit():
+    known = np.ones((200, 7), bool)
+    known[:50, :2] = known[50:100, 0] = False
+    hidden = holdout.cells_to_hide(known, np.random.default_rng(0))
+    assert hidden.sum() == 100
+    assert not (hidden & ~known).any()
+    assert (hidden | ~known).sum(axis=1).max() == 2
+
+
+def test_holdout_covers_under_the_model_and_fails_under_a_wrong_one():
+    data = simulated(120, 6, model=lacsh.Model((), "none"), missing=0.03)
+    skewed = data.replace(metrics=np.exp(-data.inputs["metrics"]), lower_is_better=list(data.metrics))
+    skewed = skewed.replace(transforms=dict.fromkeys(data.metrics, "log"))
+    found = validated(short_fit(skewed, model=lacsh.Model((), "none")), "holdout")
+    assert found.passed
+    assert found.table.loc["All metrics", "hidden"] == 10 * np.ceil(data.metrics.count().sum() / 10)
+    assert 0.91 < found.table.loc["All metrics", "coverage"] < 0.99
+    overconfident = short_fit(data, model=lacsh.Model((), "none"), priors=lacsh.Priors(nu=5000, Psi=500))
+    found = validated(overconfident, "holdout", replications=3)
+    assert not found.passed
+    assert "too narrow" in found.sentences[0]
+
+
+def test_robustness_names_the_metric_that_a_ranking_rests_on():
+    a = np.array([0.99, 0.45, 0.45, 0.45])
+    data = simulated(120, model="index", parameters={"a": a, "Sigma_Y": np.diag(1 - a**2)})
+    priors = lacsh.Priors(nu=205, Psi=200 * (1 - a**2))
+    found = validated(short_fit(data.replace(coordinates=None), priors=priors), "robustness")
+    assert not found.passed
+    assert "without the metric metric_1" in found.sentences[0]
+    assert "metric_2" not in found.sentences[0]
+    assert "effect" not in found.table
+
+
+def test_a_refused_refit_is_reported():
+    data = small_data()
+    regions = pd.DataFrame({"region": ["most"] * 18 + ["rest"] * 2}, data.units)
+    found = validated(quick_fit(data.replace(units=regions), model=lacsh.Model((), "none")), "robustness")
+    assert "Without the region most" not in found.table.index
+    assert "Without the region most" in found.sentences[-1]
+
+
+def test_a_placebo_follows_the_past_and_nothing_else():
+    data = lacsh.datasets.world_health()
+    fake = placebo.with_placebo(data, np.random.default_rng(0))
+    assert fake.units.equals(data.units)
+    past = np.column_stack([data.Z["intercept"], data.covariates, data.lagged_metrics, data.lagged_treatment])
+    real, other = (T - past @ np.linalg.lstsq(past, T)[0] for T in (data.treatment, fake.treatment))
+    assert other.std() == pytest.approx(real.std(), rel=0.1)
+    assert abs(real.corr(other)) < 0.3
+    assert (fake.treatment - fake.lagged_treatment).std() < 1.5 * (
+        data.treatment - data.lagged_treatment
+    ).std()
+
+
+def test_placebos_catch_the_papers_curve_but_not_the_adjusted_one():
+    model = lacsh.Model(None, "none")
+    fit = short_fit(simulated(80, model=model, parameters={"beta": (0, 1, 0, 0, 0, 0)}), model=model)
+    found = validated(fit, "placebo", replications=30)
+    assert found.passed
+    assert found.table["too_often"].tolist() == [False, True]
+    assert found.table.loc["adjusted curve", "as_large"] == 0
+
+
+def test_numerics_pass_by_default_and_fail_on_a_coarse_lattice(stored):
+    found = sections(stored)[3]
+    assert found.passed
+    assert len(found.table) == 2
+    sharp = {"a": np.full(8, 0.99), "Sigma_Y": 0.02 * np.eye(8), "phi": 1.0}
+    model = lacsh.Model((), "matern52")
+    fit = short_fit(simulated(120, 8, model=model, parameters=sharp), model=model, spacing=2)
+    assert not validated(fit, "numerics").passed
+
+
+def test_studies_that_do_not_apply_say_why():
+    fit = short_fit(simulated(20, 2, model="index"), model=lacsh.Model((), "none"), draws=50)
+    found = lacsh.validate(fit, ["holdout", "placebo", "numerics"], jobs=1)
+    for section, words in zip(found.values(), ("a third", "no treatment", "no lattice"), strict=True):
+        assert section.table.empty
+        with pytest.raises(lacsh.LacshError, match=words):
+            section.draw()
+
+
+def test_a_gibbs_fit_with_a_hard_anchor_can_be_validated():
+    fit = quick_fit(sampler="gibbs", anchor=lacsh.Anchor("NA", kind="hard", value=-2), repairs=False)
+    found = lacsh.validate(fit, ["holdout", "numerics"], replications=1, jobs=1)
+    assert found["holdout"].table.loc["All metrics", "hidden"] == 10
+    assert found["numerics"].table.index.tolist() == ["Sweeps per propensity draw: 1 to 2"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"studies": "placebos"}, "Did you mean 'placebo'"),
+        ({"replications": 0}, "replications must be"),
+        ({"jobs": -1}, "jobs must be"),
+        ({"fit": 3}, "a fit or its folder"),
+        ({"fit": "nowhere"}, "no stored run"),
+    ],
+)
+def test_bad_arguments_are_named(stored, options, words):
+    with pytest.raises(lacsh.LacshError, match=words):
+        lacsh.validate(**{"fit": stored} | options)
