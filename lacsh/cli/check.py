@@ -74,23 +74,30 @@ def headline(data: Data) -> str:
 def _show_variables(spec: Spec, data: Data) -> None:
     from lacsh.study.periods import Timeline, spans
 
-    inputs, timeline, rows = data.inputs, Timeline(spec), []
+    inputs, timeline = data.inputs, Timeline(spec)
     lagged = {*data.lagged_metrics, *([] if data.lagged_treatment is None else spec.named("treatment"))}
+    rows: list[tuple[object, ...]] = []
     for role, key in (("treatment", "treatment"), ("metric", "metrics"), ("covariate", "covariates")):
+        if spec.named(role):
+            rows.append((f"{key.capitalize()}:", "", "", "", ""))
         for name in spec.named(role):
             values = (inputs[key] if role == "treatment" else inputs[key][name]).loc[data.units].dropna()
             period, transform = timeline.period(name), spec.variables[name].transform
-            treated = [transform] * (transform != "none") + ["reversed"] * (
+            years = [spans(period.years)] if period else []
+            years += ["lag"] * (name in lagged)
+            steps = [transform] * (transform != "none") + ["reversed"] * (
                 name in (data.lower_is_better or ())
             )
-            years = (spans(period.years) if period else "") + (" + lag" if name in lagged else "")
-            low, middle, high = (
-                f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-                for value in values.quantile([0, 0.5, 1])
-            )
-            rows.append((name, role, years, ", ".join(treated), len(values), low, middle, high))
-    numbers = ("Units", "Lowest", "Median", "Highest")
-    show_table(("Variable", "Role", "Years", "Transform", *numbers), rows, right=numbers)
+            extent = f"{_short(values.min())} to {_short(values.max())}"
+            rows.append((f"  {name}", ", ".join(years), ", ".join(steps), len(values), extent))
+    show_table(("Variable", "Years", "Transform", "Units", "Range"), rows, right=["Units"])
+
+
+def _short(value: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if size <= abs(value) < 1e12:
+            return f"{value / size:.3g}{suffix}"
+    return f"{value:.3g}"
 
 
 def _show_section(title: str, lines: list[str], most: int) -> None:

@@ -35,7 +35,7 @@ def complain(text: str) -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()) -> None:
     """A table, with the columns named in `right` aligned to the right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
         table.add_column(plain(heading), justify="right" if heading in right else "left", overflow="fold")
     for row in rows:

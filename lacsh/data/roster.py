@@ -92,9 +92,9 @@ class Roster:
         return lacking
 
     def _too_few(self) -> InputError:
-        causes = Counter(f"lack {name}" for names in self._lacking(self.outside) for name in names)
-        causes.update(f"are left out because {why.partition(':')[0]}" for _, why in self._reasons.values())
-        detail = "".join(f" {count} {cause}." for cause, count in causes.most_common(3))
+        causes = Counter(f"Lacking {name}" for names in self._lacking(self.outside) for name in names)
+        causes.update(f"Left out because {why.partition(':')[0]}" for _, why in self._reasons.values())
+        detail = "".join(f" {cause}: {count}." for cause, count in causes.most_common(3))
         return InputError(
             f"A fit needs at least {FEWEST_UNITS} units, but only {len(self.fitted)} of "
             f"{len(self._labels)} can be fitted.{detail}"

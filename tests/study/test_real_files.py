@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support import PAPER, needs_paper, paper_table
 
 from lacsh import Study
 from lacsh.study.cells import read_cells
@@ -13,8 +14,8 @@ from lacsh.study.sources import Sources
 from lacsh.study.spec import Units, Variable
 
 ROOT = Path(__file__).parents[2]
-DOWNLOADS, PAPER = (ROOT.parent / "shared" / "data" / name for name in ("downloads", "paper"))
-pytestmark = pytest.mark.skipif(not PAPER.exists(), reason="needs ../shared")
+DOWNLOADS = PAPER.parent / "downloads"
+pytestmark = needs_paper
 
 HDR = "HDR23-24_Composite_indices_complete_time_series.csv"
 CPI = "CPI2016_FullDataSetWithRegionalTables.xlsx"
@@ -96,7 +97,7 @@ def test_the_paper_is_reproduced_from_its_study_files(tmp_path, name, ranks, par
     data = fit.data
 
     def ready(file):
-        return pd.read_csv(PAPER / "ready" / f"{file}.csv", index_col="iso3")
+        return paper_table(f"ready/{file}")
 
     np.testing.assert_allclose(data.metrics, ready("metrics"), atol=1e-8)
     np.testing.assert_allclose(data.treatment, ready("treatments")[name], atol=1e-8)
@@ -108,7 +109,7 @@ def test_the_paper_is_reproduced_from_its_study_files(tmp_path, name, ranks, par
     apart = np.abs(theirs[:, :, None] - data.Z.to_numpy()[:, None, :]).max(axis=0)
     assert apart.shape == (14, 14) and apart.min(axis=1).max() < 0.08
 
-    published = pd.read_csv(PAPER / "published" / f"table_{ranks}_ranks_{name}.csv", index_col="iso3")
+    published = paper_table(f"published/table_{ranks}_ranks_{name}")
     assert fit.ranking()["rank_median"].corr(published["q50"], method="spearman") >= spearman
     table = pd.read_csv(PAPER / "published" / f"table_{parameters}_parameters_{name}.csv")
     theirs = table[table["parameter"].str.startswith("a_")].set_index("label")["q50"]
