@@ -23,9 +23,10 @@ def report(
     """
     import lacsh
     from lacsh.report import write_report
+    from lacsh.sampling.store import locate
 
     fit = lacsh.load(folder)
-    page = write_report(fit, out or fit.path, formats or ())
+    page = write_report(fit, out or locate(folder), formats or ())
     for warning in fit.warnings:
         say(f"Warning: {warning}", "yellow")
     say(f"Wrote {page}.", "bold")

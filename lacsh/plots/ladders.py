@@ -68,8 +68,8 @@ def ladder(
     places = (shared["position"].to_numpy(), shared["other_position"].to_numpy())
     for i in shown:
         colour = INK if moved[i] else "#59626d"
-        style.write(ax, -0.015, here[i], f"{units[i]}  {places[0][i]:g}", ha="right", color=colour)
-        style.write(ax, 1.015, there[i], f"{places[1][i]:g}  {units[i]}", color=colour)
+        style.write(ax, -0.015, here[i], f"{units[i]} · {places[0][i]:g}", ha="right", color=colour)
+        style.write(ax, 1.015, there[i], f"{places[1][i]:g} · {units[i]}", color=colour)
 
     titles = names or _titles(fit, other)
     above = style.beside(ax, ax.get_xaxis_transform(), 0, 9)

@@ -22,7 +22,7 @@ REVERSED = " \N{DOWNWARDS ARROW}"
 
 @style.of_fit
 def loadings(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """How far each metric rises per index unit. An arrow marks one that is reversed, since lower is better."""
+    """How far each metric rises per index unit. An arrow marks one that is better when lower."""
     return _intervals(fit, fit.loadings(level), "loading", f"Loading, with its {level:.0%} interval", ax)
 
 

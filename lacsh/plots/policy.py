@@ -109,7 +109,8 @@ def covariate_balance(fit: Fit, ax: Axes | None = None) -> Axes:
     table = fit.covariate_balance().sort_values("before", key=abs, ascending=False, kind="stable")
     names = zip(metric_names(fit.data, table.index), table["kind"] != "covariate", strict=True)
     ax, y = style.rows(ax, ["Earlier: " * lagged + name for name, lagged in names])
-    ax.axvspan(-0.1, 0.1, color=PALE, linewidth=0, zorder=0)
+    negligible = negligible_correlation(len(fit.data.units))
+    ax.axvspan(-negligible, negligible, color=PALE, linewidth=0, zorder=0)
     ax.axvline(0, color=GREY, linewidth=0.6)
     entries = [
         ("Unadjusted", style.dots(ax, table["before"], y, INK, 5, markerfacecolor="none")),
@@ -120,6 +121,11 @@ def covariate_balance(fit: Fit, ax: Axes | None = None) -> Axes:
     style.name_axes(ax, "Correlation with the dose")
     style.legend(ax, entries)
     return ax
+
+
+def negligible_correlation(units: int) -> float:
+    """The usual 0.1, or with few units, what one variable in a hundred exceeds by chance."""
+    return round(max(0.1, 2.58 / units**0.5), 2)
 
 
 @style.of_fit

@@ -54,10 +54,10 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     score, low, high = table[["score", "score_low", "score_high"]].to_numpy().T
     size, most = (style.SMALL, LONGEST_NAME) if panels > 1 else (style.FONT - 1, style.LONGEST_LABEL)
     names = [
-        f"{style.label(name, most - 4)} {place}" for name, place in table[["name", "position"]].to_numpy()
+        f"{style.label(name, most - 4)} · {place}" for name, place in table[["name", "position"]].to_numpy()
     ]
     parts = [slice(start, start + rows) for start in range(0, len(table), rows)]
-    margins = np.array([style.room_for(names[part], 0.92 * size, most) for part in parts])
+    margins = np.array([style.room_for(names[part], size, most + 2) for part in parts])
     height = max(rows * ROW * (1.25 if panels == 1 else 1), 0.6) + top + 0.42
     ax = style.axes(ax, style.WIDE, height, left=margins[0] if panels == 1 else 0.05, top=top)
 
@@ -65,7 +65,10 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     margins = margins / max(ax.bbox.width / ax.figure.dpi, margins.sum() / 0.65)
     widths = spans / spans.sum() * (1 - margins.sum())  # so that an index unit is as long in each panel
     lefts = np.cumsum(margins + widths) - widths
-    ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(0, spans.sum())
+    inches = widths.sum() * ax.bbox.width / ax.figure.dpi
+    ticks = MaxNLocator(max(3, int(inches / (0.28 if panels > 1 else 0.5))), steps=[1, 2, 5, 10]).tick_values(
+        0, spans.sum()
+    )
     for part, span, left, width in zip(parts, spans, lefts, widths, strict=True):
         panel = ax if panels == 1 else ax.inset_axes((left, 0, width, 1))
         y, middle = np.arange(len(names[part])), (low[part].min() + high[part].max()) / 2
@@ -75,6 +78,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
         style.name_rows(panel, names[part], size, most + 2)
         panel.set(xlim=(middle - span / 2, middle + span / 2), ylim=(rows - 0.2, -0.8))
         panel.xaxis.set_major_locator(MultipleLocator(ticks[1] - ticks[0]))
+        panel.xaxis.set_major_formatter(lambda value, _: style.number(round(value, 9)))
         panel.grid(axis="x", color=style.PALE, linewidth=0.5)
         panel.set_axisbelow(True)
     if panels == 1:
@@ -95,7 +99,7 @@ def _curve(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     ends = ((table.head(NAMED_AT_EACH_END), 0.72, 0.98), (table.tail(NAMED_AT_EACH_END), 0.03, 0.35))
     for end, x, y in ends:
         for line, (name, position) in enumerate(end[["name", "position"]].to_numpy()):
-            text = f"{position:,}  {style.label(name, LONGEST_NAME)}"
+            text = f"{position:,} · {style.label(name, LONGEST_NAME)}"
             style.write(ax, x, y - 0.029 * line, text, transform=ax.transAxes)
     ax.margins(x=0.01)
     style.name_axes(ax, "Place in the ranking", title)

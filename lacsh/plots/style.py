@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -82,7 +83,16 @@ def of_fit(plot: Plot) -> Plot:
             if faults:
                 box = {"facecolor": "white", "edgecolor": RED, "linewidth": 0.6, "alpha": 0.85, "pad": 2}
                 place: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
-                ax.text(0.99, 0.02, ", ".join(faults).capitalize(), color=RED, bbox=box, zorder=9, **place)
+                ax.text(
+                    0.99,
+                    0.02,
+                    ", ".join(faults).capitalize(),
+                    color=RED,
+                    size=SMALL,
+                    bbox=box,
+                    zorder=9,
+                    **place,
+                )
         return ax
 
     return cast(Plot, styled)
@@ -133,7 +143,15 @@ def label(text: object, most: int = LONGEST_LABEL) -> str:
 
 def room_for(names: Iterable[object], size: float = FONT - 1, most: int = LONGEST_LABEL) -> float:
     """The margin, in inches, that `name_rows` needs."""
-    return 0.15 + CHARACTER * size * max((len(label(name, most)) for name in names), default=0)
+    return 0.12 + CHARACTER * size * max((sum(map(_width, label(name, most))) for name in names), default=0)
+
+
+def _width(character: str) -> float:
+    """Roughly, against a usual letter. Measuring every name would cost as much as drawing it."""
+    if character in " ijltfrI.,:;'()-·":
+        return 0.6
+    wide = character in "mwMW…%@" or unicodedata.east_asian_width(character) in "WF"
+    return 1.7 if wide else 1.2 if character.isupper() else 1.07
 
 
 def name_rows(ax: Axes, names: Sequence[object], size: float = FONT - 1, most: int = LONGEST_LABEL) -> None:

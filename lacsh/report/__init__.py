@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], formats: str | Iterable
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
     page = Page(remembering(fit), [kind for kind in FORMATS[1:] if kind in formats])
     treated = fit.model.uses(*TREATMENT_TERMS)
-    sections = [
+    sections: list[Callable[[Page], None]] = [
         ranking.ranking_section,
         ranking.metrics_section,
         *(policy.curves_section, policy.balance_section, policy.shift_section) * treated,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lacsh import plots, validation
+from lacsh.plots.atlas import can_place
 from lacsh.plots.style import number
 from lacsh.report import words
 from lacsh.report.page import Page
@@ -72,8 +73,14 @@ def _predictive(page: Page) -> None:
         if labels
         else "",
     )
-    caption = "A misfit is beyond 99% of the replicates on one side. An arrow points off the scale."
-    page.figure("predictive_checks", plots.predictive_checks(fit), "Posterior predictive checks.", caption)
+    caption = "A misfit is beyond 99% of the replicates on one side, as up to one check in 50 is by chance."
+    page.figure(
+        "predictive_checks",
+        plots.predictive_checks(fit),
+        "Posterior predictive checks.",
+        caption,
+        "An arrow points off the scale.",
+    )
     page.save("predictive_checks", table)
 
 
@@ -83,16 +90,16 @@ def _space(page: Page) -> None:
     table = fit.morans_i()
     moran = table.iloc[0]
     clustered = moran["p_value"] < CLUSTERED
+    alike = "are alike" if clustered else "are not shown to be alike"
     verdict = (
-        f"Beyond what the model's terms explain, neighbours {'are' if clustered else 'are not shown to be'} alike: "
-        f"Moran's I is {fixed(moran['morans_i'])} (90% interval {fixed(moran['low'])} to {fixed(moran['high'])}; "
-        f"p = {fixed(moran['p_value'], 3)})."
+        f"Beyond what the model's terms explain, neighbours {alike}: Moran's I is {fixed(moran['morans_i'])} "
+        f"(90% interval {fixed(moran['low'])} to {fixed(moran['high'])}; p = {fixed(moran['p_value'], 3)})."
     )
     page.say(verdict, *page.notes(table))
     page.save("morans_i", table)
     if clustered and not spatial:
         page.check("caution", "Neighbours", verdict, "This model has no spatial term to allow for that.")
-    with page.unless_refused("The map is"):
+    if can_place(fit.data):
         caption = "Blue does better than the model's terms predict, and red worse."
         page.figure("residual_map", plots.residual_map(fit), "Residuals.", caption)
     if spatial:
@@ -110,15 +117,15 @@ def validation_sections(page: Page, fit: Fit) -> None:
         studies = validation.sections(fit)
         if not studies:
             page.say(
-                "No validation is stored with this run. The command lacsh validate refits it with values hidden,",
-                "metrics dropped and placebo treatments, and adds what it finds to this page.",
+                "No validation is stored with this run. The command lacsh validate refits it with values",
+                "hidden, metrics dropped and placebo treatments, and adds what it finds to this page.",
             )
         for study in studies:
             page.section(study.name, study.title)
             page.check("pass" if study.passed else "caution", study.title, study.sentences[0])
             page.say(*study.sentences)
             page.figure(
-                f"validation_{study.name}", study.draw(), f"{study.title.rstrip('.')}.".replace("?.", "?")
+                f"validation_{study.name}", study.draw(), study.title + "." * study.title[-1].isalnum()
             )
             page.table("The numbers", words.columns_of(study.table))
             page.save(f"validation_{study.name}", study.table)
@@ -134,15 +141,16 @@ def sampler_section(page: Page) -> None:
         page.check(
             "pass",
             "Sampling",
-            f"It converged: over {len(table):,} quantities, the largest R-hat is {table['r_hat'].max():.3f} and "
-            f"the smallest effective sample size {ess.min():,.0f}.",
+            f"Converged: of {len(table):,} quantities, the largest R-hat is {table['r_hat'].max():.4f} "
+            f"and the smallest effective sample size {ess.min():,.0f}.",
         )
     for warning in fit.warnings[len(fit.caveats) :]:
         page.check("caution", "Warning", warning)
     page.say(
         f"The results are averages over {words.count(fit.draws.chains, 'chain')} of",
-        f"{words.count(fit.draws.length, 'draw')}. R-hat compares the chains, and should be under {MOST_RHAT}.",
-        f"The effective sample size (ESS) is what the draws are worth in independent ones: {LEAST_ESS} are enough.",
+        f"{words.count(fit.draws.length, 'draw')}. R-hat compares the chains, and should be under",
+        f"{MOST_RHAT}. The effective sample size (ESS) is what the draws are worth in independent ones:",
+        f"{LEAST_ESS} are enough.",
         *fit.caveats,
     )
     variables = [name.partition("[")[0] for name in table.index]
@@ -171,7 +179,7 @@ def sampler_section(page: Page) -> None:
         "Chance above 0": column(parameters["p_positive"], chance),
         "ESS": whole(parameters["ess_bulk"]),
     }
-    note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s. phi is in 1,000 km."
-    page.table("Parameters", shown, note)
+    note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s."
+    page.table("Parameters", shown, note + " phi is in 1,000 km." * ("phi" in parameters.index))
     page.save("parameters", parameters)
     page.save("latent_health", fit.summary("H"))

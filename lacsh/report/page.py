@@ -6,7 +6,7 @@ import base64
 import hashlib
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -70,6 +70,7 @@ class Page:
     def check(self, status: str, title: str, *sentences: str) -> None:
         """A line of the verdict on whether to trust the run. The status is pass, note, caution or fail."""
         self.checks.append((self.sections[-1].anchor, status, title, " ".join(filter(None, sentences))))
+        self.checks.sort(key=lambda line: (line[0] != "diagnostics", line[1] == "note"))  # the gravest first
 
     def notes(self, table: pd.DataFrame) -> list[str]:
         """A summary's own notes, without those that the page gives once for all."""
@@ -91,7 +92,9 @@ class Page:
         self.files[f"figures/{name}.svg"] = drawing.encode()
         for kind in self.formats:
             buffer = io.BytesIO()
-            figure.savefig(buffer, format=kind, dpi=PNG_DPI)
+            figure.savefig(
+                buffer, format=kind, dpi=PNG_DPI, metadata={"CreationDate": None} if kind == "pdf" else {}
+            )
             self.files[f"figures/{name}.{kind}"] = buffer.getvalue()
         self._figures += 1
         shown = {
@@ -114,7 +117,7 @@ class Page:
             table.insert(len(table.columns), "warning", ", ".join(faults), allow_duplicates=True)
         self.files[f"{folder}{name}.csv"] = csv_bytes(table)
 
-    def table(self, title: str, columns: Mapping[str, Iterable[Any]], note: str = "") -> None:
+    def table(self, title: str, columns: Mapping[str, Any], note: str = "") -> None:
         """A table on the page, from headings and their cells. Text goes left and `words.Figures` right."""
         cells = [column if isinstance(column, list) else list(column) for column in columns.values()]
         rows = [list(map(str, row)) for row in zip(*(column[:MOST_ROWS] for column in cells), strict=True)]

@@ -8,20 +8,16 @@ import pandas as pd
 
 from lacsh import plots
 from lacsh.errors import LacshError
-from lacsh.plots.policy import BALANCE_LINES
+from lacsh.model.spec import PROPENSITY_TERMS
+from lacsh.plots.policy import BALANCE_LINES, negligible_correlation
 from lacsh.plots.style import number
 from lacsh.report import words
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
+from lacsh.summaries.adjustment import LIMITS
 
 MOST_REFITTED = 500  # units: beyond this, a second fit would hold up the report
-STILL_CORRELATED = 0.1
-ASSUMPTIONS = (
-    "No unmeasured confounding: whatever drove both the policy and well-being is among the variables adjusted for.",
-    "No interference: one unit's policy does not change another's well-being.",
-    "Consistency: a given dose means the same policy everywhere.",
-    "Overlap: units with a like past had a range of doses. Elsewhere the curve is an extrapolation.",
-)
+FAILING_BY_CHANCE = 0.1  # twice the share of blocks that a balanced study fails
 
 
 def curves_section(page: Page) -> None:
@@ -29,9 +25,10 @@ def curves_section(page: Page) -> None:
     page.section("policy", "What the policy does")
     page.say(
         f"The policy is “{fit.data.label('treatment')}”, and its level is called the dose.",
-        f"Each curve shows how the average score would differ from today's if all {page.noun} had the same dose.",
+        "Each curve shows how the average score would differ from today's if all",
+        f"{page.noun} had the same dose.",
     )
-    own = "The paper's curve" if fit.model.uses("R", "R2", "TR") else "The model's own curve"
+    own = "The paper's curve" if fit.model.uses(*PROPENSITY_TERMS) else "The model's own curve"
     titles, effects = {"covariates": "The adjusted curve", "gps": own}, {}
     for adjust, title in titles.items():
         with page.unless_refused(f"{title} is"):
@@ -63,24 +60,30 @@ def curves_section(page: Page) -> None:
 def _explain(page: Page, titles: dict[str, str]) -> None:
     meanings = {
         "covariates": f"It compares {page.noun} that were alike before the treatment. Quote this one.",
-        "gps": "It is the model's own regression of the index on the dose.",
+        "gps": "It is the regression of the index on the dose that is part of the model itself.",
     }
     for adjust, title in titles.items():
         page.heading(title)
         page.say(meanings[adjust] if _has_past(page) else "")
-        page.add("list", items=page.notes(page.fit.dose_response(adjust=adjust)))
-    if len(titles) == 2 and page.fit.model.uses("R", "R2", "TR") and _has_past(page):
+        notes = page.notes(page.fit.dose_response(adjust=adjust))
+        page.add("list", items=[note for note in notes if note != LIMITS])
+    if len(titles) == 2 and page.fit.model.uses(*PROPENSITY_TERMS) and _has_past(page):
         page.heading("Why they can differ")
         page.say(
             "Places that were already better off often choose a different dose, and would have scored higher",
-            "whatever they chose. The propensity score measures how unusual a dose is, but not whether it is",
-            "unusually high or unusually low, so the paper's curve can credit the policy with that head start.",
+            "whatever they chose. The propensity score measures how unusual a dose is for a place with that",
+            "past, but not whether it is unusually high or unusually low, so the paper's curve can",
+            "credit the policy with that head start.",
             "The adjusted curve holds the head start itself fixed.",
             "In doing so it also leaves out whatever the policy had already achieved in earlier years."
             * _holds_past_fixed(page),
         )
-    page.heading("What a causal reading assumes")
-    page.add("list", items=ASSUMPTIONS)
+    page.heading("Assumptions and limits")
+    page.say(
+        "A curve shows cause and effect only on conditions that the data cannot confirm.",
+        LIMITS,
+        "A confounder is anything that drove both the policy and well-being.",
+    )
 
 
 def _holds_past_fixed(page: Page) -> bool:
@@ -115,13 +118,14 @@ def _finding(page: Page, effects: dict[str, Any], own: str) -> None:
             f"{why}, so this may be mere association.",
         )
         return
-    when = " within a year" if _holds_past_fixed(page) else ""
-    lead = f"The data do not show that a higher dose changes the index{when}."
+    when = " in the short run" if _holds_past_fixed(page) else ""
+    lead = f"The data do not show that more of the policy changes the index{when}."
     if row["low"] > 0 or row["high"] < 0:
-        lead = f"A higher dose appears to {'raise' if row['low'] > 0 else 'lower'} the index{when}."
+        lead = f"More of the policy appears to {'raise' if row['low'] > 0 else 'lower'} the index{when}."
     page.finding(
         lead,
-        f"Raising {step} changes the average score by {change(row)}, provided that nothing unmeasured drove both.",
+        f"Raising {step} changes the average score by {change(row)},",
+        "provided that nothing unmeasured drove both.",
         thin,
         f"{own}, which adjusts for less, gives {change(effects['gps'])}." if "gps" in effects else "",
     )
@@ -138,32 +142,36 @@ def balance_section(page: Page) -> None:
         page.say("The data have no covariates or lagged metrics, so balance cannot be checked.")
         page.check("caution", "Balance", "With nothing measured before the treatment, it cannot be checked.")
         return
-    verdicts, failed = [], pd.DataFrame()
+    verdicts, failed, blocks = [], pd.DataFrame(), pd.DataFrame()
     with page.unless_refused("The check by blocks is"):
         blocks = fit.balance()
         failed = blocks[blocks["separated"] | (1 - blocks["p_value"] > BALANCE_LINES[1])]
-        verdicts.append(f"{len(failed)} of {len(blocks)} blocks of doses fail the paper's check.")
+        verdicts.append(
+            f"{len(failed)} of {len(blocks)} blocks of doses fail the paper's check (1 in 20 may by chance)."
+        )
         caption = "Above the upper line, a block's past differs from the rest's, given the propensity score."
         page.figure("balance", plots.balance(fit), "Balance by block of doses.", caption, *page.notes(blocks))
         page.save("balance", blocks)
     overlap, correlations = fit.overlap(), fit.covariate_balance()
     caption = "Where few could have had a dose, the curve there leans on the model."
     page.figure("overlap", plots.overlap(fit), "Overlap.", caption, *page.notes(overlap))
-    still = int((correlations["after"].abs() > STILL_CORRELATED).sum())
+    negligible = negligible_correlation(len(overlap))
+    still = int((correlations["after"].abs() > negligible).sum())
     verdicts.append(
         f"Given the propensity score, {still} of {len(correlations)} pre-treatment variables still correlate "
-        f"with the dose by more than {STILL_CORRELATED}."
+        f"with the dose by more than {negligible}."
     )
     page.say(*verdicts, "The adjusted curve does not rely on this: it adjusts for each variable directly.")
-    balanced = not (len(failed) or still)
+    balanced = len(blocks) > 0 and not still and len(failed) <= max(1, FAILING_BY_CHANCE * len(blocks))
     page.check(
         "pass" if balanced else "caution",
         "Balance",
         *verdicts,
-        "This bears mostly on the paper's curve." * (not balanced),
+        "There are too few units for the check by blocks." * blocks.empty,
+        "This bears mostly on the paper's curve." * (not balanced and fit.model.uses(*PROPENSITY_TERMS)),
     )
     title = "Each pre-treatment variable's correlation with the dose."
-    caption = "Inside the shaded strip counts as balanced."
+    caption = "A correlation in the shaded strip is small, or may be chance."
     page.figure("covariate_balance", plots.covariate_balance(fit), title, caption, *page.notes(correlations))
     if len(failed):
         page.say(
@@ -175,8 +183,8 @@ def balance_section(page: Page) -> None:
 
 
 def _ranges(blocks: pd.DataFrame) -> list[str]:
-    """The blocks' doses, with those that overlap joined."""
-    runs = blocks.groupby((blocks["dose_low"] > blocks["dose_high"].shift()).cumsum())
+    """The blocks' doses, joined where blocks overlap or, two apart, just meet."""
+    runs = blocks.groupby((blocks.index.to_series().diff() > 2).cumsum())
     return spans(runs["dose_low"].min(), runs["dose_high"].max(), number)
 
 
@@ -196,13 +204,15 @@ def shift_section(page: Page) -> None:
         table = fit.policy_shift()
         moved = table[table["moved"]].sort_values("change", key=abs, ascending=False, kind="stable")
         caveats = [note for note in page.notes(table) if note.startswith("The other fit")]
-        lead = f"Without the policy in the model, {len(moved):,} of {len(table):,} {page.noun} rank outside their interval."
+        share = f"{len(moved):,} of the {len(table):,}" if len(moved) else "none of the"
+        lead = f"Without the policy in the model, {share} {page.noun} rank outside their interval."
         furthest = [
-            f"{name} ({here:.0f} with it, {there:.0f} without)"
+            f"{words.unit(name)} ({here:.0f} with it, {there:.0f} without)"
             for name, here, there in moved[["name", "position", "other_position"]].head(2).to_numpy()
         ]
         agreement = f"The two rankings correlate at {fixed(table.attrs['spearman'])}."
-        page.finding(lead, agreement, f"Furthest: {words.series(furthest)}." if furthest else "", *caveats)
+        doubt = "The fit without it has not converged." * bool(caveats)
+        page.finding(lead, agreement, f"Furthest: {words.series(furthest)}." if furthest else "", doubt)
         page.say(lead, agreement, *caveats)
         caption = "In a long ranking, only those that move furthest are named."
         page.figure(

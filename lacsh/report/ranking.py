@@ -9,6 +9,7 @@ import pandas as pd
 
 from lacsh import plots
 from lacsh.plots import groups
+from lacsh.plots.atlas import can_place
 from lacsh.plots.metrics import REVERSED, model_parts
 from lacsh.plots.style import number
 from lacsh.report import words
@@ -24,8 +25,8 @@ def ranking_section(page: Page) -> None:
     page.section("ranking", "The ranking")
     _findings(page, table)
     page.say(
-        f"A score of 0 is the average of the fitted {page.noun}, and one index unit is their standard deviation.",
-        "Each interval holds the true value with probability 90%, if the model is right.",
+        f"A score of 0 is the average of the fitted {page.noun}, and one index unit is their standard",
+        "deviation. Each interval holds the true value with probability 90%, if the model is right.",
         "A new tier starts at the first place that is almost surely (95%) below the top of the tier before.",
     )
     page.save("ranking", table[["name", *table.columns.drop("name")]], folder="")
@@ -41,41 +42,32 @@ def ranking_section(page: Page) -> None:
     rows = _rows(page, table, best["probability"], labels)
     page.add("ranking", rows=rows, group=labels[:1], top=top, details=_details(page, table, pairs))
     page.figure("ranking", plots.ranking(fit), "Scores and their 90% intervals.")
-    if fit.data.located:
-        with page.unless_refused("The maps are"):
-            page.figure(
-                "index_map",
-                plots.index_map(fit),
-                "The index.",
-                "Borders imply no view on any territory's status.",
-            )
-            page.figure(
-                "uncertainty_map",
-                plots.uncertainty_map(fit),
-                "How uncertain each score is.",
-                "Darker is less certain.",
-            )
+    if can_place(fit.data):
+        caption = "Borders imply no view on any territory's status."
+        page.figure("index_map", plots.index_map(fit), "The index.", caption * (page.noun == "countries"))
+        caption = "Darker is less certain."
+        page.figure("uncertainty_map", plots.uncertainty_map(fit), "How uncertain each score is.", caption)
 
 
 def _findings(page: Page, table: pd.DataFrame) -> None:
-    names, tiers = table["name"], table["group"]
-    rivals = int((tiers == 1).sum()) - 1
+    names, tiers = table["name"].map(words.unit), table["group"].max()
+    rivals = int((table["group"] == 1).sum()) - 1
     first = chance(page.fit.probability_top(1)["probability"].iloc[0])
     page.finding(
-        f"{names.iloc[0]} ranks first of {len(table):,} {page.noun}, and {names.iloc[-1]} last.",
-        f"{words.series(names.iloc[1:3])} follow.",
-        f"The chance that the leader is truly first is {first}"
-        + (f"; the data cannot tell it from the next {rivals}." if rivals > 1 else "."),
+        f"{names.iloc[0]} ranks first of {len(table):,} {page.noun}.",
+        f"The chance that it truly leads is {first}"
+        + (f", and the data cannot tell it from the next {rivals}." if rivals > 1 else "."),
+        f"{words.series(names.iloc[1:3])} come next, and {names.iloc[-1]} comes last.",
     )
     width = (table["rank_high"] - table["rank_low"] + 1).median()
     page.finding(
-        f"The data separate {words.count(tiers.max(), 'tier')}.",
+        f"The data separate {tiers:,} tiers." if tiers > 1 else "The data cannot separate them into tiers.",
         f"A typical rank's 90% interval spans {words.count(round(width), 'place')}"
         + (", so smaller differences in rank mean little." if width > 2 else "."),
     )
 
 
-def _rows(page: Page, table: pd.DataFrame, top: pd.Series, labels: list[str]) -> list[dict[str, Any]]:
+def _rows(page: Page, table: pd.DataFrame, top: pd.Series, labels: list[str]) -> list[dict[Any, Any]]:
     about = page.fit.data.info.loc[table.index, labels].fillna("").astype(str).to_numpy().tolist()
     ends = table[["score_low", "score", "score_high"]].to_numpy()
     bars = (100 * (ends - ends.min()) / (np.ptp(ends) or 1)).round(1).tolist()
@@ -114,16 +106,16 @@ def metrics_section(page: Page) -> None:
     against = loadings["label"][loadings["high"] < 0]
     backwards = f"{words.quoted(against)} {'runs' if len(against) == 1 else 'run'} against the index"
     page.finding(
-        f"{words.count(leading, 'metric carries', 'metrics carry')} {weights['share'].iloc[:leading].sum():.0%} "
-        "of the metrics' weight:",
+        f"{words.count(leading, 'metric carries', 'metrics carry')} "
+        f"{weights['share'].iloc[:leading].sum():.0%} of the metrics' weight:",
         f"{words.quoted(weights['label'].iloc[:leading])}.",
         f"{backwards}: {page.noun} that score higher do worse there." if len(against) else "",
     )
     page.say(
         f"Nobody chose the weights. The index is what the {len(order)} metrics have in common.",
         "A metric's loading is how far it rises when the index rises by one unit.",
-        "Its weight is how much it tells about the index, given the others, so metrics that repeat each other",
-        "share their weight.",
+        "Its weight is how much it tells about the index, given the others, so metrics that repeat each",
+        "other share their weight.",
         "An arrow marks a metric that was reversed, because lower is better."
         if loadings["reversed"].any()
         else "",
@@ -156,7 +148,8 @@ def comparisons_section(page: Page) -> None:
         return
     page.section("comparisons", "Beside other indices")
     page.say(
-        "Each pair is ranked over the units that both have. A higher value of the other index is taken as better."
+        "Each pair is ranked over the units that both have.",
+        "A higher value of the other index is taken as better.",
     )
     for place, name in enumerate(names[:MOST_COMPARISONS], 1):
         label = fit.data.label(name)
@@ -165,7 +158,8 @@ def comparisons_section(page: Page) -> None:
             table = fit.beside(name)
             shared = table[table["only_in"] == ""]
             lead = f"The rank correlation with “{label}” is {fixed(table.attrs['spearman'])}."
-            apart = f"{shared['moved'].sum():,} of {len(shared):,} {page.noun} have a rank there outside their interval here."
+            moved = f"{shared['moved'].sum():,} of {len(shared):,} {page.noun}"
+            apart = f"It ranks {moved} outside their interval on this index."
             page.finding(lead, apart)
             page.say(lead, apart)
             page.figure(f"comparison_{place}", plots.ladder(fit, name), f"This index beside “{label}”.")

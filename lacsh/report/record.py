@@ -26,11 +26,11 @@ def data_section(page: Page) -> None:
     page.section("data", "The data, and what was left out")
     left_out, missing = data.left_out, fit.missing_values()
     dropped = int(left_out["kind"].isin(["unit", "unmatched"]).sum())
-    summary = (
-        f"{len(data.units):,} {page.noun} were fitted, {len(data.outside):,} scored after the fit and "
-        f"{dropped:,} left out. {len(missing):,} of the {data.metrics.size:,} fitted metric values were missing"
-        + (", and were estimated." if len(missing) else ".")
-    )
+    fates = {"were fitted": len(data.units), "scored after the fit": len(data.outside), "left out": dropped}
+    counts = [f"{count:,} {fate}" for fate, count in fates.items() if count]
+    summary = f"Of the {page.noun}, {words.series(counts)}. "
+    gaps = f"The fit estimated {words.count(len(missing), 'missing metric value')} of {data.metrics.size:,}."
+    summary += gaps if len(missing) else "No metric value in the fit is missing."
     page.check("note", "Data", summary)
     page.say(summary, *fit.notes)
     page.table("Variables", _variables(fit), "All are standardised after their transform." * data.standardize)
@@ -82,7 +82,8 @@ def settings_section(page: Page) -> None:
         "Priors": f"{fit.priors.family} family",
         "Anchor": anchor and f"{fit.data.info['name'].to_dict()[anchor.unit]} ({anchor.side}, {anchor.kind})",
         "Sampler": settings.sampler + ", unrepaired" * (not settings.repairs),
-        "Draws": f"{settings.chains} \N{MULTIPLICATION SIGN} {fit.draws.length:,}, keeping one in {settings.thin}",
+        "Draws": f"{settings.chains} \N{MULTIPLICATION SIGN} {fit.draws.length:,}",
+        "Thinning": f"one draw kept in {settings.thin:,}" if settings.thin > 1 else None,
         "Seed": settings.seed,
         "Warm-up iterations": tuning.get("warmup"),
         "Sweeps per draw": tuning.get("sweeps"),
@@ -100,14 +101,11 @@ def settings_section(page: Page) -> None:
     page.say(
         "With the same data, build and kind of processor, this gives the same draws."
         if exact
-        else "This run changed build or machine midway, so this gives the same results only to sampling error.",
+        else "This run changed build or machine midway, so a repeat agrees only to sampling error.",
         "The data of a stored run are lacsh.load(folder).data.",
     )
     page.add("code", text=code(fit))
-    page.say(
-        "The model is that of Kuh, Chiu and Westveld, “Latent Causal Socioeconomic Health Index”, here called the paper.",
-        "Summaries that solve equations for every draw use an evenly spaced subset of a long run.",
-    )
+    page.say("Summaries that solve equations for every draw use an evenly spaced subset of the draws.")
     page.add("files")
 
 

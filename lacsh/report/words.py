@@ -67,6 +67,11 @@ def series(names: Iterable[object], most: int = 5) -> str:
     return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
+def unit(name: object) -> str:
+    """A unit's name for a sentence, where a bare number would be misread."""
+    return f"Unit {name}" if str(name).isdigit() else str(name)
+
+
 def quoted(labels: Iterable[object], most: int = 5) -> str:
     """A series of labels, which may hold commas of their own."""
     return series((f"“{label}”" for label in labels), most)
