@@ -21,7 +21,8 @@ cdef class Chain:
         self.N, self.P, self.K = self.metrics.units, self.metrics.size, self.regressors.columns
         self.stride, self.spatial, self.sweeps = self.metrics.stride, spatial, 1
         self.a_variance, self.beta_variance = priors.a_variance, priors.beta_variance
-        self.log_sigma2_mean, self.log_sigma2_variance = priors.log_sigma2_H_mean, priors.log_sigma2_H_variance
+        self.log_sigma2_mean = priors.log_sigma2_H_mean
+        self.log_sigma2_variance = priors.log_sigma2_H_variance
         self.log_phi_mean, self.log_phi_variance = priors.log_phi_mean, priors.log_phi_variance
         self.H, self.beta = zeros(self.stride), zeros(lanes(self.K))
         self.a, self.w = zeros(lanes(self.P)), zeros(lanes(self.P))

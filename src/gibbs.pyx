@@ -43,12 +43,14 @@ cdef class Gibbs(Chain):
     cdef double[::1] mu, information, work, here, there
     cdef double[:, ::1] errors, whitened, precision
 
-    def __init__(self, bit_generator, metrics, design, priors, str correlation, distances, anchor, bint repairs):
+    def __init__(self, bit_generator, metrics, design, priors, str correlation, distances, anchor,
+                 bint repairs):
         Chain.__init__(self, bit_generator, metrics, design, priors, correlation != "none")
         self.repairs, self.family = repairs, family_of(correlation)
         if anchor is not None:
             self.kind = <Kind> <int> ("sign", "truncated", "soft", "hard").index(anchor.kind)
-            self.side, self.anchor_value, self.anchor_variance = anchor.sign, anchor.value or 0, anchor.variance or 0
+            self.side = anchor.sign
+            self.anchor_value, self.anchor_variance = anchor.value or 0, anchor.variance or 0
         self.walks_anchor = self.kind != HARD and not repairs
         self.walk = Adaptive(1 + self.spatial + self.walks_anchor + (0 if repairs else self.K))
         self.inverse = SpatialInverse(np.eye(self.N)) if self.spatial else SpatialInverse(None, self.N)
@@ -135,9 +137,10 @@ cdef class Gibbs(Chain):
         return 0 if self.metrics.invert_covariance() else self.fail()
 
     cdef void draw_gaps(self) noexcept nogil:
-        cdef index gap
+        cdef index gap, unit
         for gap in range(self.metrics.gaps):
-            self.metrics.draw_gap(self.rng, gap, &self.a[0], self.H[self.metrics.gap_unit[gap]], &self.w[0], 0, 0)
+            unit = self.metrics.gap_unit[gap]
+            self.metrics.draw_gap(self.rng, gap, &self.a[0], self.H[unit], &self.w[0], 0, 0)
 
     cdef void metropolis(self) noexcept nogil:
         """Step 6: log sigma2_H, log phi, H_anchor and beta together, by adaptive Metropolis.
@@ -159,7 +162,9 @@ cdef class Gibbs(Chain):
         cdef double log_ratio = -INFINITY
         if self.factor(1 - self.current, log_phi):
             log_ratio = self.log_density(1 - self.current, y[0] - offset, log_phi, H_anchor, y + at_beta)
-            log_ratio -= self.log_density(self.current, x[0] - offset, self.log_phi, self.H[self.anchor], x + at_beta)
+            log_ratio -= self.log_density(
+                self.current, x[0] - offset, self.log_phi, self.H[self.anchor], x + at_beta
+            )
         if self.walk.decide(self.rng, log_ratio):
             self.sigma2, self.log_phi, self.H[self.anchor] = exp(y[0] - offset), log_phi, H_anchor
             memcpy(&self.beta[0], y + at_beta, self.K * sizeof(double))
@@ -206,10 +211,11 @@ cdef class Gibbs(Chain):
     cdef void draw_beta(self) noexcept nogil:
         """beta given H, by generalised least squares. Under a truncated anchor that is only a proposal."""
         cdef int j, k, n = self.N, K = self.K, rows = K + 1, stride = self.stride, step = lanes(K)
-        cdef double one = 1, before = 0, after = 0
+        cdef double one = 1, H = self.H[self.anchor], log_ratio
         cdef double given = self.kind >= SOFT  # H_anchor is then conditioned on, and says nothing of beta
         cdef double* precision = &self.precision[0, 0]
         cdef double* beta = &self.work[0]
+        cdef double* own = &self.here[0]  # the anchor's row of X
         cdef double* X = &self.whitened[0, 0]
         memcpy(X, &self.regressors.X[0, 0], K * stride * sizeof(double))
         memcpy(X + K * stride, &self.H[0], stride * sizeof(double))
@@ -217,19 +223,18 @@ cdef class Gibbs(Chain):
             dtrsm("L", "U", "T", "N", &n, &rows, &one, &self.factors[self.current, 0, 0], &n, X, &stride)
         inner_products(X, K, X, K, stride, precision, step, True)
         for j in range(K):
-            beta[j] = dot(n, X + j * stride, X + K * stride)
-            beta[j] = (beta[j] - given * self.regressors.X[j, self.anchor] * self.H[self.anchor]) / self.sigma2
+            own[j] = self.regressors.X[j, self.anchor]
+        for j in range(K):
+            beta[j] = (dot(n, X + j * stride, X + K * stride) - given * own[j] * H) / self.sigma2
             for k in range(j, K):
-                precision[k + j * step] -= given * self.regressors.X[j, self.anchor] * self.regressors.X[k, self.anchor]
-                precision[k + j * step] = precision[k + j * step] / self.sigma2 + (j == k) / self.beta_variance
+                precision[k + j * step] = (precision[k + j * step] - given * own[j] * own[k]) / self.sigma2
+            precision[j + j * step] += 1 / self.beta_variance
         if not gaussian(self.rng, precision, K, beta):
             return
         if self.kind == TRUNCATED:
-            for j in range(K):
-                before += self.regressors.X[j, self.anchor] * self.beta[j]
-                after += self.regressors.X[j, self.anchor] * beta[j]
-            before = self.log_anchor_factor(before, self.sigma2, self.H[self.anchor])
-            if not accepts(self.rng, self.log_anchor_factor(after, self.sigma2, self.H[self.anchor]) - before):
+            log_ratio = self.log_anchor_factor(dot(K, own, beta), self.sigma2, H)
+            log_ratio -= self.log_anchor_factor(dot(K, own, &self.beta[0]), self.sigma2, H)
+            if not accepts(self.rng, log_ratio):
                 return
         memcpy(&self.beta[0], beta, K * sizeof(double))
 

@@ -15,7 +15,8 @@ from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport sgemv
 from scipy.linalg.cython_lapack cimport dsyevd
 
-from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of, semivariance
+from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of
+from lacsh._kernels.correlation cimport semivariance as semivariance_at
 from lacsh._kernels.linalg cimport pad, padded, zeros
 from lacsh._kernels.vector cimport rotate, shrink
 
@@ -91,7 +92,7 @@ cdef class Lattice:
 
     cdef double semivariance(self, double log_phi) noexcept nogil:
         """g(phi)."""
-        return semivariance(self.family, self.lag, exp(log_phi))
+        return semivariance_at(self.family, self.lag, exp(log_phi))
 
     cdef double weights(
         self, const Eigen* eigen, index node, double log_phi, double ratio, double* out

@@ -17,6 +17,7 @@ cdef struct Point:
     double* own_Y  # where Y points if cells are missing
     double* gram  # [X Y]' W [X Y] + diag(0, Psi)
     double* factor  # L
+    double* corner  # L_22
     double log_det_weights, log_det
 
 
@@ -28,7 +29,7 @@ cdef class Marginal:
     cdef Lattice lattice
     cdef Regressors regressors
     cdef Measurement metrics
-    cdef index N, P, K, stride, order
+    cdef index N, P, K, stride, order, step  # L's order and stride
     cdef double beta_variance
     cdef double[:, ::1] weighted
     cdef double[::1] work

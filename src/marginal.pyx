@@ -29,7 +29,7 @@ cdef class Marginal:
     def __init__(self, Lattice lattice, Regressors regressors, Measurement metrics, double beta_variance):
         self.lattice, self.regressors, self.metrics = lattice, regressors, metrics
         self.N, self.P, self.K, self.stride = metrics.units, metrics.size, regressors.columns, metrics.stride
-        self.order, self.beta_variance = self.K + self.P, beta_variance
+        self.order, self.step, self.beta_variance = self.K + self.P, lanes(self.K + self.P), beta_variance
         self.weighted, self.work = zeros((max(self.K, self.P), self.stride)), zeros(self.P)
         self.scratch = zeros(3 * self.stride, np.float32)
         self.buffers = []
@@ -41,8 +41,9 @@ cdef class Marginal:
             point.weights = self.allocate(self.stride)
             point.X = self.allocate(self.K * self.stride)
             point.own_Y = self.allocate(self.P * self.stride)
-            point.gram = self.allocate(self.order * lanes(self.order))
-            point.factor = self.allocate(self.order * lanes(self.order))
+            point.gram = self.allocate(self.order * self.step)
+            point.factor = self.allocate(self.order * self.step)
+            point.corner = point.factor + self.K * (self.step + 1)
         self.current, self.proposed = &self.points[0], &self.points[1]
 
     cdef double* allocate(self, index size) except NULL:
@@ -87,7 +88,8 @@ cdef class Marginal:
 
     cdef void weigh_metrics(self, Point* point) noexcept nogil:
         """Follow new weights or new missing cells: the rotated Y, and Y'WY + Psi."""
-        cdef index gap, cell, unit, j, k, step = lanes(self.order)
+        cdef index gap, cell, unit, j, k, step = self.step
+        cdef const double* row
         cdef double* block = point.gram + self.K * (step + 1)
         point.Y = point.eigen.columns + self.regressors.fixed * self.stride
         if self.metrics.gaps and point.eigen.vectors == NULL:
@@ -95,11 +97,10 @@ cdef class Marginal:
         elif self.metrics.gaps:
             point.Y = <double*> memcpy(point.own_Y, point.Y, self.P * self.stride * sizeof(double))
             for gap in range(self.metrics.gaps):
-                unit = self.metrics.gap_unit[gap]
+                unit, row = self.metrics.gap_unit[gap], point.eigen.unit_rows + gap * self.stride
                 for cell in range(self.metrics.first_cell[gap], self.metrics.first_cell[gap + 1]):
                     j = self.metrics.cell_metric[cell]
-                    add_scaled(self.stride, self.metrics.Y[j, unit], point.eigen.unit_rows + gap * self.stride,
-                               point.own_Y + j * self.stride)
+                    add_scaled(self.stride, self.metrics.Y[j, unit], row, point.own_Y + j * self.stride)
         weigh(point.weights, point.Y, self.P, self.stride, &self.weighted[0, 0])
         inner_products(point.Y, self.P, &self.weighted[0, 0], self.P, self.stride, block, step, True)
         for j in range(self.P):
@@ -108,7 +109,7 @@ cdef class Marginal:
 
     cdef bint factor(self, Point* point, double tau2) noexcept nogil:
         """Add X's part of the Gram matrix, and find L."""
-        cdef index k, K = self.K, step = lanes(self.order)
+        cdef index k, K = self.K, step = self.step
         cdef double* WX = &self.weighted[0, 0]
         point.tau2 = tau2
         memcpy(point.factor + K * step, point.gram + K * step, self.P * step * sizeof(double))
@@ -125,9 +126,8 @@ cdef class Marginal:
         return True
 
     cdef double log_density(self, const Point* point, const double* a) noexcept nogil:
-        cdef index step = lanes(self.order)
         memcpy(&self.work[0], a, self.P * sizeof(double))
-        solve(point.factor + self.K * (step + 1), self.P, step, &self.work[0])
+        solve(point.corner, self.P, self.step, &self.work[0])
         cdef double q = dot(self.P, &self.work[0], &self.work[0])
         return -(point.log_det + log(q) + 1 / (point.tau2 * q)) / 2
 

@@ -124,14 +124,14 @@ cdef void weigh(const double* weights, const double* rows, index n, index length
 
 cdef dispatched _decay(double* x, index n) noexcept nogil:
     # Taylor's series for expm1(-x / 256), then eight doublings of the argument.
-    cdef index i, k
+    cdef index i, k, _
     cdef double t, e
     for i in range(n):
         t = (40.0 if x[i] > 40 else x[i]) * (-1.0 / 256)
         e = t * (1.0 / 10)
         for k in range(9, 0, -1):
             e = t * (1.0 / k) * (1 + e)
-        for k in range(8):
+        for _ in range(8):
             e = e * (2 + e)
         x[i] = 1 + e
 

@@ -13,6 +13,7 @@ kernels = [
   'mixture',
   'chain',
   'marginal',
+  'loadings',
   'collapsed',
   'gibbs',
   'dose',

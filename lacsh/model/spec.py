@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lacsh.errors import InputError, unknown
+from lacsh.model.shrinkage import usual_weight
 
 if TYPE_CHECKING:
     from lacsh.data import Data
@@ -113,15 +114,20 @@ class Priors:
         for field in fields(self)[3:]:
             _check_number(field.name, getattr(self, field.name), positive=not field.name.endswith("mean"))
         if self.Psi is not None:  # as plain numbers, so that priors compare equal and are stored as JSON
-            object.__setattr__(self, "Psi", np.asarray(self.Psi, float).tolist())
+            try:
+                object.__setattr__(self, "Psi", np.asarray(self.Psi, float).tolist())
+            except (TypeError, ValueError):
+                raise InputError(f"Psi must be a number, a list or a matrix, not {self.Psi!r}.") from None
+        if self.nu is not None:
+            _check_number("nu", self.nu, positive=True)
 
-    def resolved(self, n_units: int, variances: np.ndarray) -> Priors:
-        """These priors with nu and a full Psi, for metrics with the given variances."""
+    def resolved(self, n_units: int, variances: np.ndarray, weight: float | None = None) -> Priors:
+        """These priors with nu and a full Psi, for metrics with the given variances (see shrinkage.py)."""
         size = len(variances)
         if self.family == "paper":
             nu, diagonal = size + 2.0, np.ones(size)
         else:
-            weight = max(n_units / 2, 2 * size)
+            weight = weight or usual_weight(n_units, size)
             nu, diagonal = size + 1 + weight, weight / 2 * variances
         nu = nu if self.nu is None else self.nu
         Psi = diagonal if self.Psi is None else np.asarray(self.Psi)

@@ -7,31 +7,40 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacsh.errors import InputError, listing
-from lacsh.sampling.proposals import find_modes
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
 
-MOST_MIRRORED = 0.005  # the share of draws that an anchor may turn upside down
+MOST_MIRRORED = 0.01  # the share of draws that an anchor may turn upside down, unless few would do better
+AMONG_FACTORS = 0.2  # or, where factors compete and no unit is low on every mix of them, of the main one's
 
 
-def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, whitening: np.ndarray) -> tuple[int, float]:
-    """The anchor's position, and the share of draws that it mirrors. H and a are by chain and draw."""
+def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarray) -> tuple[int, float]:
+    """The anchor's position, and the share of draws that it mirrors.
+
+    H and a have one draw a row. A draw belongs to the competing factor whose axis its a is most along.
+    """
     data, anchor = problem.data, problem.anchor
-    modes, mode = find_modes(a @ whitening.T)
-    # Each competing factor is turned the way up that the directions say, if they were declared.
-    loadings = np.linalg.solve(whitening, modes.T).T / np.nanstd(data.metrics.to_numpy(), axis=0)
+    along = a @ axes.T
+    _, mode = np.unique(np.abs(along).argmax(axis=1), return_inverse=True)
+    turn = np.sign(along[np.arange(len(a)), np.abs(along).argmax(axis=1)])
+    shares = np.bincount(mode) / len(mode)
+    loadings = a * turn[:, None] / np.nanstd(data.metrics.to_numpy(), axis=0)
+    loadings = np.array([loadings[mode == k].mean(axis=0) for k in range(len(shares))])
+    # Each factor is turned the way up that the directions say, if they were declared.
     up = np.copysign(1, loadings.sum(axis=1))
-    turn = up[mode] * np.sign(np.sum(a @ whitening.T * modes[mode], axis=-1))
-    H = H * (turn / np.linalg.norm(H, axis=-1))[..., None]
-    clearness = H.mean(axis=(0, 1)) / (H.std(axis=(0, 1)) + 1e-12)
-    below = [(H[mode == k] < 0).sum(axis=0) for k in range(len(modes))]
-    mirrored = sum(np.minimum(count, np.sum(mode == k) - count) for k, count in enumerate(below)) / mode.size
+    H = H * (turn * up[mode] / np.linalg.norm(H, axis=1))[:, None]
+    clearness = H.mean(axis=0) / (H.std(axis=0) + 1e-12)
+    below = np.array([(H[mode == k] < 0).mean(axis=0) for k in range(len(shares))])
+    mirrored_in = np.minimum(below, 1 - below)
+    mirrored, on_main = shares @ mirrored_in, mirrored_in[shares.argmax()]
     if anchor is None:
         position = int(clearness.argmin())
         return position, float(mirrored[position])
 
     position = int(data.units.get_indexer([anchor.unit])[0])
+    clearer = np.sum(clearness * np.sign(clearness[position]) > abs(clearness[position]))  # at its own end
+    allowed = MOST_MIRRORED if shares.max() > 0.95 else AMONG_FACTORS
     declared = data.lower_is_better is not None
     order = np.argsort(-anchor.sign * clearness)
     if declared:
@@ -42,13 +51,11 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, whitening: np.
             f"{listing(data.units[order[:-4:-1]])}: choose from the end that is {anchor.side}."
         )
     if anchor.kind in ("soft", "hard"):  # its value is forced on it, so ask its metrics
-        clearness = np.nan_to_num(data.metrics.to_numpy()) @ (up[0] * loadings[0])
-    elif mirrored[position] > max(MOST_MIRRORED, 2 * mirrored[order[0]] + MOST_MIRRORED) or (
-        mirrored[position] > 0.2 > mirrored[order[0]]
-    ):
+        clearness = np.nan_to_num(data.metrics.to_numpy()) @ ((shares * up) @ loadings)
+    elif on_main[position] > allowed and clearer >= max(3, len(clearness) / 10):
         raise InputError(
             f"The anchor {anchor.unit} is too near the middle of the ranking: it would turn "
-            f"{mirrored[position]:.0%} of the draws upside down. {better}"
+            f"{mirrored[position]:.1%} of the draws upside down. {better}"
         )
     if declared and clearness[position] * anchor.sign < 0:
         raise InputError(

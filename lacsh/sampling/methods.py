@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from lacsh._kernels.gibbs import Gibbs
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.treatment import Regressors
-from lacsh.sampling.proposals import Proposals
+from lacsh.sampling.proposals import Proposals, find_modes
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
@@ -23,17 +23,17 @@ Tuning = Generator[int, None, np.ndarray]  # yields iterations done; returns the
 
 SCOUTS = 8  # chains in the collapsed sampler's warm-up, so that even a run of one chain finds every mode
 WIDEST_SPACING, FINEST_SPACING = 0.5, 1 / 32
+LARGE = 400  # units, from which nodes are costly and the posterior is close to normal
 
 
 class Method:
     """What both samplers need to start."""
 
-    default_warmup: int
     chains: list[Any]
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, default_warmup: int) -> None:
         self.problem = problem
-        self.warmup = max(problem.settings.warmup or self.default_warmup, 100)
+        self.warmup = max(problem.settings.warmup or default_warmup, 100)
         self.metrics = problem.data.metrics.to_numpy()
         self.filled = np.nan_to_num(self.metrics)
         self.spatial = problem.model.correlation != "none"
@@ -53,6 +53,10 @@ class Method:
 
     def describe(self) -> dict[str, Any]:
         return {}
+
+    def mode_axes(self, a: np.ndarray) -> np.ndarray:
+        """A row for each competing factor, given the last draws of a."""
+        return find_modes(a @ self.whitening.T)[0] @ self.whitening
 
     def stream(self, chain: int) -> np.random.SFC64:
         return np.random.SFC64(np.random.SeedSequence(self.problem.settings.seed, spawn_key=(chain,)))
@@ -74,7 +78,8 @@ class Method:
             "H": H,
             "a": a,
             "beta": np.zeros(columns),
-            "Sigma_Y": (priors.Psi + errors.T @ errors) / (units + priors.nu) + 0.1 * variance * np.outer(a, a),
+            "Sigma_Y": (priors.Psi + errors.T @ errors) / (units + priors.nu)
+            + 0.1 * variance * np.outer(a, a),
             "Y": self.filled,
             "tau2": 0.3 * variance,
             "sigma2_H": 0.3 * variance * ratio,
@@ -85,19 +90,22 @@ class Method:
 class CollapsedMethod(Method):
     """Random walks from dispersed starts on a coarse lattice, then finer lattices and fitted proposals."""
 
-    default_warmup = 500
-
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+        super().__init__(problem, 250 if len(problem.data.units) > LARGE else 500)
         self.lattice = Lattice(
             problem.model.correlation,
             self.distances,
             np.vstack([problem.design.fixed, self.filled.T]),
             np.flatnonzero(np.isnan(self.metrics).any(axis=1)),
         )
-        self.spacing = 1.0
+        self.spacing = (
+            1.0 if len(self.metrics) > LARGE else max(WIDEST_SPACING, problem.settings.spacing or 0)
+        )
+        self.lattice.set_nodes(self.lattice.grid(self.spacing))
         self.chains = [
-            Collapsed(self.stream(c), self.metrics, problem.design, problem.priors, self.spatial, self.lattice)
+            Collapsed(
+                self.stream(c), self.metrics, problem.design, problem.priors, self.spatial, self.lattice
+            )
             for c in range(max(problem.settings.chains, SCOUTS))
         ]
 
@@ -119,10 +127,12 @@ class CollapsedMethod(Method):
         while self.spatial and self._refine_lattice(rows):
             self._fit_proposals(rows)
             rows = yield from run(0.1)
-        for share in (0.16, 0.3):
-            self._fit_proposals(rows)
-            rows = yield from run(share)
         self._fit_proposals(rows)
+        rows = yield from run(0.2)
+        # Jumps begin only now: a minor mode must be mapped before the chains leave it, or none returns.
+        self._fit_proposals(rows, jumps=True)
+        later = yield from run(0.26)
+        self._fit_proposals(np.concatenate([rows, later], axis=1), jumps=True, recent=later.shape[1] * 3 // 4)
         del self.chains[self.problem.settings.chains :]
         return (yield from run(0.2))
 
@@ -149,11 +159,11 @@ class CollapsedMethod(Method):
         """Halve the spacing where the posterior lies, unless it is fine enough for log phi's spread."""
         log_phi = self._log_phi(rows)
         spread, asked = log_phi.std(axis=1).mean(), self.problem.settings.spacing
-        wanted = asked or float(np.clip(0.6 * spread, FINEST_SPACING, WIDEST_SPACING))
+        wanted = asked or float(np.clip(0.8 * spread, FINEST_SPACING, WIDEST_SPACING))
         if self.spacing <= wanted and (asked is None or self.spacing == asked):
             return False
         self.spacing = max(self.spacing / 2, asked or 0)
-        margin = 3 * log_phi.std() + 2 * self.spacing
+        margin = log_phi.std() + self.spacing
         low, high = log_phi.min() - margin, log_phi.max() + margin
         fine, coarse = self.lattice.grid(self.spacing), self.lattice.nodes
         outside = (coarse < low) | (coarse > high)
@@ -162,17 +172,21 @@ class CollapsedMethod(Method):
             chain.restore(chain.state())
         return True
 
-    def _fit_proposals(self, rows: np.ndarray) -> None:
+    def _fit_proposals(self, rows: np.ndarray, jumps: bool = False, recent: int = 0) -> None:
         a, tau2, sigma2 = (self.problem.layout.take(name, rows) for name in ("a", "tau2", "sigma2_H"))
         draws = zip(self.chains, np.ascontiguousarray(a), tau2, sigma2, self._log_phi(rows), strict=True)
         coordinates = np.array([chain.coordinates(*own) for chain, *own in draws])
-        self.use(Proposals.fit(coordinates, a, self.whitening))
+        proposals = Proposals.fit(coordinates, a, self.whitening, recent)
+        self.use(proposals if jumps else replace(proposals, swaps=proposals.swaps[:0]))
 
     def use(self, proposals: Proposals) -> None:
         self.proposals = proposals
         mixture = Mixture(proposals.weights, proposals.centres, proposals.scales)
         for chain in self.chains:
             chain.propose_from(mixture, proposals.mode_axes, proposals.shears, proposals.swaps)
+
+    def mode_axes(self, a: np.ndarray) -> np.ndarray:
+        return self.proposals.mode_axes
 
     def shared_state(self) -> dict[str, np.ndarray]:
         return asdict(self.proposals) | {"nodes": self.lattice.nodes, "spacing": np.array(self.spacing)}
@@ -191,10 +205,8 @@ class CollapsedMethod(Method):
 class GibbsMethod(Method):
     """The adaptive walk learns by itself; the chains only have to start apart, and the right way up."""
 
-    default_warmup = 2000
-
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+        super().__init__(problem, 2000)
         model = (problem.design, problem.priors, problem.model.correlation, self.distances)
         self.chains = [
             Gibbs(self.stream(c), self.metrics, *model, problem.anchor, problem.settings.repairs)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lacsh.errors import InputError
 from lacsh.model.design import Design
+from lacsh.model.shrinkage import weight_for
 from lacsh.model.space import distances_for
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.sampling.settings import Settings
@@ -70,10 +71,11 @@ class Problem:
         if priors is None:
             priors = "paper" if model.uses("lagged_metrics") else "default"
         priors = Priors(priors) if isinstance(priors, str) else priors
-        priors = priors.resolved(len(data.units), np.nanvar(data.metrics.to_numpy(), axis=0, ddof=1))
-        problem = cls(data, model, priors, _checked_anchor(anchor, data, settings), settings)
-        problem.design.check()
-        return problem
+        design, metrics = Design.of(data, model), data.metrics.to_numpy()
+        design.check()
+        weight = weight_for(metrics, design.fixed.T)
+        priors = priors.resolved(len(metrics), np.nanvar(metrics, axis=0, ddof=1), weight)
+        return cls(data, model, priors, _checked_anchor(anchor, data, settings), settings)
 
     @cached_property
     def design(self) -> Design:

@@ -33,13 +33,17 @@ class Proposals:
     swaps: np.ndarray
 
     @classmethod
-    def fit(cls, coordinates: np.ndarray, a: np.ndarray, whitening: np.ndarray) -> Proposals:
-        """From draws indexed by chain and draw. `whitening` is a root of the inverse of Psi + Y'Y."""
+    def fit(cls, coordinates: np.ndarray, a: np.ndarray, whitening: np.ndarray, recent: int = 0) -> Proposals:
+        """From draws indexed by chain and draw. `whitening` is a root of the inverse of Psi + Y'Y.
+
+        If `recent` is given, a mode that none of that many last draws is in is left out.
+        """
         directions = a @ whitening.T
         modes, mode = find_modes(directions)
-        pieces = [_pieces(coordinates[mode == k]) for k in range(len(modes))]
-        shears = [_shear(coordinates[mode == k], directions[mode == k], m) for k, m in enumerate(modes)]
-        size = len(whitening)
+        kept = np.unique(mode[:, -recent:])
+        pieces = [_pieces(coordinates[mode == k]) for k in kept]
+        shears = [_shear(coordinates[mode == k], directions[mode == k], modes[k]) for k in kept]
+        modes, size = modes[kept], len(whitening)
         swaps = np.empty((len(modes) * (len(modes) - 1) // 2, size, size))
         for swap, (one, other) in zip(swaps, combinations(modes, 2), strict=True):
             normal = (one - other) / np.linalg.norm(one - other)
@@ -61,20 +65,37 @@ def find_modes(whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while len(means) and len(found) < MOST_MODES:
         alike = np.abs(means @ means.T) > SAME_MODE
         members = alike[alike.sum(axis=1).argmax()]
-        found.append(np.linalg.eigh(means[members].T @ means[members])[1][:, -1])
+        found.append(_axis(means[members]))
         means = means[~members]
-    modes = np.array(found)
-    counts = np.bincount(np.abs(directions @ modes.T).argmax(axis=-1).ravel(), minlength=len(modes))
-    modes = modes[counts >= min(window / 2, counts.max())]
-    return modes, np.abs(directions @ modes.T).argmax(axis=-1)
+    # A window that spans a jump lies between two modes. A few steps of k-means move it onto one of them.
+    for _ in range(4 if len(found) > 1 else 0):
+        nearest = np.abs(directions @ np.transpose(found)).argmax(axis=-1)
+        counts, found = np.bincount(nearest.ravel()), []
+        for k in np.argsort(-counts):
+            axis = _axis(directions[nearest == k])
+            if not found or (counts[k] >= window / 2 and np.abs(np.array(found) @ axis).max() <= SAME_MODE):
+                found.append(axis)
+    nearest = np.abs(directions @ np.transpose(found)).argmax(axis=-1)
+    used, mode = np.unique(nearest, return_inverse=True)
+    return np.array(found)[used], mode.reshape(nearest.shape)
+
+
+def _axis(vectors: np.ndarray) -> np.ndarray:
+    """The unit vector that these rows lie along, whatever their signs."""
+    return np.linalg.eigh(vectors.T @ vectors)[1][:, -1]
 
 
 def _shear(x: np.ndarray, directions: np.ndarray, mode: np.ndarray) -> np.ndarray:
     """The regression of the direction's slant from `mode` on x, with chance correlations shrunk away."""
-    length, size = directions.shape
-    slant = directions / (directions @ mode)[:, None]
+    near = np.abs(directions @ mode) > np.linalg.norm(directions, axis=1) / 2  # the others' slant is wild
+    x, slant = x[near], directions[near] / (directions[near] @ mode)[:, None]
+    length, size = slant.shape
+    if length <= 8 * size:
+        return np.zeros((x.shape[1], size))
     x, slant = x - x.mean(axis=0), slant - slant.mean(axis=0)
-    x_root, slant_root = (np.linalg.cholesky(v.T @ v + 1e-9 * np.eye(v.shape[1])) for v in (x, slant))
+    x_root, slant_root = (
+        np.linalg.cholesky(v.T @ v + 1e-6 * length * np.eye(v.shape[1])) for v in (x, slant)
+    )
     cross = np.linalg.solve(x_root, np.linalg.solve(slant_root, slant.T @ x).T)
     left, correlations, right = np.linalg.svd(cross, full_matrices=False)
     chance = 8 * size / length  # about four draws count as one, and it is the largest of a few

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 16
 MEMORY_LEFT = 0.1  # the autocorrelation that the sweeps after a propensity draw may leave
+NEVER_ACCEPTED = 0.06  # and the chance that they leave the variances where they were
 
 
 class Sampler:
-    """A context manager. The draws depend on the problem alone: not on `jobs`, nor on how they are asked for."""
+    """A context manager. The draws depend on the problem alone, not on `jobs` or how they are asked for."""
 
     def __init__(self, problem: Problem, jobs: int | None = None) -> None:
         self.problem = problem
@@ -50,14 +51,15 @@ class Sampler:
         except StopIteration as finished:
             rows = finished.value
         H, a = (self.problem.layout.take(name, rows) for name in ("H", "a"))
-        anchor, mirrored = settle_anchor(self.problem, H, a, self.method.whitening)
+        anchor, mirrored = settle_anchor(self.problem, np.vstack(H), np.vstack(a), self.method.mode_axes(a))
         walks = [chain.walk for chain in self.method.chains]
+        acceptance = sum(walk.accepted for walk in walks) / max(sum(walk.proposed for walk in walks), 1)
         self.tuning = {
             "anchor": anchor,
             "mirrored": mirrored,
             "warmup": done,
-            "sweeps": self._sweeps(rows),
-            "acceptance": sum(walk.accepted for walk in walks) / sum(walk.proposed for walk in walks),
+            "sweeps": self._sweeps(rows, acceptance),
+            "acceptance": acceptance,
             **self.method.describe(),
         }
         for walk in walks:  # the paper's sampler adapts for ever, ever more slowly
@@ -89,7 +91,7 @@ class Sampler:
             chain.sweeps, chain.anchor = self.tuning["sweeps"], self.tuning["anchor"]
             chain.reflect_to = -1 if anchor is None else anchor.sign if anchor.kind == "sign" else 0
 
-    def _sweeps(self, rows: np.ndarray) -> int:
+    def _sweeps(self, rows: np.ndarray, acceptance: float) -> int:
         """Enough for the chain to forget the last propensity score, judged by single sweeps' draws."""
         settings, take = self.problem.settings, self.problem.layout.take
         if settings.sweeps:
@@ -107,6 +109,10 @@ class Sampler:
         # Less two standard errors, since the largest of many estimates would otherwise be mostly noise.
         memory = (lagged.mean(axis=(0, 1)) / x.var(axis=(0, 1))).max() - 2 / np.sqrt(lagged[..., 0].size)
         needed = FEWEST_SWEEPS * np.log(MEMORY_LEFT) / np.log(np.clip(memory, 1e-3, 0.99))
+        # Where a new propensity score moves the posterior far, the variances' proposals are rejected more.
+        needed = max(needed, np.log(NEVER_ACCEPTED) / np.log1p(-np.clip(acceptance, 0.01, 0.99)))
+        # The fewer the units, the less certain their propensity scores, and the cheaper a sweep.
+        needed = max(needed, min(8, 360 / len(self.problem.data.units)))
         return int(np.clip(np.round(needed), FEWEST_SWEEPS, MOST_SWEEPS))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.errors import listing
+from lacsh.sampling.anchoring import MOST_MIRRORED
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import interval
 
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from lacsh.model.spec import Model
 
 MOST_RHAT, LEAST_ESS = 1.01, 400
-MOST_MIRRORED = 0.005
 LEAST_AGREEMENT = 0.8  # between the index and the first principal component
 
 

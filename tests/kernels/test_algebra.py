@@ -30,7 +30,9 @@ def test_decay_is_the_exponential():
 @pytest.mark.parametrize("ratio", [0, 1e-12, 2.5, 1e15])
 def test_shrinkage_does_not_overflow(ratio):
     values, weights = rng.random(2048), np.empty(2048)
-    assert vector._test_shrink(values, ratio, weights) == pytest.approx(np.log1p(ratio * values).sum(), abs=1e-9)
+    assert vector._test_shrink(values, ratio, weights) == pytest.approx(
+        np.log1p(ratio * values).sum(), abs=1e-9
+    )
     assert_allclose(weights, 1 / (1 + ratio * values))
 
 

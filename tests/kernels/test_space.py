@@ -23,7 +23,9 @@ def test_correlation_is_the_matern_function(name):
     assert_allclose([kernel._test_semivariance(name, one, 1.7) for one in d], 1 - expected, atol=1e-12)
 
 
-@pytest.mark.parametrize(("name", "limit"), [("exponential", 1e-20), ("matern32", 1.5e-40), ("matern52", 5e-40 / 6)])
+@pytest.mark.parametrize(
+    ("name", "limit"), [("exponential", 1e-20), ("matern32", 1.5e-40), ("matern52", 5e-40 / 6)]
+)
 def test_semivariance_survives_a_long_range(name, limit):
     assert kernel._test_semivariance(name, 1, 1e20) == pytest.approx(limit, rel=1e-12, abs=0)
 

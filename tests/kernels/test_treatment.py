@@ -16,7 +16,9 @@ def test_x_holds_the_normal_density_of_the_treatment(terms):
     gamma, fixed = rng.normal(size=4), np.array([np.ones(25), T])
     R = stats.norm.pdf(T, gamma @ Z, np.sqrt(0.3))
     expected = np.column_stack([*fixed, *([R, R**2, T * R][term] for term in terms)])
-    np.testing.assert_allclose(Regressors(Design([], fixed, terms, T, Z)).matrix(gamma, 0.3), expected, atol=1e-14)
+    np.testing.assert_allclose(
+        Regressors(Design([], fixed, terms, T, Z)).matrix(gamma, 0.3), expected, atol=1e-14
+    )
 
 
 def test_under_vague_priors_the_draws_are_those_of_least_squares():

@@ -56,9 +56,13 @@ named = lacsh.Model.named
 HIGH = lacsh.Anchor(4, "high")
 CASES = {
     "collapsed quadratic": Case("collapsed", named("quadratic")),
-    "collapsed linear matern32 missing high": Case("collapsed", named("linear", "matern32"), HIGH, missing=True),
+    "collapsed linear matern32 missing high": Case(
+        "collapsed", named("linear", "matern32"), HIGH, missing=True
+    ),
     "collapsed base lhfi missing": Case("collapsed", named("base_lhfi"), missing=True),
-    "collapsed index matern52 plane jumps": Case("collapsed", named("index", "matern52"), places="plane", jumps=True),
+    "collapsed index matern52 plane jumps": Case(
+        "collapsed", named("index", "matern52"), places="plane", jumps=True
+    ),
     "collapsed subset distances plateaus": Case(
         "collapsed", lacsh.Model(("T", "R")), places="distances", priors=replace(PRIORS, log_phi_variance=25)
     ),
@@ -94,7 +98,9 @@ def largest_z(starts, ends):
 
 def make_problem(case):
     size = 6 if case.missing else 3  # so that one unit may miss two
-    data = lacsh.simulate(UNITS, size, 1, model=replace(case.model, correlation="none"), standardize=False).data
+    data = lacsh.simulate(
+        UNITS, size, 1, model=replace(case.model, correlation="none"), standardize=False
+    ).data
     if case.missing:
         metrics = data.metrics.copy()
         metrics.iloc[[1, 2, 6], 0] = metrics.iloc[[1, 7], 2] = np.nan
@@ -118,13 +124,15 @@ def tuned_method(problem, case):
     if case.jumps:
         whitened = (np.eye(3) + 0.2)[:, None] + 0.05 * rng.standard_normal((3, 200, 3))
         a = whitened @ np.linalg.inv(method.whitening).T
-        coordinates = rng.normal([-4.5, -0.5, 1.2], [0.6, 1.3, 1], (3, 200, 3)) + 0.3 * np.arange(3)[:, None, None]
+        coordinates = (
+            rng.normal([-4.5, -0.5, 1.2], [0.6, 1.3, 1], (3, 200, 3)) + 0.3 * np.arange(3)[:, None, None]
+        )
         coordinates[..., 1] += 20 * (whitened - whitened.mean(axis=1, keepdims=True))[..., 1]  # to be sheared
         method.use(Proposals.fit(coordinates, a, method.whitening))
         assert len(method.proposals.swaps) == 3 and np.abs(method.proposals.shears).max() > 0.01
     chain = method.chains[0]
     chain.walk.learning = chain.draws_propensity = False
-    chain.sweeps, chain.anchor = 2, case.anchor.unit
+    chain.sweeps, chain.anchor = 8 if case.jumps else 2, case.anchor.unit
     chain.reflect_to = case.anchor.sign if case.anchor.kind == "sign" else 0
     return method
 
@@ -135,7 +143,13 @@ def statistics(state, X, distances, case):
     whitened = np.linalg.solve(Sigma, errors.T)
     logs = np.log([state["sigma2_H"], state["phi"] if distances is not None else state["sigma2_H"]])
     own = [H[case.anchor.unit], H[5], *a, *beta[:2], beta[-1], *logs, *errors[[1, 7], [0, 2]], Sigma[0, 1]]
-    pairs = [residual[0] * residual[1], residual @ residual, residual.var(), a @ a * (H @ H), a @ whitened @ H]
+    pairs = [
+        residual[0] * residual[1],
+        residual @ residual,
+        residual.var(),
+        a @ a * (H @ H),
+        a @ whitened @ H,
+    ]
     spread = [np.log(np.linalg.det(Sigma)), a @ np.linalg.solve(Sigma, a), np.sum(whitened * errors.T)]
     centred = np.subtract(logs, [PRIORS.log_sigma2_H_mean, PRIORS.log_phi_mean])
     return [*own, *np.square(own), *pairs, *spread, *np.square(centred), *np.diag(Sigma)]
@@ -153,7 +167,11 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
     rows, starts, ends = np.empty((1, layout.width)), [], []
     for _ in range(REPLICATIONS):
         state = draw_parameters(rng, problem.priors, gaps.shape[1], X.shape[1], 1)
-        omega = None if distances is None else correlation(case.model.correlation or "exponential", distances, state["phi"])
+        omega = (
+            None
+            if distances is None
+            else correlation(case.model.correlation or "exponential", distances, state["phi"])
+        )
         state = draw_health(rng, state, X @ state["beta"], omega, case.anchor, case.anchor.unit)
         for cycle in range(CYCLES):
             state["Y"] = draw_metrics(rng, state)
@@ -167,7 +185,9 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
                 chain.restore(full)
             else:
                 columns = np.vstack([problem.design.fixed, np.where(gaps, 0, state["Y"]).T])
-                lattice = Lattice(problem.model.correlation, distances, columns, np.flatnonzero(gaps.any(axis=1)))
+                lattice = Lattice(
+                    problem.model.correlation, distances, columns, np.flatnonzero(gaps.any(axis=1))
+                )
                 lattice.set_nodes(lattice.grid(0.5))
                 chain.restore(full, lattice)
             chain.advance(rows, ITERATIONS)
@@ -189,7 +209,10 @@ def test_the_joint_distribution_is_kept(name):
     ("name", "wrong"),
     [
         ("collapsed quadratic", {"nu": PRIORS.nu + 2}),  # Sigma_Y's degrees of freedom miscounted
-        ("gibbs linear matern32 missing high", {"a_variance": 1 / PRIORS.a_variance}),  # the misprint of step 2
+        (
+            "gibbs linear matern32 missing high",
+            {"a_variance": 1 / PRIORS.a_variance},
+        ),  # the misprint of step 2
     ],
 )
 def test_a_step_with_a_wrong_constant_fails(name, wrong):

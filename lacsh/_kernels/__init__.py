@@ -1,0 +1,1 @@
+"""The compiled kernels. Their sources are in src/."""

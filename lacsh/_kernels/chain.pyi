@@ -1,0 +1,19 @@
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lacsh._kernels.adaptive import Adaptive
+from lacsh._kernels.treatment import Propensity
+
+class Chain:
+    bit_generator: np.random.BitGenerator
+    propensity: Propensity | None
+    walk: Adaptive
+    sweeps: int
+    anchor: int
+    reflect_to: float
+    draws_propensity: bool
+    def advance(self, rows: np.ndarray, thin: int = ...) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+    def restore(self, state: Mapping[str, Any]) -> None: ...

@@ -1,0 +1,30 @@
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lacsh._kernels.chain import Chain
+from lacsh._kernels.lattice import Lattice
+from lacsh._kernels.mixture import Mixture
+from lacsh.model.design import Design
+from lacsh.model.spec import Priors
+
+class Collapsed(Chain):
+    alternations: int
+    jumps: float
+    def __init__(
+        self,
+        bit_generator: np.random.BitGenerator,
+        metrics: np.ndarray,
+        design: Design,
+        priors: Priors,
+        spatial: bool,
+        lattice: Lattice,
+    ) -> None: ...
+    def propose_from(
+        self, mixture: Mixture, mode_axes: np.ndarray, shears: np.ndarray, swaps: np.ndarray
+    ) -> None: ...
+    def coordinates(
+        self, a: np.ndarray, tau2: np.ndarray, sigma2: np.ndarray, log_phi: np.ndarray
+    ) -> np.ndarray: ...
+    def restore(self, state: Mapping[str, Any], lattice: Lattice | None = ...) -> None: ...

@@ -1,0 +1,6 @@
+import numpy as np
+
+def draw_normal_above(bit_generator: np.random.BitGenerator, bound: float) -> float: ...
+def draw_inverse_wishart(
+    bit_generator: np.random.BitGenerator, df: float, scale: np.ndarray
+) -> np.ndarray: ...

@@ -1,0 +1,59 @@
+"""The default prior keeps H the metrics' common factor, where the paper's lets Sigma_Y absorb it."""
+
+import numpy as np
+import pytest
+from support import needs_paper, paper_table
+
+import lacsh
+
+SHORT = {"chains": 2, "draws": 400}
+
+
+def agreement(data, target, priors):
+    """The size of the correlation between the index and `target`, draw by draw and then averaged."""
+    H = lacsh.fit(data, priors=priors, **SHORT).draws["H"].reshape(-1, len(target))
+    return np.abs(np.corrcoef(H, target)[-1, :-1]).mean()
+
+
+@pytest.mark.parametrize("source", ["example", pytest.param("paper", marks=needs_paper)])
+@pytest.mark.parametrize("treated", [False, True])
+def test_on_real_metrics_the_index_follows_the_first_principal_component(source, treated):
+    if source == "paper":
+        metrics, odd = paper_table("ready/metrics"), "women_in_parliament"
+    else:
+        metrics = lacsh.datasets.world_health(complete=True).metrics
+        odd = metrics.corr().abs().mean().idxmin()
+    metrics = metrics.reset_index(drop=True)  # no longer countries, so no space
+    treatment = metrics[odd] + 0.3 * np.random.default_rng(0).standard_normal(len(metrics))
+    data = lacsh.Data(metrics, treatment if treated else None, lower_is_better=[])
+    component = np.linalg.svd(data.metrics.to_numpy(), full_matrices=False)[0][:, 0]
+    index = lacsh.fit(data, **SHORT).ranking()["score"].loc[data.units]
+    assert abs(np.corrcoef(index, component)[0, 1]) > 0.95
+    assert agreement(data, component, "paper") < 0.6
+
+
+def test_sixty_metrics_recover_the_true_index():
+    study = lacsh.simulate(120, 60)
+    index = lacsh.fit(study.data, anchor=study.anchor, **SHORT).ranking()["score"]
+    assert index.corr(study.score) > 0.98
+
+
+def test_intervals_for_the_index_hold_the_truth_nine_times_in_ten():
+    held = []
+    for seed in range(40):
+        study = lacsh.simulate(120, 15, seed=seed)
+        ranking = lacsh.fit(study.data, anchor=study.anchor, chains=1, draws=400, warmup=200).ranking()
+        held.append(
+            study.score.loc[ranking.index].between(ranking["score_low"], ranking["score_high"]).mean()
+        )
+    assert 0.86 < np.mean(held) < 0.96
+
+
+def test_the_usual_pull_alone_would_follow_a_metric_that_is_tied_to_the_treatment():
+    metrics = lacsh.simulate(120, 8).data.metrics.copy()
+    metrics["odd"], noise = np.random.default_rng(0).standard_normal((2, 120))
+    data = lacsh.Data(metrics, metrics["odd"] + 0.3 * noise, lower_is_better=[])
+    common = metrics.drop(columns="odd").mean(axis=1)
+    assert agreement(data, common, lacsh.Priors(nu=9 + 1 + 60, Psi=30)) < 0.3
+    assert agreement(data, common, "default") > 0.85
+    assert lacsh.fit(data.replace(treatment=common + noise), **SHORT).priors.nu == 9 + 1 + 60

@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from support import identified, monte_carlo_errors_apart
+
+import lacsh
+from lacsh._kernels.lattice import Lattice
+from lacsh.sampling import methods
+from lacsh.sampling.problem import Problem
+from lacsh.sampling.sampler import Sampler
+
+SHORT = {"chains": 2, "draws": 200}
+STUDY = lacsh.simulate(60, 6, seed=3)
+ORDER = STUDY.score.sort_values().index
+DECLARED = STUDY.data.replace(lower_is_better=[])
+
+
+def agrees_with_truth(fit):
+    return fit.ranking()["score"].corr(STUDY.score) > 0.85
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+@pytest.mark.parametrize("anchor", [ORDER[0], lacsh.Anchor(ORDER[-1], "high"), None])
+def test_a_low_a_high_or_a_picked_anchor_turns_the_ranking_the_right_way_up(sampler, anchor):
+    fit = lacsh.fit(DECLARED, anchor=anchor, sampler=sampler, **SHORT)
+    assert agrees_with_truth(fit)
+    assert (fit.anchor.sign * fit.draws["H"][..., fit.tuning["anchor"]] > 0).all()
+    assert anchor is not None or fit.anchor.unit in ORDER[:5]
+
+
+@pytest.mark.parametrize("repairs", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "given"), [("truncated", {}), ("soft", {"value": -2, "variance": 0.01}), ("hard", {"value": -2})]
+)
+def test_the_gibbs_samplers_own_anchors(kind, given, repairs):
+    anchor = lacsh.Anchor(ORDER[0], kind=kind, **given)
+    fit = lacsh.fit(STUDY.data, anchor=anchor, sampler="gibbs", repairs=repairs, **SHORT)
+    own = fit.draws["H"][..., fit.tuning["anchor"]]
+    assert agrees_with_truth(fit)
+    assert (own < 0).all()
+    assert kind == "truncated" or np.abs(own + 2).max() <= (0.5 if kind == "soft" else 0)
+    with pytest.raises(lacsh.InputError, match="needs sampler='gibbs'"):
+        lacsh.fit(STUDY.data, anchor=anchor)
+
+
+def test_mostly_bad_metrics_are_ranked_by_their_declared_directions():
+    metrics = STUDY.data.inputs["metrics"] * [-1, -1, -1, -1, -1, 1]
+    assert agrees_with_truth(
+        lacsh.fit(STUDY.data.replace(metrics=metrics, lower_is_better=metrics.columns[:5]), **SHORT)
+    )
+    assert agrees_with_truth(lacsh.fit(STUDY.data.replace(metrics=metrics), anchor=ORDER[0], **SHORT))
+    with pytest.raises(lacsh.InputError, match="which way is up"):
+        lacsh.fit(STUDY.data.replace(metrics=metrics))
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+def test_an_anchor_in_the_middle_is_refused_and_better_ones_are_named(sampler):
+    middle = DECLARED.metrics.mean(axis=1).abs().idxmin()
+    with pytest.raises(lacsh.InputError, match="middle of the ranking") as refusal:
+        lacsh.fit(DECLARED, anchor=middle, sampler=sampler)
+    better = str(refusal.value).split("Clearly low units are ")[1].rstrip(".").split(", ")
+    assert set(map(int, better)) < set(ORDER[:8])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"anchor": ORDER[-1]}, {"anchor": lacsh.Anchor(ORDER[-1], kind="hard", value=-2), "sampler": "gibbs"}],
+)
+def test_an_anchor_that_contradicts_the_directions_is_refused(options):
+    with pytest.raises(lacsh.InputError, match=r"declared directions.*Clearly low units are"):
+        lacsh.fit(DECLARED, **options)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "quadratic",
+        lacsh.Model.named("linear", "matern32"),
+        lacsh.Model(("T", "covariates"), "none"),
+        lacsh.Model.named("index", "matern52"),
+    ],
+    ids=str,
+)
+def test_the_two_samplers_agree_on_simulated_data(model):
+    study = lacsh.simulate(40, 6, 2, model=model, missing=0.05, seed=5)
+    priors = lacsh.Priors(log_phi_mean=0.5, log_phi_variance=0.2, log_sigma2_H_variance=4)
+    options = {"anchor": study.anchor, "model": model, "priors": priors, "sweeps": 6}
+    fits = [lacsh.fit(study.data, sampler=sampler, **options) for sampler in ("gibbs", "collapsed")]
+    one, other = (identified(fit) | {"missing": fit.draws["missing"], "a": fit.draws["a"]} for fit in fits)
+    for name in one:
+        if one[name].size:
+            assert monte_carlo_errors_apart(one[name], other[name]).max() < 4.5, name
+            assert monte_carlo_errors_apart(one[name] ** 2, other[name] ** 2).max() < 4.5, name
+
+
+def two_factors(strength=0.7):
+    """Four metrics follow the map and four the treatment, about equally well."""
+    rng = np.random.default_rng(0)
+    places, T = rng.uniform(0, 8000, (100, 2)), rng.normal(size=100)
+    spatial = np.linalg.cholesky(np.exp(-cdist(places, places) / 4000)) @ rng.normal(size=100)
+    treated = strength * T + 0.6 * rng.normal(size=100)
+    factors = np.column_stack([(spatial - spatial.mean()) / spatial.std(), treated / treated.std()])
+    factors[0] = -2.5
+    metrics = pd.DataFrame(np.repeat(factors, 4, axis=1) + 0.5 * rng.normal(size=(100, 8))).add_prefix("m")
+    covariates = pd.DataFrame({"z": rng.normal(size=100)})
+    return lacsh.Data(metrics, pd.Series(T), covariates, coordinates=pd.DataFrame(places, columns=["x", "y"]))
+
+
+def follows_the_map(a):
+    return (np.abs(a[..., :4]).sum(axis=-1) > np.abs(a[..., 4:]).sum(axis=-1))[..., None].astype(float)
+
+
+def test_competing_factors_get_the_weight_that_a_long_run_without_jumps_gives_them():
+    fit = lacsh.fit(two_factors(), anchor=0, sweeps=16)
+    assert fit.tuning["modes"] > 1
+    assert fit.converged
+    assert any("two competing factors" in warning for warning in fit.warnings)
+    with Sampler(fit.problem) as sampler:
+        list(sampler.warm_up())
+        for chain in sampler.method.chains:
+            chain.propose_from(None, None, None, None)
+        rows = np.empty((4, 8000, fit.problem.layout.width))
+        sampler.advance(rows)
+    walked = follows_the_map(fit.problem.layout.take("a", rows))
+    assert 0.1 < walked.mean() < 0.9
+    assert monte_carlo_errors_apart(follows_the_map(fit.draws["a"]), walked) < 4.5
+
+
+def test_a_lattice_too_large_to_keep_gives_the_same_draws(monkeypatch):
+    kept = lacsh.fit(STUDY.data, anchor=ORDER[0], **SHORT)
+    monkeypatch.setattr(methods, "Lattice", lambda *arguments: Lattice(*arguments, budget=0))
+    evicted = lacsh.fit(STUDY.data, anchor=ORDER[0], **SHORT)
+    assert len(evicted.tuning["nodes"]) > 16
+    assert np.array_equal(kept.draws["H"], evicted.draws["H"])
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_restored_sampler_goes_on_bit_for_bit(sampler, missing):
+    study = lacsh.simulate(30, 6, missing=missing)
+    problem = lacsh.fit(study.data, anchor=study.anchor, sampler=sampler, draws=1).problem
+    whole, rest = np.empty((2, 4, 20, problem.layout.width))
+    with Sampler(problem) as first, Sampler(problem, jobs=1) as second:
+        list(first.warm_up())
+        first.advance(whole[:, :7])
+        second.restore(first.state())
+        first.advance(whole[:, 7:])
+        second.advance(rest[:, 7:])
+    assert np.array_equal(whole[:, 7:], rest[:, 7:])
+    assert not np.array_equal(whole[0], whole[1])
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+@pytest.mark.parametrize(("units", "metrics", "covariates"), [(15, 2, 1), (8, 3, 0), (12, 30, 1)])
+def test_the_smallest_shapes_give_finite_draws(units, metrics, covariates, sampler):
+    data = lacsh.simulate(units, metrics, covariates).data.replace(lower_is_better=[])
+    fit = lacsh.fit(data, sampler=sampler, **SHORT)
+    assert all(np.isfinite(x).all() for x in fit.draws.values())
+    assert sorted(fit.ranking()["position"]) == list(range(1, units + 1))
+
+
+def test_more_coefficients_than_units_are_refused():
+    data = lacsh.simulate(6, 3, 0, model="linear").data
+    with pytest.raises(lacsh.InputError, match="6 coefficients but only 6 units"):
+        Problem.build(data, anchor=0)
+
+
+@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+def test_distances_that_give_no_valid_correlation_are_refused(sampler):
+    sides = np.arange(60) % 2  # each unit is next to all on the other side, and far from its own
+    distances = pd.DataFrame(np.where(sides == sides[:, None], 5000.0, 100.0) * (1 - np.eye(60)))
+    with pytest.raises(lacsh.InputError, match="no valid exponential correlation"):
+        lacsh.fit(STUDY.data.replace(coordinates=None, distances=distances), anchor=0, sampler=sampler)
+
+
+def test_distances_rounded_to_a_kilometre_give_the_same_ranking_as_coordinates():
+    distances = pd.DataFrame(np.round(1000 * STUDY.data.distance_matrix()))
+    fits = [
+        lacsh.fit(data, anchor=ORDER[0])
+        for data in (STUDY.data, STUDY.data.replace(coordinates=None, distances=distances))
+    ]
+    assert monte_carlo_errors_apart(*(identified(fit)["score"] for fit in fits)).max() < 4.5
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_minor_factor_keeps_its_few_per_cent_even_with_one_chain(seed):
+    fit = lacsh.fit(two_factors(strength=0.68), anchor=0, chains=1, draws=4000, seed=seed)
+    assert 0.02 < 1 - follows_the_map(fit.draws["a"]).mean() < 0.08
