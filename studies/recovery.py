@@ -12,6 +12,7 @@ import pandas as pd
 from harness import frame, short_sample
 
 import lacsh
+from lacsh.model.shrinkage import usual_weight
 from lacsh.summaries.ranking import Scores
 from lacsh.validation.replications import Record, Runner
 
@@ -33,19 +34,15 @@ CASES = [
 ]  # fmt: skip
 
 
-def _shrunk(weight: Callable[[int, int], float], target: Callable[[np.ndarray], np.ndarray]) -> Callable:
-    """A prior worth `weight(N, P)` units, centred on the noise variances `target(correlations)`."""
+def _shrunk(target: Callable[[np.ndarray], np.ndarray]) -> Callable[[lacsh.Data], lacsh.Priors]:
+    """A prior of the default's usual weight, centred on the noise variances `target(correlations)`."""
 
     def priors(data: lacsh.Data) -> lacsh.Priors:
         units, size = data.metrics.shape
-        m = weight(units, size)
+        m = usual_weight(units, size)
         return lacsh.Priors(nu=size + 1 + m, Psi=m * target(data.metrics.corr().to_numpy()))
 
     return priors
-
-
-def _usual(units: int, size: int) -> float:
-    return max(units / 2, 2 * size)
 
 
 def _half(correlations: np.ndarray) -> np.ndarray:
@@ -53,7 +50,7 @@ def _half(correlations: np.ndarray) -> np.ndarray:
 
 
 def _pooled(correlations: np.ndarray) -> np.ndarray:
-    """The one noise variance that the first principal component leaves."""
+    """The one noise variance that the first principal component leaves, without the default's cap."""
     return np.full(len(correlations), np.linalg.eigvalsh(correlations)[:-1].mean())
 
 
@@ -68,10 +65,10 @@ def _own(correlations: np.ndarray) -> np.ndarray:
 
 PRIORS = {
     "default": lambda data: "default",
+    "half noise": _shrunk(_half),
+    "uncapped": _shrunk(_pooled),
+    "each metric's own": _shrunk(_own),
     "paper": lambda data: "paper",
-    "heavier": _shrunk(lambda units, size: 4 * _usual(units, size), _half),
-    "pooled": _shrunk(_usual, _pooled),
-    "own": _shrunk(_usual, _own),
 }
 
 

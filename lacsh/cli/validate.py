@@ -29,6 +29,7 @@ def validate(
     findings join the report. The same command again continues where it stopped.
     """
     import lacsh
+    from lacsh.sampling.store import locate
 
     fit = lacsh.load(folder)
     found = lacsh.validate(fit, only, replications=replications, seed=seed, jobs=jobs, scheduler=scheduler)
@@ -41,4 +42,4 @@ def validate(
         for sentence in rest:
             say(sentence)
         say()
-    say(f"Wrote the tables and figures into {fit.report(fit.path)}.", "bold")
+    say(f"Wrote the tables and figures into {fit.report(locate(folder))}.", "bold")

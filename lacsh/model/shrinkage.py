@@ -1,33 +1,51 @@
 """How hard the default prior pulls Sigma_Y toward a diagonal.
 
 A free Sigma_Y can absorb the metrics' common factor, and H then becomes whichever mix of metrics X predicts
-best. The prior counts as m observations of independent errors, each with half its metric's variance.
+best. The prior counts as m observations of independent errors, each with the same share of its metric's
+variance: the share that the first principal component leaves.
 """
 
 import numpy as np
 
 SAME_INDEX = 0.8  # the correlation with the first principal component above which a mix is no rival
 MARGIN = 10.0  # in log posterior, by which the common factor must beat a rival
+# Above this range the index of a few units dissolves into noise. Below it, Psi would be all but singular.
+LEAST_NOISE, MOST_NOISE = 2**-5, 2**-0.5
+
+
+def noise_share(metrics: np.ndarray) -> float:
+    """The mean of the correlation matrix's eigenvalues after the first, to the nearest quarter of an octave.
+
+    The rounding makes it the same on every machine, and for the units in any order.
+    """
+    Y, known = _standardised(metrics), np.isfinite(metrics).astype(float)
+    values = np.linalg.eigvalsh(Y.T @ Y / np.maximum(known.T @ known - 1, 1))
+    return 2 ** (round(4 * np.log2(np.clip(values[:-1].mean(), LEAST_NOISE, MOST_NOISE))) / 4)
+
+
+def _standardised(metrics: np.ndarray) -> np.ndarray:
+    return np.nan_to_num((metrics - np.nanmean(metrics, axis=0)) / np.nanstd(metrics, axis=0, ddof=1))
 
 
 def usual_weight(units: int, metrics: int) -> float:
     return max(units / 2, 2 * metrics)
 
 
-def weight_for(metrics: np.ndarray, X: np.ndarray) -> float:
+def weight_for(metrics: np.ndarray, X: np.ndarray, noise: float) -> float:
     """The usual m, unless X is tied to an odd metric so closely that it takes two to eight times as much.
 
     If even that would not do, the rival is a second factor of like strength, and the usual m stays.
     """
-    Y = np.nan_to_num((metrics - np.nanmean(metrics, axis=0)) / np.nanstd(metrics, axis=0, ddof=1))
+    Y = _standardised(metrics)
     residuals = Y - X @ np.linalg.lstsq(X, Y)[0]
     usual = usual_weight(*Y.shape)
-    return next((m for m in usual * 2.0 ** np.arange(4) if _common_factor_wins(Y, residuals, m)), usual)
+    weights = usual * 2.0 ** np.arange(4)
+    return next((m for m in weights if _common_factor_wins(Y, residuals, m, noise)), usual)
 
 
-def _common_factor_wins(Y: np.ndarray, residuals: np.ndarray, m: float) -> bool:
+def _common_factor_wins(Y: np.ndarray, residuals: np.ndarray, m: float, noise: float) -> bool:
     units, size = Y.shape
-    nu, Psi, squares, unexplained = size + 1 + m, m / 2 * np.eye(size), Y.T @ Y, residuals.T @ residuals
+    nu, Psi, squares, unexplained = size + 1 + m, m * noise * np.eye(size), Y.T @ Y, residuals.T @ residuals
 
     def log_posterior(w: np.ndarray) -> float:
         """Of the composite Y w, without space, at the best tau2 and sigma2_H >= 0."""

@@ -121,14 +121,16 @@ class Priors:
         if self.nu is not None:
             _check_number("nu", self.nu, positive=True)
 
-    def resolved(self, n_units: int, variances: np.ndarray, weight: float | None = None) -> Priors:
+    def resolved(
+        self, n_units: int, variances: np.ndarray, weight: float | None = None, noise: float = 0.5
+    ) -> Priors:
         """These priors with nu and a full Psi, for metrics with the given variances (see shrinkage.py)."""
         size = len(variances)
         if self.family == "paper":
             nu, diagonal = size + 2.0, np.ones(size)
         else:
             weight = weight or usual_weight(n_units, size)
-            nu, diagonal = size + 1 + weight, weight / 2 * variances
+            nu, diagonal = size + 1 + weight, weight * noise * variances
         nu = nu if self.nu is None else self.nu
         Psi = diagonal if self.Psi is None else np.asarray(self.Psi)
         if Psi.shape not in ((), (size,), (size, size)):

@@ -12,7 +12,7 @@ import numpy as np
 
 from lacsh.errors import InputError
 from lacsh.model.design import Design
-from lacsh.model.shrinkage import weight_for
+from lacsh.model.shrinkage import noise_share, weight_for
 from lacsh.model.space import distances_for
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.sampling.settings import Settings
@@ -73,8 +73,9 @@ class Problem:
         priors = Priors(priors) if isinstance(priors, str) else priors
         design, metrics = Design.of(data, model), data.metrics.to_numpy()
         design.check()
-        weight = weight_for(metrics, design.fixed.T)
-        priors = priors.resolved(len(metrics), np.nanvar(metrics, axis=0, ddof=1), weight)
+        noise = noise_share(metrics)
+        weight = weight_for(metrics, design.fixed.T, noise)
+        priors = priors.resolved(len(metrics), np.nanvar(metrics, axis=0, ddof=1), weight, noise)
         return cls(data, model, priors, _checked_anchor(anchor, data, settings), settings)
 
     @cached_property

@@ -32,7 +32,7 @@ def replicate(refit: Refit, seed: int) -> Record:
 
 
 def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
-    used = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
+    used: Record = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
     changes = {}
     if fit.problem.design.propensity_terms:
         sweeps = used["sweeps"]
@@ -68,10 +68,10 @@ def _sentences(table: pd.DataFrame, converged: bool) -> list[str]:
     if not table["same"].all():
         remedy = "Fit again with them." if converged else "This fit has not converged, so sample more first."
         verdict = f"Finer numerical settings change the answer. {remedy}"
-    worst = table.loc[table["errors"].idxmax()]
+    worst = table.iloc[table["errors"].argmax()]
     return [
         verdict,
         f"Over the means and sds of {worst['quantities']} quantities, the largest difference was "
-        f"{worst['errors']:.1f} Monte Carlo errors, for {worst['quantity']}; up to {agreement.SAME} counts as "
-        f"the same. No mean moved by more than {table['shift'].max():.2f} of its posterior sd.",
+        f"{worst['errors']:.1f} Monte Carlo errors, for {worst['quantity']}; up to {agreement.SAME} counts "
+        f"as the same. No mean moved by more than {table['shift'].max():.2f} of its posterior sd.",
     ]

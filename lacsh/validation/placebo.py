@@ -32,7 +32,7 @@ def with_placebo(data: Data, rng: np.random.Generator) -> Data:
     predictors = np.column_stack([np.ones(units), *past])
     coefficients, _, rank, _ = np.linalg.lstsq(predictors, data.treatment.to_numpy())
     expected = predictors @ coefficients
-    residuals = (data.treatment.to_numpy() - expected) * np.sqrt(units / max(units - rank, 1))
+    residuals = (data.treatment.to_numpy() - expected) * np.sqrt(units / max(units - int(rank), 1))
     inputs = data.inputs
     # Both doses are now on the model's scale, so the treatment's transform and codes no longer apply.
     options = {
@@ -96,10 +96,11 @@ def _sentences(table: pd.DataFrame) -> list[str]:
     confounded = " Do not read it as an effect on these data." if paper["too_often"] else ""
     return [
         verdict,
-        f"Its {LEVEL:.0%} interval excluded zero for {adjusted['claims']} of {adjusted['placebos']} placebos, "
-        f"where {1 - LEVEL:.0%} is expected. {adjusted['as_large']:.0%} of them showed an effect as large as the "
-        f"real dose's, {adjusted['real_effect']:z.2f} index units.",
-        f"The paper's curve claimed an effect for {paper['claims']} of them, of {paper['placebo_effect']:z.2f} "
-        f"on average beside the real dose's {paper['real_effect']:z.2f}.{confounded}",
-        "A placebo follows the variables that were measured, so it says nothing of confounders that were not.",
+        f"Its {LEVEL:.0%} interval excluded zero for {adjusted['claims']} of {adjusted['placebos']} "
+        f"placebos, where {1 - LEVEL:.0%} is expected. {adjusted['as_large']:.0%} of them showed an effect "
+        f"as large as the real dose's, {adjusted['real_effect']:z.2f} index units.",
+        f"The paper's curve claimed an effect for {paper['claims']} of them, of "
+        f"{paper['placebo_effect']:z.2f} on average beside the real dose's {paper['real_effect']:z.2f}."
+        + confounded,
+        "A placebo follows only the variables that were measured, so it cannot reveal other confounders.",
     ]

@@ -43,7 +43,7 @@ class Refit:
         return cls(data, refit.arguments | {"priors": priors})
 
     def run(self, seed: int, data: Data | None = None, **changes: Any) -> Fit:
-        return fit_afresh(self.data if data is None else data, **self.arguments | changes | {"seed": seed})
+        return fit_afresh(self.data if data is None else data, **dict(self.arguments, **changes, seed=seed))
 
 
 def without_effect(fit: Fit) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -90,10 +91,11 @@ def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: i
         "scores": fit.ranking()["score"].reindex(refit.data.info.index).to_numpy(),
         "r_hat": fit.diagnostics()["r_hat"].filter(like="score[").max(),
     }
-    try:
-        return record | fit.effect(*doses).iloc[0][["effect", "low", "high"]].to_dict() if doses else record
-    except InputError:  # no treatment, or too few units left to adjust
-        return record
+    if doses:
+        with suppress(InputError):  # no treatment, or too few units left to adjust
+            effect = fit.effect(doses[0], doses[1]).iloc[0]
+            record |= {key: effect[key] for key in ("effect", "low", "high")}
+    return record
 
 
 def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
@@ -173,6 +175,7 @@ def _on_effect(table: pd.DataFrame, own: pd.Series, flipped: list[str]) -> str:
     state = "not clearly different from zero" if claim == "unclear" else f"clearly {claim}"
     outcome = f"That conclusion changes with: {_list(flipped)}." if flipped else "No change alters that."
     return (
-        f"The effect of moving between the dose's quartiles is {own['effect']:z.2f} index units, and is {state}. "
-        f"{outcome} Across the refits it runs from {table['effect'].min():z.2f} to {table['effect'].max():z.2f}."
+        f"The effect of moving between the dose's quartiles is {own['effect']:z.2f} index units, and is "
+        f"{state}. {outcome} Across the refits it runs from {table['effect'].min():z.2f} to "
+        f"{table['effect'].max():z.2f}."
     )

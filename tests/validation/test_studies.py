@@ -50,6 +50,13 @@ def test_the_default_prior_recovers_the_index_where_the_papers_does_not():
     assert recovery.digests(table)[1].loc["default", "worst"] == table.loc["default", "score_coverage"].min()
 
 
+def test_the_default_prior_covers_for_weak_and_strong_metrics_where_half_noise_does_not():
+    cases = [recovery.Case(1000, 15, strength, "plain") for strength in ("weak", "strong")]
+    coverage = recovery.study(RUNNER, 30, ["default", "half noise"], cases)["score_coverage"]
+    assert coverage["default"].between(*recovery.RIGHT).all()
+    assert not coverage["half noise"].between(*recovery.RIGHT).any()
+
+
 @needs_paper
 def test_simulation_one_on_the_papers_data():
     assert hidden_cells.study(RUNNER, 3, ["paper"])["mean"].between(0.9, 0.98).all()
