@@ -16,7 +16,7 @@ from lacsh._kernels.linalg cimport (add_scaled, cholesky, dot, inverse_root, lan
                                     outer_square, pad, padded, solve, solve_transposed, square, zeros)
 from lacsh._kernels.spatial_inverse cimport Normal, SpatialInverse
 from lacsh._kernels.treatment cimport Regressors
-from lacsh._kernels.variates cimport bitgen_t, stream, uniform
+from lacsh._kernels.variates cimport accepts, bitgen_t, stream, uniform
 from lacsh._kernels.vector cimport combine, decay, eliminate, index, inner_products
 
 import numpy as np
@@ -196,12 +196,12 @@ cdef class Population:
     cdef Regressors X
     cdef const double[:, ::1] H, beta, gamma
     cdef const double[::1] sigma2, sigma2_T
-    cdef double[::1] mu, residual, work, candidates
+    cdef double[::1] mu, residual, work
 
     def __init__(self, design, H, beta, sigma2, gamma, sigma2_T):
         self.X = Regressors(design)
         self.H, self.beta, self.sigma2, self.gamma, self.sigma2_T = H, beta, sigma2, gamma, sigma2_T
-        self.mu, self.residual, self.work, self.candidates = zeros((4, self.X.stride))
+        self.mu, self.residual, self.work = zeros((3, self.X.stride))
 
     cdef void regression(self, Regressors X, index d, double* mu) noexcept nogil:
         if X.columns > X.fixed:
@@ -271,40 +271,39 @@ cdef class Population:
                     b, p = information[d, i], precision[d, i]
                     prior = Normal(dot(n, &kriging[i, 0], &self.residual[0]), self.sigma2[d] * left[i])
                     if isnan(mu[i]):
-                        self.lend(new, i, d)
-                        mu[i] = self.choose(rng, prior, b, p)
+                        mu[i] = self.borrow(rng, new, i, d, prior, b, p)
                     prior.mean += mu[i]
                     H = posterior(prior, b, p)
                     out[<index> MU, d, i], out[<index> MEAN, d, i] = mu[i], H.mean
                     out[<index> VARIANCE, d, i], out[<index> LAST, d, i] = H.variance, draw(rng, prior, b, p)
 
-    cdef void lend(self, Regressors new, index unit, index d) noexcept nogil:
-        """A new unit's mu with each fitted unit in turn lending the columns of X that it lacks."""
-        cdef index i, k, n = self.X.size, fixed = self.X.fixed
-        cdef double own = 0, slope
-        for i in range(n):
-            self.candidates[i] = self.mu[i]
+    cdef double lent(self, Regressors new, index unit, index d, index lender) noexcept nogil:
+        """A new unit's mu, with a fitted unit lending the columns of X that it lacks."""
+        cdef index k, fixed = self.X.fixed
+        cdef double mu = self.mu[lender]
         for k in range(fixed):
             if not isnan(new.X[k, unit]):
-                own += self.beta[d, k] * new.X[k, unit]
-                add_scaled(n, -self.beta[d, k], &self.X.X[k, 0], &self.candidates[0])
+                mu += self.beta[d, k] * (new.X[k, unit] - self.X.X[k, lender])
         if self.X.columns > fixed and not isnan(new.T[unit]):
-            slope = self.beta[d, fixed + TR]
-            add_scaled(n, -slope, &self.X.X[fixed + TR, 0], &self.candidates[0])
-            add_scaled(n, slope * new.T[unit], &self.X.X[fixed + R, 0], &self.candidates[0])
-        for i in range(n):
-            self.candidates[i] += own
+            mu += self.beta[d, fixed + TR] * (new.T[unit] - self.X.T[lender]) * self.X.X[fixed + R, lender]
+        return mu
 
-    cdef double choose(
-        self, bitgen_t* rng, Normal residual, double information, double precision
+    cdef double borrow(
+        self, bitgen_t* rng, Regressors new, index unit, index d, Normal residual, double information,
+        double precision,
     ) noexcept nogil:
-        """One of the candidates for mu, each as likely as it makes the unit's metrics."""
+        """`lent`, from a lender chosen in proportion to how likely it makes the new unit's metrics."""
         cdef index i, n = self.X.size
         cdef double* weights = &self.work[0]
         cdef double centre = information / precision - residual.mean if precision > 0 else 0
-        cdef double half = precision / (1 + precision * residual.variance) / 2, least = 1e300, total = 0
+        cdef double half = precision / (1 + precision * residual.variance) / 2, least = 1e300, total = 0, mu
+        for _ in range(n // 4):  # rejection is quick, unless the unit is unlike all the others
+            mu = self.lent(new, unit, d, <index> ((1 - uniform(rng)) * n))
+            if accepts(rng, -half * (mu - centre) * (mu - centre)):
+                return mu
         for i in range(n):
-            weights[i] = half * (self.candidates[i] - centre) * (self.candidates[i] - centre)
+            mu = self.lent(new, unit, d, i)
+            weights[i] = half * (mu - centre) * (mu - centre)
             least = min(least, weights[i])
         for i in range(n):
             weights[i] -= least
@@ -312,8 +311,8 @@ cdef class Population:
         for i in range(n):
             total += weights[i]
         total *= uniform(rng)
-        for i in range(n - 1):
+        for i in range(n):
             total -= weights[i]
             if total <= 0:
-                return self.candidates[i]
-        return self.candidates[n - 1]
+                break
+        return self.lent(new, unit, d, i)

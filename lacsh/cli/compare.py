@@ -32,8 +32,8 @@ def compare(
         ladder = plots.ladder(first, other, names=(first_name, name))
         stem.with_suffix(".svg").write_text(svg(ladder.figure.figure), "utf-8")
         say(
-            f"{first_name} and {name}: rank correlation {table.attrs['spearman']:.3f}, and "
-            f"{table['moved'].sum()} units move beyond their interval. See {stem}.svg."
+            f"{first_name} and {name}: rank correlation {table.attrs['spearman']:.3f}; "
+            f"units that move beyond their interval: {table['moved'].sum()}. See {stem}.svg."
         )
     try:
         scores = lacsh.compare(fits)

@@ -29,10 +29,13 @@ def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
     total = sample.draws.chains * sample.draws.length
     if ranked.size == total:
         return []
-    uses = f"the ranking uses {ranked.size:,} evenly spaced draws of the {total:,}"
-    if sample.size < total:
-        uses += f", and other summaries at most {sample.size:,}; the ESS shown is that of those draws"
-    return [f"To bound memory, {uses}."]
+    if sample.size == total:
+        return [f"To bound memory, the ranking uses {ranked.size:,} evenly spaced draws of the {total:,}."]
+    fewer = f" (the ranking {ranked.size:,})" if ranked.size < sample.size else ""
+    return [
+        f"To bound memory, summaries use at most {sample.size:,} evenly spaced draws of the {total:,}{fewer}. "
+        "The ESS shown is that of those draws."
+    ]
 
 
 def moved_by_policy(table: pd.DataFrame) -> str:

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from lacsh._kernels.correlation import correlation
-from lacsh._kernels.lattice import Lattice
 from scipy import stats
 
+from lacsh._kernels.correlation import correlation
 from lacsh._kernels.dose import Varying, coefficients, propensity_means
+from lacsh._kernels.lattice import Lattice
 from lacsh.model.design import Design
 
 UNITS, DRAWS = 75, 3

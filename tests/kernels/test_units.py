@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from lacsh._kernels.spatial_inverse import SpatialInverse
 from scipy import linalg, stats
 
+from lacsh._kernels.spatial_inverse import SpatialInverse
 from lacsh._kernels.units import Metrics, Population, held_out_base
 from lacsh.model.design import Design
 
@@ -80,10 +80,10 @@ def test_leaving_out_matches_a_fresh_solve():
         np.testing.assert_allclose(out[:, 0, i], [MU[i], (b + m / D) / V, 1 / V, gain])
 
 
-@pytest.mark.parametrize("precision", [0.0, 4.0])
+@pytest.mark.parametrize(("precision", "b"), [(0.0, 0.0), (4.0, 6.0), (4.0, -20.0)])
 @pytest.mark.parametrize("known", ["all", "dose", "nothing"])
-def test_a_new_unit_is_drawn_from_its_posterior(known, precision):
-    draws, t, b = 4000, T[-1], 1.5 * precision
+def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b):
+    draws, t = 4000, T[-1]
     new = design(
         T[-1:] * (np.nan if known == "nothing" else 1), Z[:, -1:] * (1 if known == "all" else np.nan)
     )

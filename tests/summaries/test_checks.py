@@ -37,8 +37,8 @@ def test_morans_i_follows_its_definition_and_sees_spatial_structure():
 
 def test_correlation_against_distance_is_in_km(fit):
     table = fit.spatial_correlation([0, 1500])
-    expected = np.quantile(np.exp(-1.5 / fit.draws["phi"]), [0.5, 0.05, 0.95])
-    np.testing.assert_allclose(table[["correlation", "low", "high"]], [[1, 1, 1], expected], rtol=1e-4)
+    expected = np.exp(-1.5 / np.quantile(fit.draws["phi"], [0.5, 0.05, 0.95]))
+    np.testing.assert_allclose(table[["correlation", "low", "high"]], [[1, 1, 1], expected], atol=1e-12)
     assert fit.spatial_correlation()["distance_km"].max() == pytest.approx(
         1000 * fit.data.distance_matrix().max()
     )

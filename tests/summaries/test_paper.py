@@ -46,9 +46,10 @@ def test_balance():
 
 @pytest.mark.parametrize("priors", ["paper", "default"])
 def test_only_the_range_of_gghe_is_in_doubt(priors):
-    (warning,) = fitted("gghe", priors).warnings
+    gghe, mml = fitted("gghe", priors), fitted("mml", priors)
+    (warning,) = gghe.warnings[len(gghe.caveats) :]
     assert "range is not identified" in warning
-    assert fitted("mml", priors).warnings == ()
+    assert mml.warnings == mml.caveats
 
 
 def test_breakdowns_sum_to_the_scores_on_the_plateau():

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from lacsh._kernels.correlation import correlation
 from scipy import stats
 
 import lacsh
+from lacsh._kernels.correlation import correlation
 from lacsh.summaries import scoring, units
 
 
