@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lacsh import datasets as datasets
+    from lacsh import plots as plots
     from lacsh.data import Data as Data
     from lacsh.errors import InputError as InputError
     from lacsh.errors import LacshError as LacshError
@@ -46,6 +47,7 @@ _EXPORTS = {
     "datasets": "datasets",
     "fit": "sampling.run",
     "load": "sampling.run",
+    "plots": "plots",
     "prepare": "study",
     "resume": "sampling.run",
     "simulate": "model.simulate",
