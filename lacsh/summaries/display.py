@@ -33,8 +33,8 @@ def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
         return [f"To bound memory, the ranking uses {ranked.size:,} evenly spaced draws of the {total:,}."]
     fewer = f" (the ranking {ranked.size:,})" if ranked.size < sample.size else ""
     return [
-        f"To bound memory, summaries use at most {sample.size:,} evenly spaced draws of the {total:,}{fewer}. "
-        "The ESS shown is that of those draws."
+        f"To bound memory, summaries use at most {sample.size:,} evenly spaced draws of the {total:,}"
+        f"{fewer}. The ESS shown is that of those draws."
     ]
 
 

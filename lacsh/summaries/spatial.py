@@ -33,7 +33,7 @@ class Nodes:
         return correlation(self.name, distances, np.exp(self.lattice.nodes[node]))
 
     def inverse(self, node: int) -> SpatialInverse:
-        if self.name == "none":
+        if self.lattice.distances is None:
             return SpatialInverse(None, self.lattice.size)
         omega = self.correlations(node, self.lattice.distances)
         # A smooth correlation at a long range is singular to rounding, which this much nugget outweighs.
