@@ -80,7 +80,9 @@ def ladder(
         style.write(ax, x, 1, heading, transform=above, ha=align, size=style.FONT, weight="bold")
         for line, text in enumerate(["Only on this side:", *rest] if rest else []):
             style.write(ax, x, count + row * (line + 2), text, ha=align, color=GREY if line else INK)
-    agreement = f"Rank correlation {table.attrs['spearman']:.2f} over {count:,} units"
+    agreement = f"Rank correlation {table.attrs['spearman']:.2f} over {count:,} units".replace(
+        "-", "\N{MINUS SIGN}"
+    )
     style.write(ax, 0.5, 1, agreement, transform=above, ha="center", size=style.FONT - 1)
     return ax
 

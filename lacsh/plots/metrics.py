@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lacsh.data import Data
     from lacsh.results import Fit
 
-REVERSED = " \N{DOWNWARDS ARROW}"
+REVERSED = "\N{NO-BREAK SPACE}\N{DOWNWARDS ARROW}"
 
 
 @style.of_fit

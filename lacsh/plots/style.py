@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from lacsh.errors import InputError
 from lacsh.results import Fit
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -75,6 +76,8 @@ def of_fit(plot: Plot) -> Plot:
 
     @wraps(plot)
     def styled(fit: Fit, *arguments: Any, **options: Any) -> Axes:
+        if not hasattr(fit, "problem"):
+            raise InputError(f"{plot.__name__} takes a fit first, not a {type(fit).__name__}.")
         with context():
             ax = plot(fit, *arguments, **options)
             fits = [fit, *(item for item in (*arguments, *options.values()) if isinstance(item, Fit))]

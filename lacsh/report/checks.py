@@ -123,7 +123,8 @@ def validation_sections(page: Page, fit: Fit) -> None:
         for study in studies:
             page.section(study.name, study.title)
             page.check("pass" if study.passed else "caution", study.title, study.sentences[0])
-            page.say(*study.sentences)
+            page.say(study.sentences[0])
+            page.add("list", items=study.sentences[1:])
             page.figure(
                 f"validation_{study.name}", study.draw(), study.title + "." * study.title[-1].isalnum()
             )

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from lacsh.errors import listing
-from lacsh.plots.style import number
 
 if TYPE_CHECKING:
     from lacsh.data import Data
@@ -51,7 +51,8 @@ def columns_of(table: pd.DataFrame) -> dict[str, list[str]]:
     for name, values in flat.items():
         heading = str(name).replace("_", " ")
         if values.dtype.kind in "fiu":
-            cells: list[str] = column(values, number)
+            decimals = 0 if (values.dropna() % 1 == 0).all() else 3
+            cells: list[str] = column(values, partial(fixed, decimals=decimals))
         else:
             written = values.map({True: "yes", False: "no"}) if values.dtype.kind == "b" else values
             cells = [UNKNOWN if pd.isna(cell) else str(cell) for cell in written]

@@ -100,6 +100,7 @@ function showAll() {
 
 for (const button of table.tHead.querySelectorAll("button")) button.onclick = () => sortBy(button.parentNode);
 for (const unit of units) unit.row.onclick = () => toggle(unit);
+for (const figure of document.querySelectorAll("figure")) figure.onclick = () => figure.classList.toggle("enlarged");
 search.oninput = refresh;
 more.onclick = showAll;
 addEventListener("beforeprint", () => {

@@ -1,0 +1,12 @@
+import pytest
+from reported import awkward, world
+
+
+@pytest.fixture(scope="session")
+def world_page(tmp_path_factory):
+    return world().report(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture(scope="session")
+def awkward_page(tmp_path_factory):
+    return awkward().report(tmp_path_factory.mktemp("awkward") / "a" / "b")

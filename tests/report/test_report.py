@@ -1,0 +1,229 @@
+import csv
+import re
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from reported import (
+    AWKWARD_DOSE,
+    AWKWARD_INDEX,
+    AWKWARD_METRICS,
+    AWKWARD_UNITS,
+    Document,
+    awkward,
+    quick,
+    simulated,
+    texts,
+    world,
+)
+
+import lacsh
+from lacsh.cli import main
+from lacsh.report import record
+from lacsh.report.files import csv_bytes
+from lacsh.report.words import fixed
+
+PLAIN = lacsh.Model((), "none")
+
+
+def written(page):
+    return {path.relative_to(page.parent).as_posix() for path in page.parent.rglob("*") if path.is_file()}
+
+
+def figures(page):
+    return {path.stem for path in page.parent.glob("figures/*.svg")}
+
+
+def sections(page):
+    return [attributes["id"] for tag, attributes in Document(page).tags if tag == "section"]
+
+
+def command(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main([str(argument) for argument in arguments])
+    return stopped.value.code
+
+
+def test_the_page_opens_with_the_fits_own_findings(world_page):
+    fit, text = world(), Document(world_page).text
+    opening = text[: text.index("A score of 0")]
+    names, effect, paper = fit.ranking()["name"], fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
+    assert f"{names.iloc[0]} ranks first of 185 countries" in opening
+    assert f"{names.iloc[-1]} comes last" in opening
+    assert f"by {fixed(effect['effect'])} index units (90% interval {fixed(effect['low'])} to" in opening
+    assert f"adjusts for less, gives {fixed(paper['effect'])}" in opening
+    assert effect["low"] < 0 < effect["high"] and "do not show that more of the policy" in opening
+    assert f"{fit.policy_shift()['moved'].sum()} of the 185 countries" in opening
+    assert "Passes Sampling" in opening and "Do not rely" not in opening
+    assert all(warning in opening for warning in fit.warnings)
+    assert all(note in text for note in fit.dose_response().attrs["notes"] if not note.startswith("From "))
+    assert all(reason in text for reason in fit.data.left_out["reason"])
+
+
+def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):
+    tags = Document(world_page).tags
+    ids = {attributes["id"] for _, attributes in tags if "id" in attributes}
+    links = [
+        (tag, value) for tag, found in tags for name, value in found.items() if name.endswith(("href", "src"))
+    ]
+    assert {value[1:] for _, value in links if value.startswith("#")} <= ids
+    elsewhere = {(tag, value) for tag, value in links if not value.startswith("#")}
+    assert elsewhere == {("a", name) for name in written(world_page) - {"report.html"}}
+    assert sum(tag == "svg" for tag, _ in tags) == len(figures(world_page)) == 17
+    assert str(world_page.parent) not in world_page.read_text("utf-8")
+
+
+def test_the_files_hold_the_summaries_to_the_last_digit(world_page):
+    fit = world()
+    for name, table in {
+        "ranking": fit.ranking(),
+        "tables/breakdown": fit.breakdown(),
+        "tables/pairwise": fit.pairwise(),
+        "tables/parameters": fit.summary(),
+        "tables/latent_health": fit.summary("H"),
+        "tables/balance": fit.balance(),
+    }.items():
+        read = pd.read_csv(world_page.parent / f"{name}.csv", dtype=str, keep_default_na=False)
+        table = table.reset_index()
+        assert read.columns[0] == table.columns[0] and set(read) == set(table)
+        for column, values in table.items():
+            assert read[column].tolist() == list(map(str, values))
+    assert (world_page.parent / "ranking.csv").read_bytes().startswith(b"unit,name,position,")
+
+
+def test_names_stay_text_in_the_page_the_figures_and_the_file_names(awkward_page):
+    page = Document(awkward_page)
+    assert all(name in page.text for name in [*AWKWARD_UNITS, *AWKWARD_METRICS, AWKWARD_DOSE, AWKWARD_INDEX])
+    tags = [tag for tag, _ in page.tags]
+    assert tags.count("script") == 2 and not {"img", "u", "i"} & set(tags)
+    shown = [text for path in awkward_page.parent.glob("figures/*") for text in texts(path.read_bytes())]
+    assert all(any(name in text for text in shown) for name in [*AWKWARD_UNITS, AWKWARD_INDEX])
+    everything = [path for path in awkward_page.parents[2].rglob("*") if path.is_file()]
+    assert len(everything) == len(written(awkward_page))
+    assert all(re.fullmatch(r"[a-z0-9_]+\.(csv|svg|html)", path.name) for path in everything)
+
+
+def test_no_cell_of_any_table_is_a_formula(awkward_page):
+    cells = set()
+    for path in awkward_page.parent.rglob("*.csv"):
+        with path.open(encoding="utf-8", newline="") as file:
+            cells |= {cell for row in csv.reader(file) for cell in row}
+    assert cells >= {"'=1+1", "'=SUM(A1)", "'+x", "'-->&amp;", "NA", "日本"}
+    assert not [cell for cell in cells if re.match(r"\s*([=+@]|-\D)", cell)]
+
+
+def test_numbers_are_not_mistaken_for_formulas():
+    table = pd.DataFrame({-1.5: [-2.0, 1.0], "\t=a": [" @b", None]}, pd.Index([-7, 3], name="unit"))
+    assert csv_bytes(table).decode().splitlines() == ["unit,-1.5,'\t=a", "-7,-2.0,' @b", "3,1.0,"]
+
+
+def test_an_unconverged_run_says_so_on_the_page_and_in_every_file(awkward_page):
+    text = Document(awkward_page).text
+    assert text.index(f"Do not rely on these results yet. {awkward().caveats[0]}") < text.index("ranks first")
+    assert "Fails Sampling" in text
+    assert all("Not converged" in texts(path.read_bytes()) for path in awkward_page.parent.glob("figures/*"))
+    assert all(
+        set(pd.read_csv(path)["warning"]) == {"not converged"} for path in awkward_page.parent.rglob("*.csv")
+    )
+
+
+def refused():
+    made = lacsh.simulate(20, 3, 1, model="base_lhfi")
+    return quick(made.data, made.anchor)
+
+
+def unplaced():
+    made = lacsh.simulate(12, 2, 0, model=PLAIN)
+    return quick(lacsh.Data(made.data.inputs["metrics"]), made.anchor, draws=1, chains=1)
+
+
+def lhfi():
+    made = lacsh.simulate(40, 3, 1, model="base_lhfi")
+    return quick(made.data, made.anchor, model="base_lhfi")
+
+
+def gibbs():
+    made = lacsh.simulate(30, 3, 0)
+    return quick(made.data, lacsh.Anchor(made.anchor, kind="hard", value=-2.0), sampler="gibbs", warmup=300)
+
+
+@pytest.mark.parametrize(
+    ("make", "said", "drawn", "absent"),
+    [
+        (
+            refused,
+            "adjusted curve is not shown. With lagged",
+            "dose_response_gps",
+            "dose_response_covariates",
+        ),
+        (unplaced, "WAIC and leave-one-out are not shown", "ranking", "index_map"),
+        (lhfi, "not to rank", "residual_map", "spatial_correlation"),
+        (gibbs, "Nothing was adjusted for, so this may be mere association", "traces", "balance"),
+    ],
+)
+def test_every_kind_of_fit_has_a_report_that_claims_no_more_than_it_can(tmp_path, make, said, drawn, absent):
+    page = make().report(tmp_path)
+    text = Document(page).text
+    assert said in text
+    assert drawn in figures(page) and absent not in figures(page)
+    assert "appears to" not in text and not re.search(r"\b(nan|None)\b", text[: text.index("import lacsh")])
+
+
+def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch):
+    fit = simulated()
+    fit.target = 1000
+    monkeypatch.delattr(lacsh.Fit, "refit")
+    page = fit.report(tmp_path)
+    assert "This run is partial: it has 60 of 1,000" in Document(page).text
+    assert "Partial run, not converged" in texts((tmp_path / "figures/ranking.svg").read_bytes())
+    fit.draws = fit.draws.window(0, 0)
+    with pytest.raises(lacsh.LacshError, match="no draws"):
+        fit.report(tmp_path)
+
+
+def test_the_pages_code_gives_the_same_draws():
+    fit = simulated(seed=7, thin=2, model="linear", priors=lacsh.Priors("paper", a_variance=4.0))
+    names = {"data": fit.data}
+    exec(record.code(fit), names)
+    np.testing.assert_array_equal(names["fit"].draws["H"], fit.draws["H"])
+
+
+def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_path):
+    fit = simulated(12, 2, model=PLAIN, out=tmp_path / "run one")
+    first = fit.report(fit.path).read_bytes()
+    with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight", "axes.facecolor": "black"}):
+        assert command("report", fit.path / "run", "--out", tmp_path / "copy", "--format", "svg") == 0
+    assert (tmp_path / "copy/report.html").read_bytes() == first
+    assert command("report", fit.path, "--format", "pdf") == 0
+    assert (fit.path / "figures/index_map.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_bad_commands_are_refused_and_write_nothing(tmp_path, capsys):
+    fit = simulated(12, 2, model=PLAIN, out=tmp_path / "one")
+    simulated(12, 2, model=PLAIN, out=tmp_path / "two", seed=2)
+    (tmp_path / "file").touch()
+    for arguments, message in (
+        ([tmp_path], "no stored run"),
+        ([fit.path, "--format", "pfd"], "Did you mean 'pdf'"),
+        ([fit.path, "--out", tmp_path / "file"], "is a file"),
+        ([fit.path, "--out", tmp_path / "two"], "holds another run"),
+    ):
+        assert command("report", *arguments) == 1
+        assert message in capsys.readouterr().err
+    assert not list(tmp_path.rglob("*.csv"))
+
+
+def test_a_new_run_keeps_none_of_the_old_ones_figures_or_validation_and_all_of_the_users_files(tmp_path):
+    fit = simulated(20, 3, model=lacsh.Model(()), out=tmp_path)
+    study = lacsh.validate(fit, "holdout", replications=1, jobs=1, progress=False)["holdout"]
+    page = fit.report(tmp_path)
+    assert "holdout" in sections(page) and "validation" not in sections(page)
+    assert Document(page).text.count(study.sentences[0]) == 2  # in the verdict, and in its section
+    assert figures(page) >= {"validation_holdout", "spatial_correlation"}
+    (tmp_path / "figures/mine.svg").write_text("mine")
+
+    page = simulated(20, 3, model=PLAIN, out=tmp_path, overwrite=True).report(tmp_path)
+    assert "holdout" not in sections(page) and "No validation is stored" in Document(page).text
+    assert figures(page) & {"validation_holdout", "spatial_correlation", "mine"} == {"mine"}
+    assert not (tmp_path / "tables/validation_holdout.csv").exists()

@@ -1,0 +1,71 @@
+"""The fits that the figures and the report are tested on, and ways to read what they wrote."""
+
+from functools import cache
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+import lacsh
+
+AWKWARD_UNITS = ["<script>alert(1)</script>", "=1+1", "$x_1$", "../x", "$\\bad{$", "_under", "日本", "NA"]
+AWKWARD_UNITS += ["</svg><img src=x>", "{{7*7}}", "-->&amp;", "Türkiye"]
+AWKWARD_METRICS = ["$\\metric{$", "=SUM(A1)", "<b>", "policy"]
+AWKWARD_DOSE, AWKWARD_INDEX, AWKWARD_GROUPS = "$\\dose{$ <u>", "../../$\\index{$", ["$\\group{$", "_b", "@c"]
+
+
+def quick(data, anchor=None, **settings):
+    return lacsh.fit(data, anchor, **{"draws": 60, "chains": 2, "jobs": 1, "progress": False} | settings)
+
+
+def simulated(units=40, metrics=4, covariates=2, **settings):
+    made = lacsh.simulate(units, metrics, covariates)
+    return quick(made.data, made.anchor, **settings)
+
+
+@cache
+def world():
+    """The built-in example, with the default number of draws."""
+    return quick(lacsh.datasets.world_health(), "CAF", draws=2500, chains=4)
+
+
+@cache
+def awkward():
+    """A short, unconverged run in which every name that a user can give looks like code."""
+    made = lacsh.simulate(36, 4, 2, missing=0.05)
+    names = dict(enumerate([*AWKWARD_UNITS, "a\x00b\nc", "x" * 300, *(f"place {i}" for i in range(22))]))
+    tables = {
+        key: made.data.inputs[key].rename(index=names) for key in ("metrics", "covariates", "coordinates")
+    }
+    other = np.r_[np.nan, np.arange(35) // 2]
+    data = lacsh.Data(
+        tables["metrics"].set_axis(AWKWARD_METRICS, axis=1),
+        made.data.inputs["treatment"].rename(index=names).rename(AWKWARD_DOSE),
+        tables["covariates"].set_axis(["+x", "name"], axis=1),
+        coordinates=tables["coordinates"],
+        units=pd.DataFrame({"<i>": AWKWARD_GROUPS * 12, AWKWARD_INDEX: other}, tables["metrics"].index),
+    )
+    return quick(data, names[made.anchor])
+
+
+def texts(svg):
+    """Every piece of text in a drawing, which must be well-formed XML."""
+    return ["".join(node.itertext()) for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+class Document(HTMLParser):
+    """A page's `tags`, as (name, attributes), and its visible `text`."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self._pieces = [], []
+        self.feed(path.read_text("utf-8"))
+        self.text = " ".join(" ".join(self._pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.cdata_elem is None:
+            self._pieces.append(data)
