@@ -37,7 +37,8 @@ def run(*arguments: object) -> str:
     _, status, used = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"lacsh {arguments[0]} failed")
-    return f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / (1e6 if sys.platform == 'darwin' else 1e3):.0f} MB"
+    megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return f"{used.ru_utime + used.ru_stime:.1f} s, {megabytes:.0f} MB"
 
 
 with tempfile.TemporaryDirectory() as scratch:
@@ -48,5 +49,5 @@ with tempfile.TemporaryDirectory() as scratch:
     sampling, diagnosis, report = np.median([seconds(Path(scratch)) for _ in range(REPEATS)], axis=0)
     print(f"Sampling {sampling:.2f} s, diagnostics {diagnosis:.2f} s, report {report:.2f} s")
     print(
-        f"The report costs {report / (sampling + diagnosis):.1f} fits, or {report / sampling:.1f} by sampling alone"
+        f"That is {report / (sampling + diagnosis):.1f} fits, or {report / sampling:.1f} times the sampling"
     )
