@@ -10,6 +10,7 @@ import pandas as pd
 
 import lacsh
 from lacsh.summaries.sample import MOST_DRAWS, Sample
+from lacsh.validation.refits import whole_fit
 from lacsh.validation.replications import Record
 
 PAPER_DATA = Path(__file__).parents[2] / "shared" / "data" / "paper" / "ready"
@@ -18,7 +19,7 @@ SHORT = {"chains": 2, "draws": 250, "warmup": 200, "jobs": 1, "progress": False}
 
 def short_sample(data: lacsh.Data, seed: int, **settings: Any) -> Sample:
     """The draws of a short fit. Summarising them directly skips the diagnostics, which cost as much again."""
-    fit = lacsh.fit(data, seed=seed, **SHORT | settings)
+    fit = whole_fit(data, seed=seed, **SHORT | settings)
     return Sample(fit.problem, fit.draws, fit.tuning, MOST_DRAWS)
 
 

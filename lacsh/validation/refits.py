@@ -11,13 +11,21 @@ from lacsh.data import Data
 from lacsh.errors import InputError
 from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS
 from lacsh.results import Fit
-from lacsh.sampling.run import fit as fit_afresh
+from lacsh.sampling import run
 from lacsh.summaries import refit
 
 TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 LEVEL = 0.9
 # The default sampler, whichever made the fit: it alone converges in so few draws.
 SHORT = {"sampler": "collapsed", "chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
+
+
+def whole_fit(data: Data, **arguments: Any) -> Fit:
+    """`lacsh.fit` answers Ctrl-C with the draws so far, which must not be saved as a replication."""
+    fit = run.fit(data, **arguments)
+    if fit.partial:
+        raise KeyboardInterrupt
+    return fit
 
 
 @dataclass(frozen=True)
@@ -43,7 +51,7 @@ class Refit:
         return cls(data, refit.arguments | {"priors": priors})
 
     def run(self, seed: int, data: Data | None = None, **changes: Any) -> Fit:
-        return fit_afresh(self.data if data is None else data, **dict(self.arguments, **changes, seed=seed))
+        return whole_fit(self.data if data is None else data, **dict(self.arguments, **changes, seed=seed))
 
 
 def without_effect(fit: Fit) -> str | None:

@@ -1,4 +1,5 @@
 import shutil
+import signal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,6 +11,7 @@ from stored_runs import contents, quick_fit, small_data
 import lacsh
 from lacsh.cli import main
 from lacsh.plots import style
+from lacsh.sampling.sampler import Sampler
 from lacsh.validation import STUDIES, holdout, placebo, sections
 
 ODD = "<script>$x_1$"
@@ -63,7 +65,7 @@ def test_every_change_is_tried(stored):
 
 def test_a_second_call_refits_nothing_and_finds_the_same(stored, monkeypatch):
     before = contents(stored / "validation")
-    monkeypatch.delattr("lacsh.validation.refits.fit_afresh")
+    monkeypatch.delattr("lacsh.validation.refits.whole_fit")
     found = lacsh.validate(stored, replications=8, jobs=1)
     assert contents(stored / "validation") == before
     for section in sections(stored):
@@ -86,6 +88,21 @@ def test_a_new_run_does_not_show_the_studies_of_the_old(stored, tmp_path):
     with pytest.raises(lacsh.LacshError, match=r"findings\.json is damaged"):
         sections(tmp_path)
     assert sections(quick_fit(out=tmp_path, overwrite=True)) == []
+
+
+def test_ctrl_c_inside_a_refit_stops_the_study_and_saves_nothing_partial(tmp_path, monkeypatch):
+    fit, warm_up = quick_fit(out=tmp_path), Sampler.warm_up
+
+    def interrupted(sampler):
+        signal.raise_signal(signal.SIGINT)
+        return warm_up(sampler)
+
+    monkeypatch.setattr(Sampler, "warm_up", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    with pytest.raises(KeyboardInterrupt):
+        validated(fit, "holdout")
+    signal.signal(signal.SIGINT, previous)
+    assert not list((tmp_path / "validation").rglob("*.json"))
 
 
 def test_hidden_cells_leave_every_unit_in_the_fit():
