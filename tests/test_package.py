@@ -1,4 +1,5 @@
 import ast
+import re
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,10 @@ def test_type_information_ships():
     package = Path(lacsh.__file__).parent
     assert (package / "py.typed").is_file()
     stubs = {path.stem for path in (package / "_kernels").glob("*.pyi")}
-    assert stubs >= {path.stem for path in (CHECKOUT / "src").glob("*.pyx")}
+    source = "".join(path.read_text("utf-8") for path in package.rglob("*.py"))
+    used = set(re.findall(r"from lacsh\._kernels(?:\.| import )(\w+)", source))
+    assert "collapsed" in used
+    assert stubs >= used
 
 
 def test_the_versions_agree():

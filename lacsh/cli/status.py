@@ -45,7 +45,7 @@ def status(folder: RunFolder) -> None:
         lines["Convergence"] = f"smallest ESS {ess:,.0f}, largest R-hat {rhat:.3f}: {verdict}"
         if record.length * settings.chains > MOST_DRAWS:
             lines["Convergence"] += f" (from {MOST_DRAWS:,} evenly spaced draws)"
-    if not ledger.history[-1]["exact"]:
+    if not all(entry["exact"] for entry in ledger.history):
         lines["Note"] = "continued on another build or CPU, so valid but not bit for bit repeatable"
     for name, text in lines.items():
         say(f"{name + ':':<13}{text}")

@@ -98,7 +98,7 @@ class Loop:
             else:
                 done += self._draw_in_steps(rows[:, done : done + 1], thin)
             length = self.record.length + done
-            self.progress.update("Sampling", length / aim, f"{length:,} of {aim:,} draws per chain")
+            self.progress.update("Sampling", length / aim, f"{length:,}/{aim:,} per chain")
         return rows[:, :done]
 
     def _draw_in_steps(self, row: np.ndarray, left: int) -> bool:

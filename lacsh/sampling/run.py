@@ -85,6 +85,7 @@ def fit(
                 return controls.sample(record)
         record = StoredRecord.open(path)
         _refuse_another_study(path, record.problem, problem)
+        record.ledger.source = ledger.source or record.ledger.source
         if not goal.open_ended and goal.draws < record.length:  # the same call always gives the same draws
             return record.as_fit(record.draws().window(0, goal.draws), jobs)
         return controls.carry_on(record, goal)
