@@ -25,7 +25,7 @@ from lacsh._kernels.vector cimport combine, index, weigh
 
 import numpy as np
 
-cdef double WALK_SHARE = 0.1  # of the variance proposals, once there is a mixture
+cdef double WALK_SHARE = 0.06  # of the variance proposals, once there is a mixture
 
 
 @cython.final
@@ -180,13 +180,16 @@ cdef class Collapsed(Chain):
         cdef double share
         cdef double* r = &self.residual[0]
         cdef double* z = &self.unit_work[0]
-        cdef const double* weights = self.marginal.current.weights
+        cdef const Point* point = self.marginal.current
+        cdef const double* weights = point.weights
+        cdef const double* values = point.eigen.values
+        cdef double ratio = self.ratio * self.lattice.stretch(point.node, self.log_phi)
         self.marginal.residual(&self.w[0], &self.beta[0], r)
         normals(self.rng, z, self.N)
-        for k in range(self.N):
-            share = 1 - weights[k]
+        for k in range(self.N):  # the share is 1 - W, written so that it cannot cancel
+            share = (ratio if k < self.N - 1 else self.ratio) * values[k] * weights[k]
             r[k] = share * r[k] + sqrt(self.tau2 * share) * z[k]
-        from_basis(self.marginal.current.eigen, self.N, r, &self.marginal.scratch[0])
+        from_basis(point.eigen, self.N, r, &self.marginal.scratch[0])
         combine(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.H[0])
         add_scaled(self.N, 1, r, &self.H[0])
 
@@ -253,6 +256,14 @@ cdef class Collapsed(Chain):
             spread = self.loadings.spread(&a[t, 0])
             self.to_coordinates(spread, tau2[t], sigma2[t] / tau2[t], log_phi[t], &x[t, 0])
         return np.asarray(x)[:, :self.walk.size]
+
+    def height(self):
+        """The log posterior density here, up to a constant and in the proposals' coordinates."""
+        cdef double* a = &self.a[0]
+        self.marginal.factor(self.marginal.current, self.tau2)
+        prior = self.P * log(dot(self.P, a, a)) - dot(self.P, a, a) / self.a_variance
+        spread = (self.metrics.df - 1) * log(self.loadings.spread(a))
+        return self.log_density(self.marginal.current, a) + (prior - spread) / 2
 
     def state(self):
         return Chain.state(self) | {"ratio": self.ratio}

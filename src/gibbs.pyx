@@ -179,8 +179,8 @@ cdef class Gibbs(Chain):
         cdef int i, n = self.N, info
         cdef double phi = exp(log_phi)
         for i in range(n):
-            correlate(self.family, &self.distances[i, 0], i + 1, phi, &self.factors[slot, i, 0])
-        dpotrf("U", &n, &self.factors[slot, 0, 0], &n, &info)
+            correlate(self.family, &self.distances[i, i], n - i, phi, &self.factors[slot, i, i])
+        dpotrf("L", &n, &self.factors[slot, 0, 0], &n, &info)
         return info == 0
 
     cdef double log_density(self, index slot, double log_sigma2, double log_phi, double H_anchor,
@@ -194,7 +194,7 @@ cdef class Gibbs(Chain):
         for i in range(n):
             r[i] = (H_anchor if i == self.anchor else self.H[i]) - r[i]
         if self.spatial:
-            dtrsv("U", "T", "N", &n, &self.factors[slot, 0, 0], &n, r, &one)
+            dtrsv("L", "N", "N", &n, &self.factors[slot, 0, 0], &n, r, &one)
             total -= log_diagonal(&self.factors[slot, 0, 0], n, n)
         total -= (n * log_sigma2 + dot(n, r, r) / sigma2 + dot(self.K, beta, beta) / self.beta_variance) / 2
         return total + H_anchor * (self.information[self.anchor] - H_anchor / (2 * self.tau2))
@@ -220,7 +220,7 @@ cdef class Gibbs(Chain):
         memcpy(X, &self.regressors.X[0, 0], K * stride * sizeof(double))
         memcpy(X + K * stride, &self.H[0], stride * sizeof(double))
         if self.spatial:
-            dtrsm("L", "U", "T", "N", &n, &rows, &one, &self.factors[self.current, 0, 0], &n, X, &stride)
+            dtrsm("L", "L", "N", "N", &n, &rows, &one, &self.factors[self.current, 0, 0], &n, X, &stride)
         inner_products(X, K, X, K, stride, precision, step, True)
         for j in range(K):
             own[j] = self.regressors.X[j, self.anchor]

@@ -30,6 +30,7 @@ cdef class Lattice:
 
     cdef index node_of(self, double log_phi) noexcept nogil
     cdef double semivariance(self, double log_phi) noexcept nogil
+    cdef double stretch(self, index node, double log_phi) noexcept nogil
     cdef double weights(
         self, const Eigen* eigen, index node, double log_phi, double ratio, double* out
     ) noexcept nogil

@@ -10,10 +10,11 @@ Monte Carlo error.
 """
 
 cimport cython
+from cython cimport floating
 from libc.math cimport exp, log
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport sgemv
-from scipy.linalg.cython_lapack cimport dsyevd
+from scipy.linalg.cython_lapack cimport dsyevd, ssyevd
 
 from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of
 from lacsh._kernels.correlation cimport semivariance as semivariance_at
@@ -29,6 +30,7 @@ from lacsh._kernels.correlation import correlation
 
 BUDGET = 2 * 10**9  # bytes of cached bases
 FEWEST_CACHED = 16
+LARGE = 400  # units, from which building nodes is most of a fit
 PLATEAU = (1.5, 4, 9)  # nodes past the regular ones; a Matérn Omega would be singular there
 
 
@@ -94,13 +96,16 @@ cdef class Lattice:
         """g(phi)."""
         return semivariance_at(self.family, self.lag, exp(log_phi))
 
+    cdef double stretch(self, index node, double log_phi) noexcept nogil:
+        """r."""
+        return self.semivariance(log_phi) / self.node_semivariance[node]
+
     cdef double weights(
         self, const Eigen* eigen, index node, double log_phi, double ratio, double* out
     ) noexcept nogil:
         """out = the eigenvalues of (I + ratio Omega(phi))^-1. Returns log det (I + ratio Omega(phi))."""
         cdef index last = self.size - 1
-        cdef double r = self.semivariance(log_phi) / self.node_semivariance[node]
-        cdef double log_det = shrink(eigen.values, ratio * r, self.stride, out)
+        cdef double log_det = shrink(eigen.values, ratio * self.stretch(node, log_phi), self.stride, out)
         cdef double largest = 1 + ratio * eigen.values[last]
         log_det += log(largest * out[last])
         out[last] = 1 / largest
@@ -109,8 +114,7 @@ cdef class Lattice:
     def locate(self, const double[::1] log_phi):
         """The node of each value, and its r."""
         nodes = np.array([self.node_of(value) for value in log_phi], np.intp)
-        g = np.array([self.semivariance(value) for value in log_phi])
-        return nodes, g / np.asarray(self.node_semivariance)[nodes]
+        return nodes, np.array([self.stretch(node, value) for node, value in zip(nodes, log_phi)])
 
     cpdef Basis basis(self, index node):
         """A node's basis, built on first use. Past the budget, the least recently used is dropped."""
@@ -126,19 +130,29 @@ cdef class Lattice:
         if self.family == INDEPENDENT:
             return Basis(None, pad(np.ones(self.size)), pad(self.columns), None)
         V = correlation(self.name, self.distances, exp(log_phi))
-        values = eigh_in_place(V)
+        # Single precision halves the time. It serves where its error is nothing beside a small eigenvalue.
+        error = 1e-7 * V.sum(axis=1).max() / self.semivariance(log_phi)
+        if self.size > LARGE and self.family == EXPONENTIAL and error < 1e-4:
+            V = V.astype(np.float32)
+            values = eigh_in_place[float](V)
+        else:
+            values = eigh_in_place[double](V)
         vectors = zeros((self.size, self.stride), np.float32)
         vectors[:, :self.size] = V
         return Basis(vectors, pad(np.maximum(values, 0)), pad(self.columns @ V.T), pad(V[:, self.units].T))
 
 
-cdef object eigh_in_place(double[:, ::1] A):
+cdef object eigh_in_place(floating[:, ::1] A):
     """The eigenvalues of a symmetric matrix, whose rows become the eigenvectors."""
-    cdef int n = A.shape[0], doubles = 1 + 6 * n + 2 * n * n, integers = 3 + 5 * n, info
-    cdef double[::1] values = zeros(n), work = zeros(doubles)
-    cdef int[::1] integer_work = zeros(integers, np.intc)
+    cdef int n = A.shape[0], reals = 1 + 6 * n + 2 * n * n, integers = 3 + 5 * n, info
+    dtype = np.asarray(A).dtype
+    cdef floating[::1] values = zeros(n, dtype), work = zeros(reals, dtype)
+    cdef int[::1] indices = zeros(integers, np.intc)
     with nogil:
-        dsyevd("V", "L", &n, &A[0, 0], &n, &values[0], &work[0], &doubles, &integer_work[0], &integers, &info)
+        if floating is float:
+            ssyevd("V", "L", &n, &A[0, 0], &n, &values[0], &work[0], &reals, &indices[0], &integers, &info)
+        else:
+            dsyevd("V", "L", &n, &A[0, 0], &n, &values[0], &work[0], &reals, &indices[0], &integers, &info)
     if info:
         raise FloatingPointError("the spatial correlation matrix could not be diagonalised")
     return np.asarray(values)

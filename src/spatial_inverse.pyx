@@ -33,16 +33,17 @@ cdef class SpatialInverse:
         cdef int n = factor.shape[0], info
         self.Q = zeros((self.size, self.size))
         with nogil:
-            dpotrf("U", &n, &factor[0, 0], &n, &info)
+            dpotrf("L", &n, &factor[0, 0], &n, &info)
             info = info or not self.assign(&factor[0, 0], n)
         if info:
             raise FloatingPointError("the spatial correlation matrix is not positive definite")
 
     cdef bint assign(self, const double* factor, index n) noexcept nogil:
-        """Set Q for the first n units from their correlation matrix's factor, as dpotrf("U") leaves it."""
-        cdef int i, order = n, stride = self.size, info
+        """Set Q for the first n units from their correlation matrix's factor, as dpotrf("L") leaves it."""
+        cdef int i, j, order = n, stride = self.size, info
         for i in range(order):
-            memcpy(&self.Q[i, 0], factor + i * n, (i + 1) * sizeof(double))
+            for j in range(i + 1):
+                self.Q[i, j] = factor[i + j * n]
         dpotri("U", &order, &self.Q[0, 0], &stride, &info)
         return info == 0
 

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 BUDGET: int
+LARGE: int
 FEWEST_CACHED: int
 
 class Basis:

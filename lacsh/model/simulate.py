@@ -16,7 +16,7 @@ from lacsh.data import Data
 from lacsh.errors import InputError, unknown
 from lacsh.model.design import Design
 from lacsh.model.space import distances_for
-from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS, Anchor, Model, Priors
+from lacsh.model.spec import TREATMENT_TERMS, Anchor, Model, Priors
 from lacsh.sampling.settings import whole_number
 
 PARAMETERS = ("a", "Sigma_Y", "beta", "sigma2_H", "phi", "gamma", "sigma2_T")
@@ -74,7 +74,7 @@ def simulate(
         names = [f"{prefix}_{k + 1}" for k in range(count)]
         return pd.DataFrame(rng.standard_normal((len(places), count)), places.index, names)
 
-    treated = model.terms is None or model.uses(*DOSE_TERMS, *PROPENSITY_TERMS)
+    treated = model.terms is None or model.uses(*TREATMENT_TERMS)
     data = Data(  # the metrics and the treatment are placeholders until they are drawn
         noise("metric", size),
         treatment=noise("dose", 1).iloc[:, 0].rename("dose") if treated else None,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 DOSE_TERMS = ("T", "T2")
 PROPENSITY_TERMS = ("R", "R2", "TR")
+TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 TERMS = (*DOSE_TERMS, "covariates", "lagged_metrics", *PROPENSITY_TERMS)
 CORRELATIONS = ("none", "exponential", "matern32", "matern52")
 ANCHOR_KINDS = ("sign", "truncated", "soft", "hard")
@@ -69,7 +70,7 @@ class Model:
         if terms is None:
             terms = MODELS["quadratic"].terms if data.treatment is not None else ()
         model = Model(terms, self.correlation or ("exponential" if data.located else "none"))
-        if data.treatment is None and model.uses(*DOSE_TERMS, *PROPENSITY_TERMS):
+        if data.treatment is None and model.uses(*TREATMENT_TERMS):
             raise InputError("This model needs a treatment. Give one, or fit model='index'.")
         if model.correlation != "none" and not data.located:
             raise InputError(

@@ -10,10 +10,10 @@ import numpy as np
 
 from lacsh._kernels.collapsed import Collapsed
 from lacsh._kernels.gibbs import Gibbs
-from lacsh._kernels.lattice import Lattice
+from lacsh._kernels.lattice import LARGE, Lattice
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.treatment import Regressors
-from lacsh.sampling.proposals import Proposals, find_modes
+from lacsh.sampling.proposals import SAME_MODE, Proposals, find_modes
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
@@ -23,7 +23,6 @@ Tuning = Generator[int, None, np.ndarray]  # yields iterations done; returns the
 
 SCOUTS = 8  # chains in the collapsed sampler's warm-up, so that even a run of one chain finds every mode
 WIDEST_SPACING, FINEST_SPACING = 0.5, 1 / 32
-LARGE = 400  # units, from which nodes are costly and the posterior is close to normal
 
 
 class Method:
@@ -38,8 +37,11 @@ class Method:
         self.filled = np.nan_to_num(self.metrics)
         self.spatial = problem.model.correlation != "none"
         self.distances = problem.distances()
-        values, self.components = np.linalg.eigh(self.filled.T @ self.filled + problem.priors.Psi)
-        self.whitening = (self.components / np.sqrt(values)).T
+        scatter = self.filled.T @ self.filled + problem.priors.Psi
+        sd = np.sqrt(np.diagonal(scatter))
+        values, vectors = np.linalg.eigh(scatter / np.outer(sd, sd))
+        self.components = vectors * sd[:, None]  # the loadings of the principal components, the largest last
+        self.whitening = (vectors / np.sqrt(np.maximum(values, 1e-14))).T / sd
 
     def tune(self, workers: Workers) -> Tuning:
         raise NotImplementedError
@@ -91,22 +93,21 @@ class CollapsedMethod(Method):
     """Random walks from dispersed starts on a coarse lattice, then finer lattices and fitted proposals."""
 
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem, 250 if len(problem.data.units) > LARGE else 500)
+        large = len(problem.data.units) > LARGE
+        super().__init__(problem, 200 if large else 500)
         self.lattice = Lattice(
             problem.model.correlation,
             self.distances,
             np.vstack([problem.design.fixed, self.filled.T]),
             np.flatnonzero(np.isnan(self.metrics).any(axis=1)),
         )
-        self.spacing = (
-            1.0 if len(self.metrics) > LARGE else max(WIDEST_SPACING, problem.settings.spacing or 0)
-        )
+        self.spacing = 2.0 if large else max(WIDEST_SPACING, problem.settings.spacing or 0)
         self.lattice.set_nodes(self.lattice.grid(self.spacing))
         self.chains = [
             Collapsed(
                 self.stream(c), self.metrics, problem.design, problem.priors, self.spatial, self.lattice
             )
-            for c in range(max(problem.settings.chains, SCOUTS))
+            for c in range(max(problem.settings.chains, SCOUTS // 2 if large else SCOUTS))
         ]
 
     def tune(self, workers: Workers) -> Tuning:
@@ -122,11 +123,13 @@ class CollapsedMethod(Method):
             for chain in self.chains:
                 chain.alternations = turns
             rows = yield from run(0.08)
+        self._regroup()
         self._fit_proposals(rows)
         rows = yield from run(0.1)
         while self.spatial and self._refine_lattice(rows):
             self._fit_proposals(rows)
             rows = yield from run(0.1)
+            self._regroup()
         self._fit_proposals(rows)
         rows = yield from run(0.2)
         # Jumps begin only now: a minor mode must be mapped before the chains leave it, or none returns.
@@ -150,6 +153,17 @@ class CollapsedMethod(Method):
             log_phi = lowest + ranges[c % SCOUTS] * (longest - lowest)
             chain.restore(self.start(chain, directions[c % SCOUTS], ratios[c % SCOUTS], log_phi))
 
+    def _regroup(self) -> None:
+        """A chain that lags far below another on the same factor takes that one's state."""
+        states = [chain.state() for chain in self.chains]
+        heights = np.array([chain.height() for chain in self.chains])
+        white = np.array([state["a"] for state in states]) @ self.whitening.T
+        white /= np.linalg.norm(white, axis=1, keepdims=True)
+        leaders = np.where(np.abs(white @ white.T) > SAME_MODE, heights, -np.inf).argmax(axis=1)
+        for chain, height, leader in zip(self.chains, heights, leaders, strict=True):
+            if height < heights[leader] - 15 - len(white.T):
+                chain.restore(states[leader])
+
     def _log_phi(self, rows: np.ndarray) -> np.ndarray:
         if not self.spatial:
             return np.zeros(rows.shape[:2])
@@ -157,17 +171,17 @@ class CollapsedMethod(Method):
 
     def _refine_lattice(self, rows: np.ndarray) -> bool:
         """Halve the spacing where the posterior lies, unless it is fine enough for log phi's spread."""
-        log_phi = self._log_phi(rows)
-        spread, asked = log_phi.std(axis=1).mean(), self.problem.settings.spacing
-        wanted = asked or float(np.clip(0.8 * spread, FINEST_SPACING, WIDEST_SPACING))
-        if self.spacing <= wanted and (asked is None or self.spacing == asked):
+        log_phi, asked = self._log_phi(rows), self.problem.settings.spacing
+        wanted = asked or float(np.clip(1.1 * log_phi.std(axis=1).mean(), FINEST_SPACING, WIDEST_SPACING))
+        if self.spacing <= wanted:
             return False
-        self.spacing = max(self.spacing / 2, asked or 0)
-        margin = log_phi.std() + self.spacing
-        low, high = log_phi.min() - margin, log_phi.max() + margin
-        fine, coarse = self.lattice.grid(self.spacing), self.lattice.nodes
-        outside = (coarse < low) | (coarse > high)
-        self.lattice.set_nodes(np.union1d(fine[(low <= fine) & (fine <= high)], [*coarse[outside], fine[-1]]))
+        coarse, self.spacing = self.spacing, max(self.spacing / 2, asked or 0)
+        nodes, fine = self.lattice.nodes, self.lattice.grid(self.spacing)
+        if len(self.metrics) > LARGE:  # only beside the nodes that the chains are on
+            visited = nodes[self.lattice.locate(log_phi[:, log_phi.shape[1] // 2 :].ravel())[0]]
+            low, high = visited.min() - 0.6 * coarse, visited.max() + 0.6 * coarse
+            fine = np.union1d(fine[(low <= fine) & (fine <= high)], nodes[(nodes < low) | (nodes > high)])
+        self.lattice.set_nodes(fine)
         for chain in self.chains:
             chain.restore(chain.state())
         return True
@@ -234,8 +248,10 @@ class GibbsMethod(Method):
         if anchor is None:  # for now; the warm-up picks the one that stays
             return int(np.argmin(H * np.copysign(1, state["a"].sum())))
         position = int(self.problem.data.units.get_indexer([anchor.unit])[0])
-        target = anchor.value or anchor.sign * max(abs(H[position]), 0.1 * H.std())
-        scale = target / np.copysign(max(abs(H[position]), 0.1 * H.std()), H[position])
+        size = max(abs(H[position]), 0.1 * H.std())
+        # The paper's first steps are sized for an H of order one, and at the priors' scale none is accepted.
+        target = anchor.value or anchor.sign * size / (1 if self.problem.settings.repairs else H.std())
+        scale = target / np.copysign(size, H[position])
         state.update(H=H * scale, a=state["a"] / scale, sigma2_H=state["sigma2_H"] * scale**2)
         state["H"][position] = target
         return position

@@ -7,14 +7,15 @@ from itertools import combinations
 
 import numpy as np
 
-MOST_PIECES = 8
+MOST_PIECES = 6
 DRAWS_PER_PIECE = 100
 EM_STEPS = 8
+STUCK = 6  # rejections in a row, after which further copies of a draw are left out
 MOST_MODES = 4
 SAME_MODE = 0.8  # the cosine between whitened loadings above which they are one factor
 WINDOW = 20  # draws that are averaged to find a mode
-BROAD_SHARE = 0.05  # of the proposals, which cover the tails that the warm-up saw too little of
-WIDE_SHARE = 0.02  # and which reach across the priors, to find distant plateaus
+TAIL_SHARE = 0.025  # of the proposals, for each of three pieces that cover the tails
+WIDE_SHARE = 0.015  # and for one that reaches across the priors, to find distant plateaus
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Proposals:
         directions = a @ whitening.T
         modes, mode = find_modes(directions)
         kept = np.unique(mode[:, -recent:])
+        # A chain that stuck for long would drag the fit to that spot.
+        stuck = np.pad(coordinates[:, STUCK:, -1] == coordinates[:, :-STUCK, -1], ((0, 0), (STUCK, 0)))
+        mode[stuck & (mode == np.roll(mode, STUCK, axis=1))] = -1
         pieces = [_pieces(coordinates[mode == k]) for k in kept]
         shears = [_shear(coordinates[mode == k], directions[mode == k], modes[k]) for k in kept]
         modes, size = modes[kept], len(whitening)
@@ -105,7 +109,7 @@ def _shear(x: np.ndarray, directions: np.ndarray, mode: np.ndarray) -> np.ndarra
 
 
 def _pieces(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A mixture by a few EM steps from slices along the widest coordinate, then two wide pieces."""
+    """A mixture by a few EM steps from slices along the widest coordinate, then four wide pieces."""
     length, size = x.shape
     count = int(np.clip(length // DRAWS_PER_PIECE, 1, MOST_PIECES))
     middle = x.mean(axis=0)
@@ -130,14 +134,21 @@ def _pieces(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         log_shares = offset[:, None] + pull @ x.T - precisions.reshape(count, -1) @ products.T / 2
         shares = np.exp(log_shares - log_shares.max(axis=0))
         shares /= shares.sum(axis=0)
-    broad = 1.5 * overall
-    broad[2:, 2:] *= 2  # log phi has the longest tails
+    # The warm-up sees too little of the tails, above all of the plateaus at the last coordinate's ends.
+    ends = [centres[:, -1].argmin(), centres[:, -1].argmax()]
+    tails = 1.3 * scales[ends]
+    tails[:, -1, :-1] = tails[:, :-1, -1] = 0
+    tails[:, -1, -1] = 5 * scales[ends, -1, -1] + spread[-1] / 2
+    tail_centres = centres[ends]
+    tail_centres[:, -1] += np.sqrt(tails[:, -1, -1]) * [-0.5, 0.5]
     wide = np.diag([spread[0], *np.maximum(2 * spread[1:], 50)])
     far = np.array([1.5 * np.sqrt(spread[0]), -5, -middle[-1]])[:size]  # as sigma2_H vanishes, tau2 grows
-    fitted = (1 - BROAD_SHARE - WIDE_SHARE) * totals / totals.sum()
+    fitted = (1 - 3 * TAIL_SHARE - WIDE_SHARE) * totals / totals.sum()
     unused = MOST_PIECES - count  # every mode has as many pieces
     return (
-        np.concatenate([fitted, np.zeros(unused), [BROAD_SHARE, WIDE_SHARE]]),
-        np.concatenate([centres, np.zeros((unused + 1, size)), [far]]) + middle,
-        np.array([*(0.9 * scales), *[broad] * (unused + 1), wide]),  # a t is wider than its scale
+        np.concatenate([fitted, np.zeros(unused), [TAIL_SHARE] * 3, [WIDE_SHARE]]),
+        np.concatenate([centres, np.zeros((unused + 1, size)), tail_centres, [far]]) + middle,
+        np.array(
+            [*(0.85 * scales), *[2 * overall] * (unused + 1), *tails, wide]
+        ),  # a t is wider than its scale
     )

@@ -22,7 +22,7 @@ SLICE_SECONDS = 0.1
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def blas_threads() -> ThreadpoolController:
     """Looking for the libraries takes longer than a small fit, so it is done once."""
     return ThreadpoolController()
 
@@ -40,7 +40,7 @@ class Workers:
         self._slice = 1
 
     def open(self) -> None:
-        self._limits = _blas().limit(limits=1, user_api="blas")
+        self._limits = blas_threads().limit(limits=1, user_api="blas")
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.errors import LacshError
-from lacsh.sampling.workers import _blas
+from lacsh.sampling.workers import blas_threads
 
 if TYPE_CHECKING:
     from lacsh.sampling.draws import Draws
@@ -125,4 +125,4 @@ class Sample:
 
 def one_blas_thread() -> AbstractContextManager:
     """More threads slow small factorisations, and would make results depend on the number of cores."""
-    return _blas().limit(limits=1, user_api="blas")
+    return blas_threads().limit(limits=1, user_api="blas")

@@ -125,11 +125,19 @@ def competing_factors(sample: Sample) -> list[str]:
     rival = _leading_axis(residuals)
     strength, noise = np.var(residuals @ rival, ddof=1), (1 + np.sqrt(size / units)) ** 2
     if strength > max(1.1 * noise, 2 / 3 * typical @ typical):
+        one, other = _varimax(typical, np.sqrt(strength) * rival)
         return [
-            f"The metrics hold two competing factors: the index follows {named(typical)}, and leaves out "
-            f"one of like or greater strength in {named(rival)}. {advice}"
+            "The metrics hold two competing factors of like strength, which one index cannot both follow: "
+            f"{named(one)}; and {named(other)}. {advice}"
         ]
     return []
+
+
+def _varimax(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Two factors turned so that each has its own metrics: a blend and a contrast become two groups."""
+    pair = first + 1j * second
+    turned = pair * np.exp(-0.25j * np.angle(np.mean((pair**2 - np.mean(pair**2)) ** 2)))
+    return turned.real, turned.imag
 
 
 def _two_modes(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] | None:

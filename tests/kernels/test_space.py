@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from lacsh._kernels import correlation as kernel
 from lacsh._kernels.correlation import correlation
-from lacsh._kernels.lattice import FEWEST_CACHED, Lattice, _test_solve
+from lacsh._kernels.lattice import FEWEST_CACHED, LARGE, Lattice, _test_solve
 
 SMOOTHNESS = {"exponential": 0.5, "matern32": 1.5, "matern52": 2.5}
 rng = np.random.default_rng(0)
@@ -73,3 +73,16 @@ def test_columns_are_rotated_and_the_cache_keeps_its_budget():
         lattice.basis(node)
     assert lattice.basis(0) is not first
     assert np.array_equal(lattice.basis(0).vectors, first.vectors)
+
+
+def test_large_nodes_diagonalised_in_single_precision_leave_the_density_within_a_hundredth():
+    places = rng.uniform(0, 10, (LARGE + 50, 2))
+    distances = cdist(places, places)
+    lattice = Lattice("exponential", distances, np.ones((1, len(places))))
+    for log_phi in lattice.nodes[::2]:
+        ratio = 30 / kernel._test_semivariance("exponential", lattice.lag, np.exp(log_phi))
+        matrix = np.eye(len(places)) + ratio * np.exp(-distances / np.exp(log_phi))
+        x = np.linalg.cholesky(matrix) @ rng.normal(size=len(places))
+        found, log_det = _test_solve(lattice, log_phi, ratio, x)
+        assert x @ found == pytest.approx(x @ np.linalg.solve(matrix, x), abs=0.01)
+        assert log_det == pytest.approx(np.linalg.slogdet(matrix)[1], abs=0.01)

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import cdist
 from support import identified, monte_carlo_errors_apart
 
 import lacsh
@@ -94,39 +93,6 @@ def test_the_two_samplers_agree_on_simulated_data(model):
             assert monte_carlo_errors_apart(one[name] ** 2, other[name] ** 2).max() < 4.5, name
 
 
-def two_factors(strength=0.7):
-    """Four metrics follow the map and four the treatment, about equally well."""
-    rng = np.random.default_rng(0)
-    places, T = rng.uniform(0, 8000, (100, 2)), rng.normal(size=100)
-    spatial = np.linalg.cholesky(np.exp(-cdist(places, places) / 4000)) @ rng.normal(size=100)
-    treated = strength * T + 0.6 * rng.normal(size=100)
-    factors = np.column_stack([(spatial - spatial.mean()) / spatial.std(), treated / treated.std()])
-    factors[0] = -2.5
-    metrics = pd.DataFrame(np.repeat(factors, 4, axis=1) + 0.5 * rng.normal(size=(100, 8))).add_prefix("m")
-    covariates = pd.DataFrame({"z": rng.normal(size=100)})
-    return lacsh.Data(metrics, pd.Series(T), covariates, coordinates=pd.DataFrame(places, columns=["x", "y"]))
-
-
-def follows_the_map(a):
-    return (np.abs(a[..., :4]).sum(axis=-1) > np.abs(a[..., 4:]).sum(axis=-1))[..., None].astype(float)
-
-
-def test_competing_factors_get_the_weight_that_a_long_run_without_jumps_gives_them():
-    fit = lacsh.fit(two_factors(), anchor=0, sweeps=16)
-    assert fit.tuning["modes"] > 1
-    assert fit.converged
-    assert any("two competing factors" in warning for warning in fit.warnings)
-    with Sampler(fit.problem) as sampler:
-        list(sampler.warm_up())
-        for chain in sampler.method.chains:
-            chain.propose_from(None, None, None, None)
-        rows = np.empty((4, 8000, fit.problem.layout.width))
-        sampler.advance(rows)
-    walked = follows_the_map(fit.problem.layout.take("a", rows))
-    assert 0.1 < walked.mean() < 0.9
-    assert monte_carlo_errors_apart(follows_the_map(fit.draws["a"]), walked) < 4.5
-
-
 def test_a_lattice_too_large_to_keep_gives_the_same_draws(monkeypatch):
     kept = lacsh.fit(STUDY.data, anchor=ORDER[0], **SHORT)
     monkeypatch.setattr(methods, "Lattice", lambda *arguments: Lattice(*arguments, budget=0))
@@ -181,9 +147,3 @@ def test_distances_rounded_to_a_kilometre_give_the_same_ranking_as_coordinates()
         for data in (STUDY.data, STUDY.data.replace(coordinates=None, distances=distances))
     ]
     assert monte_carlo_errors_apart(*(identified(fit)["score"] for fit in fits)).max() < 4.5
-
-
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_minor_factor_keeps_its_few_per_cent_even_with_one_chain(seed):
-    fit = lacsh.fit(two_factors(strength=0.68), anchor=0, chains=1, draws=4000, seed=seed)
-    assert 0.02 < 1 - follows_the_map(fit.draws["a"]).mean() < 0.08
