@@ -1,13 +1,11 @@
 """What the two samplers share: the state, the cut, the scale move, the sign anchor and the row of draws."""
 
-from libc.math cimport exp, isfinite, log
+from libc.math cimport exp, fabs, isfinite, log, sqrt
 
 from lacsh._kernels.linalg cimport dot, lanes, zeros
 from lacsh._kernels.variates cimport stream, uniform
 
 import numpy as np
-
-cdef double SLICE_WIDTH = 4  # in log c, whose sd is about 1 / sqrt(2 |P - K|)
 
 
 cdef class Chain:
@@ -62,12 +60,13 @@ cdef class Chain:
         cdef double B = dot(self.K, &self.beta[0], &self.beta[0]) / (2 * self.beta_variance)
         cdef double log_sigma2 = log(self.sigma2), s = 0, low, high, level, trial, c2
         cdef double height = self.log_prior(log_sigma2, self.log_phi) - A - B
+        cdef double width = 16 / sqrt(1 + 2 * fabs(self.P - self.K))  # log c has sd 1 / sqrt(2 |P - K|)
         if not isfinite(height):
             return
         for _ in range(2):
             level = height + log(uniform(self.rng))
-            low = s - SLICE_WIDTH * uniform(self.rng)
-            high = low + SLICE_WIDTH
+            low = s - width * uniform(self.rng)
+            high = low + width
             while True:
                 trial = low + (high - low) * uniform(self.rng)
                 c2 = exp(2 * trial)
