@@ -157,7 +157,7 @@ def test_an_occupied_or_missing_folder_is_named(tmp_path):
 
 def flip_a_bit(path):
     content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
+    content[len(content) // 20] ^= 1  # early, since the last digit of a number in run.json may mean nothing
     path.write_bytes(content)
 
 
