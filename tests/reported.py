@@ -19,8 +19,14 @@ def quick(data, anchor=None, **settings):
     return lacsh.fit(data, anchor, **{"draws": 60, "chains": 2, "jobs": 1, "progress": False} | settings)
 
 
+def simulate(units, metrics, covariates, **options):
+    """Data with precise metrics, so that even a few units have a clear anchor."""
+    parameters = {"a": np.ones(metrics), "Sigma_Y": 0.05 * np.eye(metrics)}
+    return lacsh.simulate(units, metrics, covariates, parameters=parameters, **options)
+
+
 def simulated(units=40, metrics=4, covariates=2, **settings):
-    made = lacsh.simulate(units, metrics, covariates)
+    made = simulate(units, metrics, covariates)
     return quick(made.data, made.anchor, **settings)
 
 
@@ -33,7 +39,7 @@ def world():
 @cache
 def awkward():
     """A short, unconverged run in which every name that a user can give looks like code."""
-    made = lacsh.simulate(36, 4, 2, missing=0.05)
+    made = simulate(36, 4, 2, missing=0.05)
     names = dict(enumerate([*AWKWARD_UNITS, "a\x00b\nc", "x" * 300, *(f"place {i}" for i in range(22))]))
     tables = {
         key: made.data.inputs[key].rename(index=names) for key in ("metrics", "covariates", "coordinates")

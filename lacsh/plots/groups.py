@@ -24,7 +24,7 @@ def columns(data: Data) -> list[str]:
         columns=["name", "iso3", "latitude", "longitude", *data.comparisons], errors="ignore"
     )
     return sorted(
-        (name for name in info if info[name].nunique() > 1), key=lambda name: name != "income_group"
+        (name for name in info.columns if info[name].nunique() > 1), key=lambda name: name != "income_group"
     )
 
 

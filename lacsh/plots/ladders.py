@@ -66,7 +66,7 @@ def ladder(
 
     units = [style.label(name, LONGEST_NAME) for name in shared["name"]]
     places = (shared["position"].to_numpy(), shared["other_position"].to_numpy())
-    for i in shown:
+    for i in map(int, shown):
         colour = INK if moved[i] else "#59626d"
         style.write(ax, -0.015, here[i], f"{units[i]} · {places[0][i]:g}", ha="right", color=colour)
         style.write(ax, 1.015, there[i], f"{places[1][i]:g} · {units[i]}", color=colour)

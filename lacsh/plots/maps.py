@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -91,7 +91,8 @@ def _key(
     ax: Axes, edges: np.ndarray, shades: np.ndarray, title: str, beyond: tuple[bool, bool], blank: object
 ) -> None:
     """A strip of colours beneath the map, pointed at an end that also stands for more extreme values."""
-    inch = ax.figure.dpi_scale_trans + matplotlib.transforms.ScaledTranslation(0.5, 0, ax.transAxes)
+    frame: Any = ax.transAxes
+    inch = ax.figure.dpi_scale_trans + matplotlib.transforms.ScaledTranslation(0.5, 0, frame)
     x, top, bottom = np.linspace(-1.7, 1.7, len(edges)), -0.2, -0.3
     tips = np.zeros(len(edges))
     tips[[0, -1]] = -0.1 * beyond[0], 0.1 * beyond[1]

@@ -66,7 +66,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     widths = spans / spans.sum() * (1 - margins.sum())  # so that an index unit is as long in each panel
     lefts = np.cumsum(margins + widths) - widths
     inches = widths.sum() * ax.bbox.width / ax.figure.dpi
-    ticks = MaxNLocator(max(3, int(inches / (0.28 if panels > 1 else 0.5))), steps=[1, 2, 5, 10]).tick_values(
+    ticks = MaxNLocator(max(3, int(inches / (0.21 if panels > 1 else 0.5))), steps=[1, 2, 5, 10]).tick_values(
         0, spans.sum()
     )
     for part, span, left, width in zip(parts, spans, lefts, widths, strict=True):
@@ -79,6 +79,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
         panel.set(xlim=(middle - span / 2, middle + span / 2), ylim=(rows - 0.2, -0.8))
         panel.xaxis.set_major_locator(MultipleLocator(ticks[1] - ticks[0]))
         panel.xaxis.set_major_formatter(lambda value, _: style.number(round(value, 9)))
+        panel.tick_params(labelsize=size - 0.5)
         panel.grid(axis="x", color=style.PALE, linewidth=0.5)
         panel.set_axisbelow(True)
     if panels == 1:

@@ -203,7 +203,12 @@ def segments(ax: Axes, x0: Any, y0: Any, x1: Any, y1: Any, **look: Any) -> None:
 
 
 def dots(ax: Axes, x: Any, y: Any, colour: str = BLUE, size: float = 3.6, **look: Any) -> Line2D:
-    defaults = {"marker": "o", "markersize": size, "markeredgewidth": 0.7, "linestyle": "none"}
+    defaults: dict[str, Any] = {
+        "marker": "o",
+        "markersize": size,
+        "markeredgewidth": 0.7,
+        "linestyle": "none",
+    }
     return ax.plot(np.asarray(x, float), np.asarray(y, float), color=colour, **defaults | look)[0]
 
 
@@ -214,7 +219,12 @@ def key(colour: str, **look: Any) -> Line2D:
 
 def legend(ax: Axes, entries: Sequence[tuple[object, Artist]], columns: int = 5, **place: Any) -> None:
     """A legend above the axes."""
-    spacing = {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1.1, "borderpad": 0}
+    spacing: dict[str, Any] = {
+        "handlelength": 1.3,
+        "handletextpad": 0.4,
+        "columnspacing": 1.1,
+        "borderpad": 0,
+    }
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.5} | place
     handles = [handle for _, handle in entries]
     made = ax.legend(handles, [" "] * len(handles), ncols=columns, **spacing | place)

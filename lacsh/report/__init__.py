@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 import matplotlib.style
 
 from lacsh.errors import InputError, LacshError, unknown
+from lacsh.model.spec import TREATMENT_TERMS
 from lacsh.plots import style
 from lacsh.report import checks, policy, ranking, record
 from lacsh.report.answers import remembering
-from lacsh.report.files import write_folder
+from lacsh.report.files import listed, write_folder
 from lacsh.report.page import Page
 from lacsh.sampling import manifest, store
 from lacsh.sampling.run import load
-from lacsh.summaries.adjustment import TREATMENT_TERMS
 
 if TYPE_CHECKING:
     from lacsh.results import Fit
@@ -29,7 +29,7 @@ FORMATS = ("svg", "pdf", "png")
 def write_report(fit: Fit, path: str | os.PathLike[str], formats: str | Iterable[str] = ()) -> Path:
     """Write report.html, ranking.csv, tables/ and figures/ into a folder, and return the page's path.
 
-    Figures are SVG, and also any of "pdf" and "png" that `formats` names.
+    Figures are SVG, and also any of "pdf" and "png" that `formats` names or an earlier report there had.
     """
     folder, formats = Path(path), [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
@@ -38,6 +38,7 @@ def write_report(fit: Fit, path: str | os.PathLike[str], formats: str | Iterable
     _check_folder(fit, folder)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
+    formats += [name.rpartition(".")[2] for name in listed(folder)]
     page = Page(remembering(fit), [kind for kind in FORMATS[1:] if kind in formats])
     treated = fit.model.uses(*TREATMENT_TERMS)
     sections: list[Callable[[Page], None]] = [

@@ -33,10 +33,15 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
 
+def listed(folder: Path) -> set[str]:
+    """The files that the page in this folder lists, and that are still there."""
+    found = _LISTED.findall((folder / PAGE).read_bytes()) if (folder / PAGE).is_file() else []
+    return {name for name in map(bytes.decode, found) if (folder / name).is_file()}
+
+
 def write_folder(folder: Path, files: Mapping[str, bytes], page: str) -> Path:
     """Write the files and then the page. What an earlier page listed, and this one does not, is removed."""
-    path = folder / PAGE
-    earlier = {name.decode() for name in _LISTED.findall(path.read_bytes())} if path.is_file() else set()
+    path, earlier = folder / PAGE, listed(folder)
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

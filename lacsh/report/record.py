@@ -10,6 +10,7 @@ import matplotlib
 import pandas as pd
 
 import lacsh
+from lacsh.data import countries
 from lacsh.plots.style import number
 from lacsh.report import words
 from lacsh.report.page import Page
@@ -35,7 +36,11 @@ def data_section(page: Page) -> None:
     page.say(summary, *fit.notes)
     page.table("Variables", _variables(fit), "All are standardised after their transform." * data.standardize)
     if len(left_out):
-        shown = {"Name": left_out["name"], "Kind": left_out["kind"], "Why": left_out["reason"]}
+        shown = {
+            "Name": [_spelt_out(page, *row) for row in left_out[["kind", "name"]].to_numpy()],
+            "Kind": left_out["kind"],
+            "Why": left_out["reason"],
+        }
         page.table("Left out", shown)
         page.save("left_out", left_out)
     if len(missing):
@@ -51,6 +56,12 @@ def data_section(page: Page) -> None:
     if data.notes:
         page.table("Gaps and corrections", {"Note": data.notes})
         page.save("notes", pd.DataFrame({"note": data.notes}))
+
+
+def _spelt_out(page: Page, kind: str, name: object) -> str:
+    coded = page.noun == "countries" and kind == "unit" and countries.is_code(name)
+    iso3 = countries.identify(name) if coded else None
+    return f"{countries.table().at[iso3, 'name']} ({name})" if iso3 else str(name)
 
 
 def _variables(fit: Fit) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ from reported import (
     AWKWARD_UNITS,
     awkward,
     quick,
+    simulate,
     simulated,
     texts,
     world,
@@ -102,7 +103,7 @@ def test_with_185_countries_no_name_is_cut_off_or_covers_another(draw):
 
 
 def test_many_units_fit_on_a_page_and_any_can_be_picked_out():
-    made = lacsh.simulate(600, 3, 0, model=lacsh.Model((), "none"))
+    made = simulate(600, 3, 0, model=lacsh.Model((), "none"))
     fit = quick(made.data, made.anchor, model=lacsh.Model((), "none"))
     for ax in (plots.ranking(fit), plots.ladder(fit, made.score)):
         assert ax.figure.get_figheight() < 7

@@ -13,6 +13,7 @@ from reported import (
     Document,
     awkward,
     quick,
+    simulate,
     simulated,
     texts,
     world,
@@ -59,6 +60,7 @@ def test_the_page_opens_with_the_fits_own_findings(world_page):
     assert all(warning in opening for warning in fit.warnings)
     assert all(note in text for note in fit.dose_response().attrs["notes"] if not note.startswith("From "))
     assert all(reason in text for reason in fit.data.left_out["reason"])
+    assert "Monaco (MCO) unit" in text
 
 
 def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):
@@ -129,22 +131,22 @@ def test_an_unconverged_run_says_so_on_the_page_and_in_every_file(awkward_page):
 
 
 def refused():
-    made = lacsh.simulate(20, 3, 1, model="base_lhfi")
+    made = simulate(20, 3, 1, model="base_lhfi")
     return quick(made.data, made.anchor)
 
 
 def unplaced():
-    made = lacsh.simulate(12, 2, 0, model=PLAIN)
+    made = simulate(12, 2, 0, model=PLAIN)
     return quick(lacsh.Data(made.data.inputs["metrics"]), made.anchor, draws=1, chains=1)
 
 
 def lhfi():
-    made = lacsh.simulate(40, 3, 1, model="base_lhfi")
+    made = simulate(40, 3, 1, model="base_lhfi")
     return quick(made.data, made.anchor, model="base_lhfi")
 
 
 def gibbs():
-    made = lacsh.simulate(30, 3, 0)
+    made = simulate(30, 3, 0)
     return quick(made.data, lacsh.Anchor(made.anchor, kind="hard", value=-2.0), sampler="gibbs", warmup=300)
 
 
@@ -196,7 +198,10 @@ def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_p
         assert command("report", fit.path / "run", "--out", tmp_path / "copy", "--format", "svg") == 0
     assert (tmp_path / "copy/report.html").read_bytes() == first
     assert command("report", fit.path, "--format", "pdf") == 0
-    assert (fit.path / "figures/index_map.pdf").read_bytes().startswith(b"%PDF")
+    pdf = fit.path / "figures/index_map.pdf"
+    pdf.write_bytes(b"stale")
+    assert command("report", fit.path) == 0  # which keeps up the formats that were asked for before
+    assert pdf.read_bytes().startswith(b"%PDF")
 
 
 def test_bad_commands_are_refused_and_write_nothing(tmp_path, capsys):
