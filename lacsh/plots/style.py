@@ -219,15 +219,18 @@ def key(colour: str, **look: Any) -> Line2D:
 
 def legend(ax: Axes, entries: Sequence[tuple[object, Artist]], columns: int = 5, **place: Any) -> None:
     """A legend above the axes."""
-    spacing: dict[str, Any] = {
+    look: dict[str, Any] = {
         "handlelength": 1.3,
         "handletextpad": 0.4,
         "columnspacing": 1.1,
         "borderpad": 0,
+        "loc": "lower left",
+        "bbox_to_anchor": (0, 1),
+        "borderaxespad": 0.5,
+        **place,
     }
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.5} | place
     handles = [handle for _, handle in entries]
-    made = ax.legend(handles, [" "] * len(handles), ncols=columns, **spacing | place)
+    made = ax.legend(handles, [" "] * len(handles), ncols=columns, **look)
     for text, (name, _) in zip(made.get_texts(), entries, strict=True):
         text.set(text=label(name), **LITERAL)  # set afterwards: a legend hides labels that start with _
 

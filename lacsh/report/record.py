@@ -61,7 +61,7 @@ def data_section(page: Page) -> None:
 def _spelt_out(page: Page, kind: str, name: object) -> str:
     coded = page.noun == "countries" and kind == "unit" and countries.is_code(name)
     iso3 = countries.identify(name) if coded else None
-    return f"{countries.table().at[iso3, 'name']} ({name})" if iso3 else str(name)
+    return f"{countries.table()['name'][iso3]} ({name})" if iso3 else str(name)
 
 
 def _variables(fit: Fit) -> dict[str, list[str]]:
