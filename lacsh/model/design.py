@@ -28,7 +28,7 @@ class Design:
     def of(cls, units: Data | NewUnits, model: Model, dose: float | None = None) -> Design:
         """The design of these units, or theirs had they all received `dose`."""
         size = len(units.units)
-        T = np.full(size, np.nan) if units.treatment is None else np.array(units.treatment, float)
+        T = np.full(size, np.nan) if units.treatment is None else units.treatment.to_numpy(float, copy=True)
         if dose is not None:
             T[:] = dose
         columns = [("intercept", np.ones(size))]
