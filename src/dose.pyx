@@ -11,13 +11,17 @@ where e^2 is the residual sum of squares, and noise is standard normal over the 
 
 from libc.math cimport NAN
 from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport sgemm
 
-from lacsh._kernels.lattice cimport Basis, Lattice, to_basis
+from lacsh._kernels.lattice cimport Basis, Eigen, Lattice
 from lacsh._kernels.linalg cimport cholesky, dot, lanes, pad, solve_transposed, square, zeros
 from lacsh._kernels.treatment cimport Regressors
 from lacsh._kernels.vector cimport combine, index, inner_products, weigh
 
 import numpy as np
+
+cdef enum:
+    BATCH = 64  # draws that share one pass over the eigenvectors
 
 
 def propensity_means(design, const double[:, ::1] gamma, const double[::1] sigma2, doses=None):
@@ -87,28 +91,33 @@ def coefficients(
 ):
     """b for draws that share a node, over the `fixed` rows and then the `chosen` varying ones.
 
-    A draw whose columns are dependent gets NaN.
+    Dependent fixed rows give NaN.
     """
     cdef Basis basis = lattice.basis(node)
-    cdef index draw, k, n = lattice.size, stride = lattice.stride
+    cdef index draw, k, row, n = lattice.size, stride = lattice.stride, each = chosen.shape[0] + 1
     cdef index first = len(fixed), last = first + chosen.shape[0], step = lanes(last + 1)
-    cdef double[:, ::1] rows = pad(np.vstack([fixed, np.zeros((last + 1 - first, n))]))
-    cdef double[:, ::1] rotated = zeros((last + 1, stride)), weighted = zeros((last + 1, stride))
+    cdef double[:, ::1] rotated = pad(np.vstack([fixed, np.zeros((each, n))]))
+    cdef double[:, ::1] weighted = zeros((last + 1, stride)), batch = zeros((BATCH * each, stride))
     cdef double[:, ::1] L = square(last + 1), b = np.empty((y.shape[0], last))
     cdef double[::1] weights = zeros(stride)
-    cdef float[::1] scratch = zeros((last + 1) * stride, np.float32)
+    cdef float[:, :, ::1] scratch = zeros((2, max(first, len(batch)), stride), np.float32)
     with nogil:
-        to_basis(&basis.eigen, n, &rows[0, 0], first, &scratch[0], &rotated[0, 0])
+        rotate_rows(&basis.eigen, n, rotated, first, scratch)
         for draw in range(y.shape[0]):
-            if last > first:
-                varying.build(&gamma[draw, 0], sigma2[draw])
-            for k in range(last - first):
-                memcpy(&rows[first + k, 0], &varying.rows[chosen[k], 0], n * sizeof(double))
-            memcpy(&rows[last, 0], &y[draw, 0], n * sizeof(double))
-            to_basis(&basis.eigen, n, &rows[first, 0], last + 1 - first, &scratch[0], &rotated[first, 0])
+            if draw % BATCH == 0:
+                for row in range(min(<index> BATCH, y.shape[0] - draw)):
+                    if last > first:
+                        varying.build(&gamma[draw + row, 0], sigma2[draw + row])
+                    for k in range(last - first):
+                        memcpy(&batch[row * each + k, 0], &varying.rows[chosen[k], 0], n * sizeof(double))
+                    memcpy(&batch[row * each + each - 1, 0], &y[draw + row, 0], n * sizeof(double))
+                rotate_rows(&basis.eigen, n, batch, (row + 1) * each, scratch)
+            memcpy(&rotated[first, 0], &batch[draw % BATCH * each, 0], each * stride * sizeof(double))
             lattice.weights(&basis.eigen, node, log_phi[draw], ratio[draw], &weights[0])
             weigh(&weights[0], &rotated[0, 0], last + 1, stride, &weighted[0, 0])
             inner_products(&rotated[0, 0], last + 1, &weighted[0, 0], last + 1, stride, &L[0, 0], step, True)
+            for k in range(first, last):
+                L[k, k] *= 1 + 1e-12  # a gamma near zero makes the varying columns dependent, to rounding
             if not cholesky(&L[0, 0], last + 1):
                 b[draw, :] = NAN
                 continue
@@ -116,3 +125,21 @@ def coefficients(
                 b[draw, k] = L[k, last] + L[last, last] * noise[draw, k]
             solve_transposed(&L[0, 0], last, step, &b[draw, 0])
     return np.asarray(b)
+
+
+cdef void rotate_rows(
+    const Eigen* eigen, int n, double[:, ::1] rows, int count, float[:, :, ::1] scratch
+) noexcept nogil:
+    """x <- V'x for the first rows. A sampler's few rows go through to_basis; for many, BLAS is faster."""
+    cdef int j, k, stride = rows.shape[1]
+    cdef float one = 1, zero = 0
+    if eigen.vectors == NULL:
+        return
+    for j in range(count):
+        for k in range(n):
+            scratch[0, j, k] = <float> rows[j, k]
+    sgemm("T", "N", &n, &count, &n, &one, <float*> eigen.vectors, &stride, &scratch[0, 0, 0], &stride, &zero,
+          &scratch[1, 0, 0], &stride)
+    for j in range(count):
+        for k in range(n):
+            rows[j, k] = scratch[1, j, k]

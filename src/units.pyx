@@ -10,6 +10,7 @@ fitted unit or adding a new one, and the per-country update (health) joins the t
 
 from libc.math cimport M_PI, isnan, lgamma, log, log1p
 from libc.string cimport memcpy, memset
+from scipy.linalg.cython_blas cimport dsymm
 
 from lacsh._kernels.health cimport draw, posterior
 from lacsh._kernels.linalg cimport (add_scaled, cholesky, dot, inverse_root, lanes, log_diagonal,
@@ -30,6 +31,9 @@ cdef enum:  # the planes of a result, each (draw, unit)
 cdef enum:  # where X's propensity terms follow its fixed columns
     R = 0
     TR = 2
+
+cdef enum:
+    BATCH = 128  # draws that share one pass over the spatial inverse
 
 
 cdef class Metrics:
@@ -227,25 +231,39 @@ cdef class Population:
         self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,
         const double[:, ::1] precision, double[:, :, ::1] out,
     ):
-        """Fill these draws of the planes for each fitted unit, removed from `inverse` in turn."""
-        cdef index d, i, row
+        """Fill these draws of the planes for each fitted unit, removed from `inverse` in turn.
+
+        Without unit i, its residual r_i has mean r_i - (Q r)_i / Q_ii and variance sigma2 / Q_ii.
+        """
+        cdef index d, i, row, start
+        cdef int n = self.X.size, count
+        cdef double[:, ::1] residuals = zeros((BATCH, n)), pulls = zeros((BATCH, n))
+        cdef double[::1] variances = np.ones(n) if inverse.independent else 1 / np.diag(inverse.Q)
         cdef Normal prior, H
-        cdef double b, p, gap
+        cdef double b, p, gap, one = 1, zero = 0
+        if inverse.independent:
+            pulls = residuals
         with nogil:
-            for row in range(draws.shape[0]):
-                d = draws[row]
-                self.load(d)
-                inverse.ahead(&self.residual[0], &self.work[0])
-                for i in range(self.X.size):
-                    prior = inverse.conditional_in_sweep(i, &self.residual[0], self.work[i])
-                    prior = Normal(self.mu[i] + prior.mean, self.sigma2[d] * prior.variance)
-                    b, p = information[d, i], precision[d, i]
-                    H, gap = posterior(prior, b, p), b - p * prior.mean
-                    out[<index> MU, d, i], out[<index> MEAN, d, i] = self.mu[i], H.mean
-                    out[<index> VARIANCE, d, i] = H.variance
-                    out[<index> LAST, d, i] = (
-                        (b + gap) * prior.mean + gap * gap * H.variance - log1p(p * prior.variance)
-                    ) / 2
+            for start in range(0, draws.shape[0], 128):  # Cython wants BATCH as a literal here
+                count = min(<index> BATCH, draws.shape[0] - start)
+                for row in range(count):
+                    self.load(draws[start + row])
+                    memcpy(&out[<index> MU, draws[start + row], 0], &self.mu[0], n * sizeof(double))
+                    memcpy(&residuals[row, 0], &self.residual[0], n * sizeof(double))
+                if not inverse.independent:
+                    dsymm("L", "U", &n, &count, &one, &inverse.Q[0, 0], &n, &residuals[0, 0], &n, &zero,
+                          &pulls[0, 0], &n)
+                for row in range(count):
+                    d = draws[start + row]
+                    for i in range(n):
+                        prior.mean = self.H[d, i] - pulls[row, i] * variances[i]
+                        prior.variance = self.sigma2[d] * variances[i]
+                        b, p = information[d, i], precision[d, i]
+                        H, gap = posterior(prior, b, p), b - p * prior.mean
+                        out[<index> MEAN, d, i], out[<index> VARIANCE, d, i] = H.mean, H.variance
+                        out[<index> LAST, d, i] = (
+                            (b + gap) * prior.mean + gap * gap * H.variance - log1p(p * prior.variance)
+                        ) / 2
 
     def join(
         self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,

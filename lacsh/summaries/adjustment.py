@@ -11,14 +11,13 @@ import numpy as np
 
 from lacsh._kernels.dose import Varying, coefficients
 from lacsh.errors import InputError, LacshError, listing, unknown
-from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS
+from lacsh.model.spec import TREATMENT_TERMS
 from lacsh.summaries.sample import Sample, one_blas_thread
 from lacsh.summaries.spatial import Nodes
 
 if TYPE_CHECKING:
     from lacsh.data import Data
 
-TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 BASELINE = "lagged_treatment"
 POWERS = ("expected dose squared", "expected dose cubed")
 FEWEST_SPARE_UNITS = 5
@@ -162,7 +161,8 @@ def _draw(
     gamma: np.ndarray,
     sigma2: np.ndarray,
 ) -> np.ndarray:
-    nodes, rng, columns = Nodes(sample), sample.generator("adjusted curve"), len(fixed) + len(chosen)
+    nodes, rng = Nodes(sample, coarse=True), sample.generator("adjusted curve")
+    columns = len(fixed) + len(chosen)
     response = sample.composite() / sample.scale
     response -= response.mean(axis=1, keepdims=True)
     noise = rng.standard_normal((sample.size, columns))

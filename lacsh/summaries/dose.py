@@ -12,9 +12,9 @@ import pandas as pd
 from lacsh._kernels.dose import propensity_means
 from lacsh.errors import InputError, listing, unknown
 from lacsh.model.design import Design
+from lacsh.model.spec import TREATMENT_TERMS
 from lacsh.sampling.settings import whole_number
 from lacsh.summaries import adjustment
-from lacsh.summaries.adjustment import TREATMENT_TERMS
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval
 

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lacsh.errors import InputError
-from lacsh.model.spec import Anchor, Model, Priors
+from lacsh.model.spec import TREATMENT_TERMS, Anchor, Model, Priors
 from lacsh.sampling.problem import Problem
-from lacsh.summaries.adjustment import TREATMENT_TERMS
 from lacsh.summaries.sample import MOST_DRAWS
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from lacsh._kernels.dose import Varying, coefficients, propensity_means
 from lacsh._kernels.lattice import Lattice
 from lacsh.model.design import Design
 
-UNITS, DRAWS = 75, 3
+UNITS, DRAWS = 75, 67  # more draws than a batch
 rng = np.random.default_rng(0)
 T, Z = rng.normal(size=UNITS), rng.normal(size=(3, UNITS))
 DESIGN = Design(["intercept", "R", "TR"], np.ones((1, UNITS)), (0, 2), T, Z)

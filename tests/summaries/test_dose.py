@@ -96,9 +96,18 @@ def test_thin_support_is_marked_in_gaps_and_beyond_the_data():
 
 def test_a_dose_with_two_values_has_a_contrast():
     data, H = confounded(2, 200, effect=1, dose=(np.arange(200) < 40) * 1.0)
-    row = lacsh.fit(data, draws=100).effect().iloc[0]
+    row = lacsh.fit(data, draws=500).effect().iloc[0]  # enough draws for some gamma to be all but zero
     assert row[["from_dose", "to_dose"]].tolist() == pytest.approx([0, 1])
     assert row["effect"] == pytest.approx(1 / H.std(), abs=row["high"] - row["low"])
+
+
+def test_fewer_nodes_leave_the_curve_as_it_is(fit, edited, monkeypatch):
+    exact = fit.dose_response()
+    monkeypatch.setattr("lacsh.summaries.spatial.LARGE", 0)
+    coarse = edited(fit).dose_response()
+    band = ["effect", "low", "high"]
+    gaps = (coarse[band] - exact[band]).abs().div(exact["high"] - exact["low"], axis=0)
+    assert 0 < gaps.max(axis=None) < 0.02
 
 
 @pytest.fixture(scope="module")
