@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from lacsh.errors import InputError, unknown
-from lacsh.model.spec import Anchor, Model
+from lacsh.data import Data
+from lacsh.errors import InputError, checks_keywords, unknown
+from lacsh.model.spec import TREATMENT_TERMS, Anchor, Model
 from lacsh.summaries import balance, checks, display, parameters, refit, scoring, trust
-from lacsh.summaries.adjustment import TREATMENT_TERMS
 from lacsh.summaries.dose import Curves, Names
 from lacsh.summaries.ranking import Scores, predict
 from lacsh.summaries.sample import COSTLY_DRAWS, MOST_DRAWS, Sample
@@ -23,11 +23,11 @@ from lacsh.summaries.table import Table
 from lacsh.summaries.units import breakdown
 
 if TYPE_CHECKING:
-    from lacsh.data import Data
     from lacsh.sampling.draws import Draws
     from lacsh.sampling.problem import Problem
 
 
+@checks_keywords
 class Fit:
     """A posterior sample. Summaries are DataFrames that print their caveats, kept in `attrs["notes"]`.
 
@@ -147,7 +147,7 @@ class Fit:
             return self._shown(self._scores.beside(other._scores, level)).noted(*notes)
         if isinstance(other, str):
             if other not in self.data.comparisons:
-                raise unknown("index to compare with", other, self.data.comparisons or ["none"])
+                raise unknown("index to compare with", other, self.data.comparisons)
             other = self.data.info[other]
         if not (isinstance(other, pd.Series) and other.dtype.kind in "fiu" and other.index.is_unique):
             raise InputError("Compare with a Fit, or with a Series that has one number for each unit.")
@@ -179,9 +179,7 @@ class Fit:
 
         A row sums to the unit's mean score. A metric that a unit lacks has a term of zero.
         """
-        scores = self._scores
-        units = [units] if isinstance(units, str) else units
-        rows = scores.order if units is None else [scores.column(unit) for unit in units]
+        rows = self._scores.columns(units)
         return self._shown(self._breakdown.take(rows))
 
     def missing_values(self, level: float = 0.9) -> Table:
@@ -308,6 +306,8 @@ class Fit:
         from lacsh.sampling.run import fit
 
         data = self.data if data is None else data
+        if not isinstance(data, Data):
+            raise InputError(f"refit takes a lacsh.Data, not a {type(data).__name__}. See data.replace.")
         return fit(data, **refit.arguments(self, data, settings))
 
     def refit_without_doses(self, low: float = -np.inf, high: float = np.inf, **settings: Any) -> Fit:
@@ -321,11 +321,13 @@ class Fit:
         save(self, path, overwrite)
 
     def to_arviz(self) -> Any:
+        """Every draw, labelled, in ArviZ's container."""
         from lacsh.sampling.export import to_arviz
 
         return to_arviz(self)
 
     def to_netcdf(self, path: str | os.PathLike[str]) -> None:
+        """The same as a file, written a piece at a time."""
         from lacsh.sampling.export import to_netcdf
 
         to_netcdf(self, path)

@@ -64,10 +64,12 @@ def headline(data: Data) -> str:
     kinds = data.left_out["kind"]
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
     unmatched = data.left_out["name"][kinds == "unmatched"]
+    scored, dropped = len(data.outside), (kinds == "unit").sum()
     return (
-        f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}. "
-        f"{len(data.outside):,} more are scored after the fit, and {(kinds == 'unit').sum():,} are left out."
-        + (f" Not matched to any unit: {listing(unmatched)}." if len(unmatched) else "")
+        f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}."
+        + f" Scored after the fit: {scored:,} more." * bool(scored)
+        + f" Left out: {dropped:,}." * bool(dropped)
+        + f" Not matched to any unit: {listing(unmatched)}." * bool(len(unmatched))
     )
 
 

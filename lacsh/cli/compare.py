@@ -15,7 +15,10 @@ def compare(
     folders: Annotated[list[Path], Argument(metavar="DIR DIR...", help="The --out folders of the fits.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("lacsh-compare"),
 ) -> None:
-    """Compare fits: how their rankings differ, and which predicts a left-out unit best."""
+    """Compare the rankings and predictions of several fits.
+
+    Shows how their rankings differ, and which fit predicts a left-out unit best.
+    """
     import lacsh
     from lacsh import plots
     from lacsh.plots.style import svg

@@ -14,9 +14,10 @@ from lacsh.data.inputs import BY_VARIABLE, VARIABLES, checked_inputs, variable_n
 from lacsh.data.new_units import NewUnits
 from lacsh.data.roster import Roster
 from lacsh.data.scales import Scale
-from lacsh.errors import InputError, unknown
+from lacsh.errors import InputError, checks_keywords, unknown
 
 
+@checks_keywords
 class Data:
     """What a model is fitted to. Tables have one row per unit, are joined by label, and are never changed.
 
@@ -56,11 +57,8 @@ class Data:
         labels: Mapping[str, str] | None = None,
         left_out: Any = (),
         notes: Iterable[str] = (),
-        **misspelt: Any,
     ) -> None:
-        given = {key: value for key, value in locals().items() if key not in ("self", "misspelt")}
-        for keyword in misspelt:
-            raise unknown("argument", keyword, given)
+        given = {key: value for key, value in locals().items() if key != "self"}
         self._inputs = inputs = checked_inputs(given)
         self._roster = roster = Roster(inputs)
         self.units: pd.Index = roster.fitted
@@ -146,15 +144,14 @@ class Data:
         lagged_metrics: Any = None,
         coordinates: Any = None,
         distances: Any = None,
-        **misspelt: Any,
     ) -> NewUnits:
         """Put further units, given in the user's units with any part missing, on this data's scale.
 
         `distances` has a row for each new unit and a column for each fitted one, in km.
         """
+        if isinstance(metrics, pd.Series) and metrics.index.isin(self.metrics.columns).any():
+            metrics = metrics.to_frame().T  # one unit's row
         given = dict(zip(VARIABLES, (metrics, treatment, covariates, lagged_metrics), strict=False))
-        for keyword in misspelt:
-            raise unknown("argument", keyword, [*given, "coordinates", "distances"])
         raw = {role: variable_table(table, role, None) for role, table in given.items() if table is not None}
         coordinates = None if coordinates is None else geography.checked_coordinates(coordinates)
         distances = None if distances is None else geography.labelled_distances(distances)
@@ -267,18 +264,25 @@ class Data:
         return Data(**inputs)
 
     def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:
-        """These data for some units only, standardised and pruned afresh. The rest are listed as left out."""
+        """These data for some units only, standardised and pruned afresh. The rest are listed as left out.
+
+        `units` are labels, or a Series of True and False by label.
+        """
         everyone = self._inputs["metrics"].index
-        chosen = [
-            unit if unit in everyone else self.find(unit)
-            for unit in ([units] if isinstance(units, str) else units)
-        ]
+        chosen = [unit if unit in everyone else self.find(unit) for unit in frames.chosen_labels(units)]
         keep = everyone.isin(chosen)
         dropped = [
             ("unit", unit, reason) for unit in self._roster.ranked.difference(everyone[keep], sort=False)
         ]
         left_out = (*self._inputs["left_out"], *self._roster.left_out(), *dropped)
-        return self.replace(metrics=self._inputs["metrics"][keep], left_out=left_out)
+        tables = {
+            role: table[keep]
+            for role in (*VARIABLES, "coordinates")
+            if (table := self._inputs[role]) is not None
+        }
+        if (km := self._inputs["distances"]) is not None:
+            tables["distances"] = km.loc[keep, keep]
+        return self.replace(**tables, left_out=left_out)
 
     def to_bytes(self) -> bytes:
         """The same data always give the same bytes."""

@@ -78,8 +78,10 @@ def _numbers(column: pd.Series, what: str) -> np.ndarray:
         try:
             values[i] = float(cell)
         except (TypeError, ValueError):
+            unlabelled = isinstance(column.index, pd.RangeIndex) and column.is_unique and i == 0
             raise InputError(
                 f"Column {column.name!r} of {what} must hold numbers, but has {cell!r} for {unit}."
+                + f" If it names the units, use set_index({column.name!r})." * unlabelled
             ) from None
     return values
 
@@ -100,6 +102,11 @@ def join(frame: pd.DataFrame, units: pd.Index, what: str) -> pd.DataFrame:
     """`frame` in the order of `units`. It may lack units or have more, but both at once is a misspelling."""
     if frame.index.equals(units):
         return frame
+    if all(index.equals(pd.RangeIndex(len(index))) for index in (frame.index, units)):
+        raise InputError(
+            f"{what} has {len(frame)} rows and the metrics {len(units)}, and both are only numbered from 0, "
+            "so nothing says which rows go together. Index both by the units' names."
+        )
     lacking, extra = units.difference(frame.index, sort=False), frame.index.difference(units, sort=False)
     if len(lacking) and len(extra):
         raise InputError(
@@ -142,5 +149,15 @@ def without_codes(frame: pd.DataFrame, declared: dict[str, list[float]]) -> pd.D
     return frame
 
 
-def names(given: str | Iterable[object]) -> list[str]:
-    return [given] if isinstance(given, str) else [str(name) for name in given]
+def chosen_labels(given: Any) -> list[Any]:
+    """One label, several, or those that a Series marks True."""
+    if isinstance(given, pd.Series) and given.dtype.kind == "b":
+        return given.index[given].tolist()
+    labels = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if any(isinstance(label, bool | np.bool_) for label in labels):  # or they would pass for units 0 and 1
+        raise InputError("True and False choose nothing without labels. Give names, or a labelled Series.")
+    return labels
+
+
+def names(given: Any) -> list[str]:
+    return [str(name) for name in chosen_labels(given)]

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
+import scipy  # loads scipy.spatial on first use
 
 from lacsh.data.frames import as_frame, cells, numeric, unit_index
 from lacsh.errors import InputError, listing
@@ -63,7 +62,7 @@ def _points(coordinates: pd.DataFrame) -> np.ndarray:
 
 def distances_between(rows: pd.DataFrame, columns: pd.DataFrame, chordal: bool = False) -> np.ndarray:
     """Great-circle, chordal or planar distances in km, worked out in place in one array."""
-    km = cdist(_points(rows), _points(columns))
+    km = scipy.spatial.distance.cdist(_points(rows), _points(columns))
     if is_spherical(rows) and not chordal:
         km /= 2 * EARTH_RADIUS_KM
         np.arcsin(np.minimum(km, 1, out=km), out=km)
@@ -84,7 +83,7 @@ def refuse_shared_points(coordinates: pd.DataFrame) -> None:
     order = np.lexsort(points.T)
     for k in np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1)):
         raise too_close(*coordinates.index[order[k : k + 2]])
-    km, neighbour = map(np.asarray, KDTree(points).query(points, k=2))
+    km, neighbour = map(np.asarray, scipy.spatial.KDTree(points).query(points, k=2))
     for i in np.flatnonzero(km[:, 1] < NEAREST_KM):
         raise too_close(*coordinates.index[sorted(neighbour[i])])
 

@@ -21,6 +21,7 @@ from lacsh.study.table import UNDATED, VALUE_HEADINGS, Table
 
 MOST_METRICS = 30
 MOST_WITHIN = 5
+CLEARLY = 0.5  # a metric that runs against the others by this correlation is guessed to be better when lower
 ENOUGH = 0.7  # of the units that a variable, or the typical variable, has at its best
 ABOUT_ANOTHER = re.compile(r"\b(rank|std|standard error|(lower|upper) (bound|ci)|number of sources)\b")
 USUALLY_BAD = re.compile(
@@ -115,6 +116,23 @@ def suggest(found: list[Found], outcome: int | None) -> None:
         if item.panel.size:
             item.keys["transform"] = suggested_transform(item, outcome)
         item.keys["direction"] = "lower" if USUALLY_BAD.search(loose(item.title)) else "higher"
+    metrics = [item for item in found if not item.doubt]
+    for item, agreement in zip(metrics, _agreements(metrics, chosen), strict=True):
+        if agreement < -CLEARLY:
+            item.keys["direction"] = "lower"
+
+
+def _agreements(metrics: list[Found], values: dict[str, pd.Series]) -> np.ndarray:
+    """Each metric's rank correlation with their common factor, turned the way that most guesses point.
+
+    Names such as "mmr" or "gii" say nothing about their direction, but the other metrics do.
+    """
+    if len(metrics) < 3:
+        return np.zeros(len(metrics))
+    strengths, axes = np.linalg.eigh(pd.DataFrame(values).rank().corr(min_periods=10).fillna(0))
+    loadings = np.sqrt(max(strengths[-1], 0)) * axes[:, -1]
+    guesses = np.array([1 if item.keys["direction"] == "higher" else -1 for item in metrics])
+    return loadings * np.sign(guesses @ loadings)
 
 
 def _consider(item: Found, outcome: int | None, typical: float, chosen: dict[str, pd.Series]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy  # loads scipy.sparse on first use
 
 from lacsh._kernels.correlation import correlation
 from lacsh.errors import InputError
@@ -84,7 +84,7 @@ def morans_i(sample: Sample, neighbours: int, level: float) -> Table:
     count = min(whole_number("neighbours", neighbours, 1), units - 2)
     np.fill_diagonal(distances, np.inf)
     near = distances <= np.partition(distances, count - 1, axis=1)[:, count - 1, None] * (1 + 1e-9)
-    weights = sparse.diags_array(1 / near.sum(axis=1)) @ sparse.csr_array(near)
+    weights = scipy.sparse.diags_array(1 / near.sum(axis=1)) @ scipy.sparse.csr_array(near)
 
     def statistic(rows: np.ndarray) -> np.ndarray:
         return _dots(rows, (weights @ rows.T).T) / _dots(rows, rows)

@@ -51,7 +51,7 @@ def compare(*fits: Fit | Iterable[Fit] | Mapping[str, Fit], **named: Fit) -> Tab
 
 
 def _named(fits: tuple[Any, ...], named: dict[str, Fit]) -> dict[str, Fit]:
-    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Mapping | list | tuple) else fits
+    given = fits[0] if len(fits) == 1 and isinstance(fits[0], Iterable) else fits
     if not isinstance(given, Mapping):
         given = {f"fit {number}": fit for number, fit in enumerate(given, 1)}
     by_name = {**given, **named}

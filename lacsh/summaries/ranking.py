@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lacsh.data.frames import chosen_labels
 from lacsh.errors import InputError, listing, unknown
 from lacsh.sampling.settings import whole_number
 from lacsh.summaries.parameters import exceedance
@@ -51,6 +52,10 @@ class Scores:
     def column(self, unit: Hashable) -> int:
         return int(self.units.get_indexer(pd.Index([self.data.find(unit)]))[0])
 
+    def columns(self, units: Iterable[Hashable] | None) -> np.ndarray:
+        """For None, all of them, best first."""
+        return self.order if units is None else np.array([*map(self.column, chosen_labels(units))], int)
+
     def _best_first(self, columns: dict[str, np.ndarray]) -> Table:
         ordered = {name: values[self.order] for name, values in columns.items()}
         return Table(ordered, self.units[self.order]).noted(*self.sample.subset_notes)
@@ -84,8 +89,7 @@ class Scores:
         return float((self.values[:, self.column(unit)] > self.values[:, self.column(other)]).mean())
 
     def pairwise(self, units: Iterable[Hashable] | None) -> Table:
-        units = [units] if isinstance(units, str) else units
-        columns = self.order if units is None else np.array([self.column(unit) for unit in units], int)
+        columns = self.columns(units)
         labels = self.units[columns]
         if labels.has_duplicates:
             raise InputError(f"{listing(labels[labels.duplicated()])} is named twice.")
@@ -104,7 +108,10 @@ class Scores:
             theirs = other.dropna()
         shared = self.units[self.order][self.units[self.order].isin(theirs.index)]
         if len(shared) < 2:
-            raise InputError("The two rankings share fewer than two units.")
+            raise InputError(
+                f"The two rankings share fewer than two units. This has {listing(self.units, 3)}; "
+                f"the other has {listing(theirs.index, 3)}."
+            )
         places = interval(ranks_of(self.values, self.units.get_indexer(shared)), level)
         table = pd.DataFrame(dict(zip(RANKS, places, strict=True)), shared, dtype=float)
         table.insert(0, "position", np.arange(1.0, len(shared) + 1))

@@ -27,7 +27,9 @@ class Table(pd.DataFrame):
         return self
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *wrapped(self.attrs.get("notes", ()))])
+        # By default a terminal hides the middle columns, which here are the intervals.
+        with pd.option_context("display.max_columns", pd.get_option("display.max_columns") or 20):
+            return "\n".join([super().__repr__(), *wrapped(self.attrs.get("notes", ()))])
 
     def _repr_html_(self) -> str | None:
         page = super()._repr_html_()  # type: ignore[misc]

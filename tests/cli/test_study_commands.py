@@ -79,6 +79,13 @@ def test_init_writes_a_study_that_check_accepts(run):
     assert Path("new/s.toml").read_text() == text
 
 
+def test_init_learns_a_direction_that_the_name_does_not_give(run, regions):
+    regions.assign(mmr=np.exp(regions["mortality"] - regions["life"])).to_csv("coded.csv", index=False)
+    run("init", "coded.csv", "--out", "draft.toml")
+    variables = tomllib.loads(Path("draft.toml").read_text())["variables"]
+    assert [name for name, keys in variables.items() if keys["direction"] == "lower"] == ["mortality", "mmr"]
+
+
 def test_check_lists_what_is_left_out_and_keeps_names_as_text(run, regions):
     regions.loc[:3, "latitude"] = np.nan
     regions.loc[7, "life"] = np.nan

@@ -211,6 +211,12 @@ def having(**changes):
         (having(metrics=lambda g: g["metrics"]["life"]), "at least two metrics"),
         (having(treatment=None), "lagged_treatment was given without"),
         (having(treatment=np.ones(3)), "3 rows and no labels"),
+        (having(metrics=lambda g: g["metrics"].reset_index()), r"use set_index\('index'\)"),
+        (
+            having(metrics=lambda g: g["metrics"].to_numpy(), treatment=pd.Series(np.arange(29.0))),
+            "29 rows and the metrics 30, and both are only numbered",
+        ),
+        (having(lower_is_better=[False, True, False]), "True and False choose nothing"),
         (having(covariate=None), "'covariate'. Did you mean 'covariates'"),
         (having(lower_is_better=["death"]), "'death'. Did you mean 'deaths'"),
         (having(transforms={"incom": "log"}), "Did you mean 'income'"),
@@ -221,6 +227,20 @@ def test_bad_input_is_refused_by_name(given, change, message):
     change(given)
     with pytest.raises(InputError, match=message):
         Data(**given)
+
+
+def test_a_subset_is_chosen_by_labels_or_by_a_mask(given):
+    data = Data(**{key: t.reset_index(drop=True) if hasattr(t, "iloc") else t for key, t in given.items()})
+    assert data.subset(range(20)).units.tolist() == list(range(20))
+    chosen = data.subset(pd.Series(data.units >= 10, data.units))
+    assert chosen.units.tolist() == list(range(10, 30))
+    assert chosen.left_out["name"].tolist() == list(range(10))
+
+
+def test_one_new_unit_may_be_a_row(given):
+    data, place = Data(**given), pd.DataFrame({"latitude": 50, "longitude": 50}, ["new"])
+    new = data.new_units(given["metrics"].loc["u04"].rename("new"), coordinates=place)
+    np.testing.assert_allclose(new.metrics.loc["new"], data.metrics.loc["u04"])
 
 
 def test_declared_codes_and_equal_repeats_are_accepted(given):

@@ -116,11 +116,23 @@ def test_summaries_repeat_in_any_order_and_after_saving(fit, edited, tmp_path):
         pd.testing.assert_frame_equal(getattr(fit, name)(), backwards[name], check_exact=True)
 
 
+def test_one_unit_needs_no_list(fit):
+    pd.testing.assert_frame_equal(fit.breakdown(3), fit.breakdown([3]))
+
+
+def test_a_narrow_terminal_hides_no_column(fit):
+    with pd.option_context("display.max_columns", 0, "display.width", 60):
+        shown = repr(fit.ranking().head())
+    assert all(column in shown for column in fit.ranking())
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda fit: fit.ranking(level=90), "between 0 and 1"),
         (lambda fit: fit.ranking(scale="0-10"), "0-100"),
+        (lambda fit: fit.ranking(levle=0.5), "'levle'. Did you mean 'level'"),
+        (lambda fit: fit.refit(fit.data.metrics), "takes a lacsh.Data"),
         (lambda fit: fit.probability_top(0), "k must be"),
         (lambda fit: fit.probability_above(1, "nowhere"), "nowhere"),
         (lambda fit: fit.pairwise([1, 2, 1]), "twice"),
