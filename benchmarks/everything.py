@@ -1,0 +1,198 @@
+"""CPU seconds of every public function and command, on a small, a wide and a large study.
+
+    python benchmarks/everything.py [--shape UNITS METRICS]... [--only GROUP]...
+
+Each study is simulated, written as a CSV file with a study file, and taken from there to its report, with one
+job and one BLAS thread. Work that summaries share is charged to the first that needs it, and the figures find
+it done. A command's time is that of its whole process.
+"""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+import io
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import chdir
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import lacsh
+
+SHAPES = ((45, 3), (210, 60), (850, 9))  # units, metrics
+OUTCOME, TREATMENT, BASELINE = 2020, 2019, range(2014, 2019)
+SHORT = {"chains": 2, "draws": 250, "jobs": 1}  # for each variation on the default fit
+FEW_UNITS = 300  # above this, tasks that take minutes are left blank
+ELSEWHERE = {"refit", "refit_without_doses", "report", "save", "to_arviz", "to_netcdf"}  # not summaries
+
+Tasks = Iterator[tuple[str, Callable[[], Any] | None]]
+
+
+class Case:
+    """A simulated study in the working folder, and its default fit in `results`."""
+
+    def __init__(self, units: int, metrics: int) -> None:
+        inputs = lacsh.simulate(units, metrics, seed=units).data.inputs
+        covariates, places = inputs["covariates"], inputs["coordinates"]
+        years = {OUTCOME: inputs["metrics"], TREATMENT: inputs["treatment"].to_frame("dose")}
+        years |= dict.fromkeys(BASELINE, covariates)
+        self.panel = pd.concat(years, names=["year", "region"]).join(places, on="region").reset_index()
+        self.panel["region"] = "R" + self.panel["region"].astype(str)
+        self.panel.to_csv("panel.csv", index=False)
+        self.variables: dict[str, dict[str, Any]] = {
+            **{name: {"direction": "higher", "lag": False} for name in inputs["metrics"]},
+            **{name: {"role": "covariate"} for name in covariates},
+            "dose": {"role": "treatment", "lag": False},
+        }
+        lines = ['file = "panel.csv"', f"years.outcome = {OUTCOME}"]
+        for name, keys in self.variables.items():
+            lines += [f"variables.{name}.{key} = {value!r}" for key, value in keys.items()]
+        Path("study.toml").write_text("\n".join(lines).replace("False", "false"))
+        self.data = lacsh.Study.read("study.toml").data()
+        self.has_few_units = units <= FEW_UNITS
+        self.gappy = lacsh.simulate(units, metrics, missing=0.1, seed=units).data.replace(lower_is_better=[])
+
+    def fit_by_default(self) -> None:
+        self.fit = lacsh.fit(self.data, jobs=1, progress=False)
+
+
+def preparing(case: Case) -> Tasks:
+    yield "Study.read(...).data()", lambda: lacsh.Study.read("study.toml").data()
+    yield "prepare", partial(lacsh.prepare, case.panel, years={"outcome": OUTCOME}, variables=case.variables)
+    yield "Data", partial(lacsh.Data, **case.data.inputs)
+    yield "simulate", partial(lacsh.simulate, *case.data.metrics.shape)
+
+
+def fitting(case: Case) -> Tasks:
+    fit = partial(lacsh.fit, progress=False, **SHORT)
+    for name in ("quadratic", "linear", "base_lhfi", "spatial_lhfi", "index"):
+        yield f"short fit, {name}", partial(fit, case.data, model=name)
+    for name in ("matern32", "matern52"):
+        yield f"short fit, {name}", partial(fit, case.data, model=lacsh.Model(correlation=name))
+    yield "short fit, 10% missing", partial(fit, case.gappy)
+    gibbs = partial(fit, case.data, sampler="gibbs", warmup=500)
+    yield "short fit, gibbs", gibbs if case.has_few_units else None
+    yield "refit_without_doses, short", partial(case.fit.refit_without_doses, 2, progress=False, **SHORT)
+
+
+def summaries(case: Case) -> Tasks:
+    """Every method of Fit, so that a new one cannot be forgotten."""
+    fit, inputs = case.fit, case.data.inputs
+    arguments = {
+        "probability_above": fit.data.units[:2],
+        "beside": [inputs["metrics"].iloc[:, 0]],
+    }
+    for name, member in vars(lacsh.Fit).items():
+        if inspect.isfunction(member) and name[0] != "_" and name not in {*ELSEWHERE, "predict"}:
+            yield name, partial(member, fit, *arguments.get(name, ()))
+    places = inputs["coordinates"].iloc[:20] * 0.99
+    yield "predict, 20 units", partial(fit.predict, inputs["metrics"].iloc[:20], coordinates=places)
+    yield "print", partial(repr, fit)
+    yield "compare", partial(lacsh.compare, fit, fit.refit(model="linear", progress=False, **SHORT))
+
+
+def figures(case: Case) -> Tasks:
+    arguments = {"breakdown": [case.data.units[0]], "metric": [case.data.metrics.columns[0]]}
+
+    def draw(name: str) -> None:
+        ax = getattr(lacsh.plots, name)(case.fit, *arguments.get(name, ()))
+        ax.figure.savefig(io.BytesIO(), format="svg")
+        import_module("matplotlib.pyplot").close("all")
+
+    draw("loadings")  # loads matplotlib and its fonts
+    for name in lacsh.plots.__all__:
+        yield f"plots.{name}", partial(draw, name)
+
+
+def storing(case: Case) -> Tasks:
+    yield "save", partial(case.fit.save, "saved")
+    yield "load", partial(lacsh.load, "saved")
+    yield "report, after load", partial(lacsh.load("saved").report, "saved")
+    yield "resume, 250 more draws", partial(lacsh.resume, "saved", draws=2750, jobs=1, progress=False)
+    exports = find_spec("arviz") and import_module("arviz") and import_module("h5netcdf")
+    yield "to_arviz", case.fit.to_arviz if exports else None
+    yield "to_netcdf", partial(case.fit.to_netcdf, "fit.nc") if exports else None
+
+
+def validating(case: Case) -> Tasks:
+    for study in ("holdout", "robustness", "placebo", "numerics"):
+        run = partial(lacsh.validate, case.fit, study, replications=1, jobs=1, progress=False)
+        many_refits = study in ("robustness", "numerics")
+        yield (
+            f"validate {study}" + ", once" * (not many_refits),
+            run if case.has_few_units or not many_refits else None,
+        )
+
+
+def commands(case: Case) -> Tasks:
+    def python(*arguments: str) -> None:
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.PIPE, env=environment)
+
+    yield "import lacsh, and lacsh.fit", partial(python, "-c", "import lacsh; lacsh.fit")
+    case.fit.save("other")
+    for name, rest in {
+        "--help": "",
+        "init": "panel.csv --out draft.toml",
+        "check": "study.toml",
+        "fit": "study.toml --out results --jobs 1",
+        "status": "results",
+        "compare": "results other",
+    }.items():
+        yield f"lacsh {name}", partial(python, "-m", "lacsh", name, *shlex.split(rest))
+
+
+GROUPS = {
+    group.__name__: group for group in (preparing, fitting, summaries, figures, storing, validating, commands)
+}
+
+
+def cpu_seconds(task: Callable[[], Any]) -> float:
+    def now() -> float:
+        return time.process_time() + sum(os.times()[2:4])
+
+    start = now()
+    task()
+    return now() - start
+
+
+def measure(units: int, metrics: int, groups: list[str]) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), threadpool_limits(1):
+        case = Case(units, metrics)
+        times = {"fit, 4 x 2,500 draws": f"{cpu_seconds(case.fit_by_default):.2f}"}
+        for group in groups:
+            for name, task in GROUPS[group](case):
+                times[name] = "" if task is None else f"{cpu_seconds(task):.2f}"
+                print(f"{units} x {metrics}, {name}: {times[name]}", file=sys.stderr)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--shape", action="append", nargs=2, type=int, metavar=("UNITS", "METRICS"))
+    parser.add_argument("--only", action="append", choices=GROUPS)
+    chosen = parser.parse_args()
+    columns = {
+        f"{units:,} units, {metrics} metrics": measure(units, metrics, chosen.only or list(GROUPS))
+        for units, metrics in chosen.shape or SHAPES
+    }
+    print("| CPU seconds |", " | ".join(columns), "|")
+    print("|---|" + "--:|" * len(columns))
+    for name, row in pd.DataFrame(columns).iterrows():
+        print(f"| {name} |", " | ".join(row), "|")
+
+
+if __name__ == "__main__":
+    main()
