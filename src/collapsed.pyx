@@ -43,7 +43,7 @@ cdef class Collapsed(Chain):
 
     def __init__(self, bit_generator, metrics, design, priors, bint spatial, Lattice lattice):
         Chain.__init__(self, bit_generator, metrics, design, priors, spatial)
-        self.lattice, self.alternations = lattice, 4
+        self.lattice, self.alternations = lattice, 2
         self.marginal = Marginal(lattice, self.regressors, self.metrics, self.beta_variance)
         self.walk = Adaptive(3 if spatial else 2, delay=15, small_step=0.6)
         self.loadings, self.moved = Loadings(self.P, self.metrics.df, self.a_variance), zeros(self.P)
@@ -52,18 +52,19 @@ cdef class Collapsed(Chain):
     cdef int transition(self) except -1 nogil:
         cdef index sweep
         cdef bint jumping = self.mixture is not None and self.swaps.shape[0] > 0
-        cdef bint gaps = self.metrics.gaps
+        cdef bint gaps = self.metrics.gaps, stale
         self.marginal.rotate_design(self.marginal.current)
         for sweep in range(self.sweeps):
             if (sweep == 0 or gaps) and not self.marginal.factor(self.marginal.current, self.tau2):
                 self.fail()
             if jumping:
                 self.jump()
-            if sweep == 0 or gaps or jumping:
+            stale = sweep == 0 or gaps or jumping
+            if stale:
                 self.loadings.draw_precision(self.rng, &self.a[0])
-            self.update_variances()
-            self.loadings.alternate(self.rng, self.alternations, self.marginal.current.corner,
-                                    self.marginal.step, sqrt(self.tau2), &self.a[0])
+            if self.update_variances() or stale:
+                self.loadings.couple(self.marginal.current.corner, self.marginal.step)
+            self.loadings.alternate(self.rng, self.alternations, sqrt(self.tau2), &self.a[0])
             if sweep == self.sweeps - 1 or gaps:
                 self.draw_weights_and_beta()
             if gaps:
@@ -83,6 +84,7 @@ cdef class Collapsed(Chain):
         """Metropolis for (tau2, sigma2_H, phi): mostly from the mixture, sometimes by a random walk.
 
         Where the variances are tied to the loadings, a proposal from the mixture shears a along with them.
+        Returns whether it moved.
         """
         cdef double x[3]
         cdef double y[3]
@@ -103,14 +105,15 @@ cdef class Collapsed(Chain):
             for j in range(self.walk.size):
                 add_scaled(self.P, along * (y[j] - x[j]), &self.shears[mode, j, 0], moved)
             if self.mode_of(moved) != mode:
-                return 0
+                return False
             log_ratio = log(self.mixture.density(mode, x) / self.mixture.density(mode, y))
         cdef double moved_spread = self.loadings.spread(moved)
         log_ratio -= self.loadings.weight * (moved_spread - spread) / 2
         log_ratio -= (dot(self.P, moved, moved) - dot(self.P, a, a)) / (2 * self.a_variance)
         if self.walk.decide(self.rng, log_ratio + self.try_point(moved, moved_spread, y)):
             self.accept(moved)
-        return 0
+            return True
+        return False
 
     cdef int jump(self) except -1 nogil:
         """Between competing factors: reflect a so that two modes swap, keep |a|, and propose new variances.

@@ -24,7 +24,7 @@ cdef class Loadings:
     def __init__(self, index size, double df, double variance):
         self.P, self.stride, self.df, self.variance = size, lanes(size), df, variance
         self.S_inverse, self.M, self.M_inverse = square(size), square(size), square(size)
-        self.G, self.G_transposed = square(size), square(size)
+        self.M_inverse_transposed, self.G, self.G_transposed = square(size), square(size), square(size)
         self.a_white, self.w_white, self.normal_to_plane, self.noise = zeros((4, self.stride))
 
     cdef void set_scatter(self, const double* factor) noexcept nogil:
@@ -49,19 +49,20 @@ cdef class Loadings:
         for j in range(self.P):
             self.M[j, j] += 1 / self.variance
         cholesky(M, self.P)
-        inverse_root(M, self.P, &self.G[0, 0])
-        transpose(&self.G[0, 0], self.P, &self.M_inverse[0, 0])
+        inverse_root(M, self.P, &self.M_inverse_transposed[0, 0])
+        transpose(&self.M_inverse_transposed[0, 0], self.P, &self.M_inverse[0, 0])
 
-    cdef void alternate(
-        self, bitgen_t* rng, index turns, const double* L, index step, double tau, double* a
-    ) noexcept nogil:
+    cdef void couple(self, const double* L, index step) noexcept nogil:
+        """G, for a new M or L."""
+        memcpy(&self.G[0, 0], &self.M_inverse[0, 0], self.P * self.stride * sizeof(double))
+        divide(L, self.P, step, &self.G[0, 0])
+        transpose(&self.G[0, 0], self.P, &self.G_transposed[0, 0])
+
+    cdef void alternate(self, bitgen_t* rng, index turns, double tau, double* a) noexcept nogil:
         """w given a, then a given w, so many times. With no turns, only w is drawn."""
         cdef index j, turn, P = self.P
         cdef double* a_white = &self.a_white[0]
         cdef double* w_white = &self.w_white[0]
-        memcpy(&self.G[0, 0], &self.M_inverse[0, 0], P * self.stride * sizeof(double))
-        divide(L, P, step, &self.G[0, 0])
-        transpose(&self.G[0, 0], P, &self.G_transposed[0, 0])
         for j in range(P):
             a_white[j] = dot(P - j, &self.M[j, j], a + j)
         # The first w is drawn afresh, because the variances moved with w integrated out.
@@ -70,8 +71,7 @@ cdef class Loadings:
             if turn:
                 self.relax(rng, w_white, &self.G_transposed[0, 0], a_white, 1 / tau, RELAXATION)
             self.relax(rng, a_white, &self.G[0, 0], w_white, 1 / tau, RELAXATION)
-        memcpy(a, a_white, P * sizeof(double))
-        solve_transposed(&self.M[0, 0], P, self.stride, a)
+        combine(&self.M_inverse_transposed[0, 0], P, P, self.stride, a_white, a)
 
     cdef void weights(self, const double* L, index step, double tau, double* w) noexcept nogil:
         """The w of the last turn: tau L^-T w_white."""

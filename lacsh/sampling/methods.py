@@ -13,7 +13,7 @@ from lacsh._kernels.gibbs import Gibbs
 from lacsh._kernels.lattice import LARGE, Lattice
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.treatment import Regressors
-from lacsh.sampling.proposals import SAME_MODE, Proposals, find_modes
+from lacsh.sampling.proposals import SAME_MODE, Proposals, autocorrelation, find_modes
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
@@ -23,6 +23,7 @@ Tuning = Generator[int, None, np.ndarray]  # yields iterations done; returns the
 
 SCOUTS = 8  # chains in the collapsed sampler's warm-up, so that even a run of one chain finds every mode
 WIDEST_SPACING, FINEST_SPACING = 0.5, 1 / 32
+FEW_TURNS, MANY_TURNS = 2, 10  # of w and a, in a sweep
 
 
 class Method:
@@ -46,7 +47,7 @@ class Method:
     def tune(self, workers: Workers) -> Tuning:
         raise NotImplementedError
 
-    def shared_state(self) -> dict[str, np.ndarray]:
+    def shared_state(self) -> dict[str, Any]:
         """What was tuned for all chains together."""
         return {}
 
@@ -118,10 +119,8 @@ class CollapsedMethod(Method):
 
         self._disperse()
         # The variances first settle for each starting factor, or every chain would slide to the same one.
-        alternations = self.chains[0].alternations
-        for turns in (0, alternations, alternations):
-            for chain in self.chains:
-                chain.alternations = turns
+        for turns in (0, FEW_TURNS, FEW_TURNS):
+            self._alternate(turns)
             rows = yield from run(0.08)
         self._regroup()
         self._fit_proposals(rows)
@@ -134,10 +133,15 @@ class CollapsedMethod(Method):
         rows = yield from run(0.2)
         # Jumps begin only now: a minor mode must be mapped before the chains leave it, or none returns.
         self._fit_proposals(rows, jumps=True)
-        later = yield from run(0.26)
-        self._fit_proposals(np.concatenate([rows, later], axis=1), jumps=True, recent=later.shape[1] * 3 // 4)
+        mapped = rows.shape[1]
+        for _ in range(2):
+            later = yield from run(0.23)
+            if self._loadings_memory(later) > 0.6:  # as when a second factor is nearly as strong
+                self._alternate(MANY_TURNS)
+            rows = np.concatenate([rows, later], axis=1)
+            self._fit_proposals(rows, jumps=True, recent=(rows.shape[1] - mapped) * 3 // 4)
         del self.chains[self.problem.settings.chains :]
-        return (yield from run(0.2))
+        return later
 
     def _disperse(self) -> None:
         """Start on the leading principal components and on the mix of metrics that X predicts best."""
@@ -152,6 +156,16 @@ class CollapsedMethod(Method):
         for c, chain in enumerate(self.chains):
             log_phi = lowest + ranges[c % SCOUTS] * (longest - lowest)
             chain.restore(self.start(chain, directions[c % SCOUTS], ratios[c % SCOUTS], log_phi))
+
+    def _alternate(self, turns: int) -> None:
+        self.turns = turns
+        for chain in self.chains:
+            chain.alternations = turns
+
+    def _loadings_memory(self, rows: np.ndarray) -> float:
+        """The largest autocorrelation, from one sweep to the next, of a metric's share of the loadings."""
+        squares = self.problem.layout.take("a", rows) ** 2
+        return float(autocorrelation(squares / squares.sum(axis=-1, keepdims=True), 1).max())
 
     def _regroup(self) -> None:
         """A chain that lags far below another on the same factor takes that one's state."""
@@ -202,13 +216,18 @@ class CollapsedMethod(Method):
     def mode_axes(self, a: np.ndarray) -> np.ndarray:
         return self.proposals.mode_axes
 
-    def shared_state(self) -> dict[str, np.ndarray]:
-        return asdict(self.proposals) | {"nodes": self.lattice.nodes, "spacing": np.array(self.spacing)}
+    def shared_state(self) -> dict[str, Any]:
+        return asdict(self.proposals) | {
+            "nodes": self.lattice.nodes,
+            "spacing": self.spacing,
+            "turns": self.turns,
+        }
 
     def restore_shared(self, state: dict[str, np.ndarray]) -> None:
         del self.chains[self.problem.settings.chains :]
         self.spacing = float(state["spacing"])
         self.lattice.set_nodes(state["nodes"])
+        self._alternate(int(state["turns"]))
         self.use(Proposals(*(state[field.name] for field in fields(Proposals))))
 
     def describe(self) -> dict[str, Any]:

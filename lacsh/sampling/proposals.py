@@ -84,6 +84,12 @@ def find_modes(whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.array(found)[used], mode.reshape(nearest.shape)
 
 
+def autocorrelation(x: np.ndarray, lag: int) -> np.ndarray:
+    """Of each quantity in x, indexed (chain, draw, quantity)."""
+    x = x - x.mean(axis=1, keepdims=True)
+    return (x[:, lag:] * x[:, :-lag]).mean(axis=(0, 1)) / (x.var(axis=(0, 1)) + 1e-300)
+
+
 def _axis(vectors: np.ndarray) -> np.ndarray:
     """The unit vector that these rows lie along, whatever their signs."""
     return np.linalg.eigh(vectors.T @ vectors)[1][:, -1]

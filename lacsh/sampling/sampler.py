@@ -10,6 +10,7 @@ import numpy as np
 
 from lacsh.sampling.anchoring import settle_anchor
 from lacsh.sampling.methods import CollapsedMethod, GibbsMethod
+from lacsh.sampling.proposals import autocorrelation
 from lacsh.sampling.workers import Workers
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ class Sampler:
         """All that is needed to go on, bit for bit."""
         chains = [chain.state() | {"stream": _position(chain.bit_generator)} for chain in self.method.chains]
         state = {f"chain.{name}": np.array([chain[name] for chain in chains]) for name in chains[0]}
-        return state | self.method.shared_state() | {"tuning": np.array(json.dumps(self.tuning))}
+        shared = self.method.shared_state() | {"tuning": json.dumps(self.tuning)}
+        return state | {name: np.array(value) for name, value in shared.items()}
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         self.tuning = json.loads(str(state["tuning"]))
@@ -104,10 +106,8 @@ class Sampler:
         watched = [sign * a * spread, sign * take("w", rows) / spread]
         watched += [np.log(variance[..., None] / spread**2) for variance in (sigma2, tau2)]
         x = np.concatenate(watched, axis=-1)
-        x -= x.mean(axis=1, keepdims=True)
-        lagged = x[:, FEWEST_SWEEPS:] * x[:, :-FEWEST_SWEEPS]
         # Less two standard errors, since the largest of many estimates would otherwise be mostly noise.
-        memory = (lagged.mean(axis=(0, 1)) / x.var(axis=(0, 1))).max() - 2 / np.sqrt(lagged[..., 0].size)
+        memory = autocorrelation(x, FEWEST_SWEEPS).max() - 2 / np.sqrt(x[..., 0].size)
         needed = FEWEST_SWEEPS * np.log(MEMORY_LEFT) / np.log(np.clip(memory, 1e-3, 0.99))
         # Where a new propensity score moves the posterior far, the variances' proposals are rejected more.
         needed = max(needed, np.log(NEVER_ACCEPTED) / np.log1p(-np.clip(acceptance, 0.01, 0.99)))
