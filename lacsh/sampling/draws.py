@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -53,6 +54,13 @@ class Draws(Mapping[str, np.ndarray]):
         view.length = min(stop, self.length) - start
         view.state = self.state if stop >= self.length else None
         return view
+
+    def pieces(self, size: int) -> Iterator[tuple[int, Draws]]:
+        """Consecutive windows, each with its start, that hold at most `size` bytes and lie in one block."""
+        step = max(size // (8 * self.chains * self.layout.width), 1)
+        for low, high in pairwise(np.clip(self._starts, 0, self.length).tolist()):
+            for start in range(low, high, step):
+                yield start, self.window(start, min(start + step, high))
 
     def positions(self, most: int) -> np.ndarray:
         """Which draws of each chain `take` reads. The gaps between them differ by one at most."""

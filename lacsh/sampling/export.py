@@ -52,7 +52,6 @@ def to_netcdf(fit: Fit, path: store.Folder) -> None:
     path, draws = Path(path).expanduser(), fit.draws
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     labels = _posterior(fit, draws.window(0, 0))
-    step = max(store.CHUNK_BYTES // (8 * draws.chains * draws.layout.width), 1)
     with store.reporting(path):
         try:
             frame = labels.drop_vars([*labels.data_vars, "draw"]).assign_coords(draw=np.arange(draws.length))
@@ -62,9 +61,9 @@ def to_netcdf(fit: Fit, path: store.Folder) -> None:
                 group = file["posterior"]
                 for name, variable in labels.items():
                     group.create_variable(name, variable.dims, float)
-                for start in range(0, draws.length, step):
-                    for name, values in _variables(draws.window(start, start + step)).items():
-                        group[name][:, start : start + step] = values
+                for start, piece in draws.pieces(store.CHUNK_BYTES):
+                    for name, values in _variables(piece).items():
+                        group[name][:, start : start + piece.length] = values
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)

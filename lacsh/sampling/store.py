@@ -20,7 +20,7 @@ import numpy as np
 from lacsh.data import Data
 from lacsh.errors import LacshError, listing
 from lacsh.sampling import files, manifest
-from lacsh.sampling.draws import Draws, State
+from lacsh.sampling.draws import State
 from lacsh.sampling.files import Chunk
 from lacsh.sampling.goal import Goal
 from lacsh.sampling.problem import Problem
@@ -83,10 +83,6 @@ class StoredRecord(Record):
         record.length = sum(block.shape[1] for block in record.blocks)
         return record
 
-    @property
-    def chunk_length(self) -> int:
-        return max(CHUNK_BYTES // self.draw_bytes, 1)
-
     def lacks_room(self, length: int, reclaim: bool = True) -> str | None:
         needed = 1.001 * (length - self.length) * self.draw_bytes + 2**20  # with headers, state and run.json
         free = shutil.disk_usage(self.folder).free
@@ -100,7 +96,8 @@ class StoredRecord(Record):
 
     def empty_rows(self, most: int) -> np.ndarray:
         if not self._buffers:
-            shape = self.problem.settings.chains, self.chunk_length, self.problem.layout.width
+            length = max(CHUNK_BYTES // self.draw_bytes, 1)
+            shape = self.problem.settings.chains, length, self.problem.layout.width
             self._buffers = [files.aligned_array(shape) for _ in range(2)]
         self._buffers.reverse()
         return self._buffers[0][:, :most]
@@ -188,11 +185,8 @@ def reporting(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        kept = (
-            " What was saved there is intact, and can be resumed."
-            if os.access(path / "run" / manifest.NAME, os.R_OK)
-            else ""
-        )
+        saved = os.access(path / "run" / manifest.NAME, os.R_OK)
+        kept = " What was saved there is intact, and can be resumed." if saved else ""
         raise LacshError(f"Cannot use {error.filename or path}: {error.strerror or error}.{kept}") from error
 
 
@@ -249,12 +243,10 @@ def save(fit: Fit, folder: Folder, overwrite: bool = False) -> None:
         with replacing(path, fit.problem, ledger) as record:
             if reason := record.lacks_room(draws.length, reclaim=False):
                 raise LacshError(reason)
-            for start in range(0, draws.length, record.chunk_length):
-                positions = np.arange(start, min(start + record.chunk_length, draws.length))
-                record.add_chunk(start, draws.read(positions, np.arange(draws.layout.width)))
+            # Stored draws keep their chunks and so their names: a fit saved onto itself stays readable.
+            for start, piece in draws.pieces(CHUNK_BYTES):
+                record.add_chunk(start, piece.read(np.arange(piece.length), np.arange(draws.layout.width)))
             if draws.state is not None:
                 record.add_state(draws.state)
             record.settle()
             record.sweep()
-    if fit.path == path:  # its old chunks are gone
-        fit.draws = Draws(draws.layout, draws.chains, record.blocks, draws.state)

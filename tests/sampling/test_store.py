@@ -75,6 +75,23 @@ def test_an_extended_run_equals_an_unbroken_one(sampler, anchor, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "index"},
+        {"model": "base_lhfi", "priors": "paper"},
+        {"model": lacsh.Model(correlation="matern32"), "priors": None, "chains": 3},
+        {"sampler": "gibbs", "repairs": False},
+        {"sampler": "gibbs", "anchor": lacsh.Anchor("NA", kind="truncated")},
+        {"sampler": "gibbs", "anchor": lacsh.Anchor("NA", kind="soft", value=-2, variance=0.1)},
+        {"sampler": "gibbs", "anchor": lacsh.Anchor("NA", kind="hard", value=-2), "model": "base_lhfi"},
+    ],
+)
+def test_every_kind_of_model_resumes_exactly(options, tmp_path):
+    quick_fit(draws=17, out=tmp_path, **options)
+    assert_same_draws(lacsh.resume(tmp_path, draws=60), quick_fit(**options))
+
+
 def test_the_same_study_is_reused_untouched(out, unbroken):
     (out / "notes.txt").write_text("mine")
     before = contents(out)
