@@ -1,5 +1,7 @@
 """The `lacsh` command. Each subcommand is the function of its name in the module of its name."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -55,6 +57,9 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 on success, 1 for a problem that the user can mend, 2 for bad usage and 130 on Ctrl-C."""
+    if arguments is None:  # a process of our own, a tenth of which would go on searching modules for garbage
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a run
     try:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from lacsh.cli import options
 from lacsh.cli.terminal import say
@@ -46,4 +46,7 @@ def fit_study(study: Path, out: Path, **chosen: Any) -> None:
     if len(data.left_out) or data.notes:
         say(f"To see every gap and all that was left out: lacsh check {shlex.quote(str(study))}", "dim")
     overrides = {key: value for key, value in chosen.items() if value is not None}
-    present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)
+    fitted = lacsh.fit(data, out=out, **read.arguments() | overrides)
+    if fitted.partial and fitted.history[-1]["ended"] == "Ctrl-C":
+        raise Exit(130)
+    present(fitted, out)

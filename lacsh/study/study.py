@@ -25,23 +25,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Study:
-    """A validated study file. Its paths are relative to `folder`."""
+    """A validated study file. The paths in it are relative to its folder."""
 
     spec: Spec
-    folder: Path
+    path: Path
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Study:
         from lacsh.study.validation import read_spec
 
-        return cls(read_spec(Path(path)), Path(path).parent)
+        return cls(read_spec(Path(path)), Path(path))
 
     def data(self) -> Data:
         """Read the study's files and prepare them."""
         return Preparation(self.spec, self._read).data()
 
     def _read(self, file: str, sheet: str | None, encoding: str | None) -> Cells:
-        return read_cells(self.folder / Path(file.replace("\\", "/")).expanduser(), sheet, encoding)
+        return read_cells(self.path.parent / Path(file.replace("\\", "/")).expanduser(), sheet, encoding)
 
     def arguments(self) -> dict[str, Any]:
         """The study's model and sampler settings, as arguments of `lacsh.fit`."""
@@ -55,7 +55,7 @@ class Study:
             )
         sampler["sampler"] = sampler.pop("name")
         arguments = {"model": model.model(), "anchor": model.anchor, "priors": model.priors, **sampler}
-        return {key: value for key, value in arguments.items() if value is not None}
+        return {key: value for key, value in arguments.items() if value is not None} | {"source": self.path}
 
     def problem(self, data: Data) -> Problem:
         """Put the settings to the tests that a fit starts with, without sampling."""

@@ -1,5 +1,6 @@
 """init, check, fit and example, as a user runs them."""
 
+import signal
 import subprocess
 import sys
 import tomllib
@@ -12,6 +13,7 @@ import pytest
 
 import lacsh
 from lacsh.cli import main
+from lacsh.sampling.sampler import Sampler
 
 QUICK = ("--chains", "2", "--draws", "60", "--jobs", "1")
 ODD_NAMES = ["[bold red]loud[/]", "[/oops]", ":smile:", "\x1b[31mred", "=1+1"]
@@ -125,6 +127,31 @@ def test_fit_ranks_regions_and_its_options_override_the_study(run, regions):
     assert fit.draws["H"].shape == (2, 60, 20) and fit.settings.seed == 7
     assert len(pd.read_csv("out/ranking.csv")) == 20 and Path("out/report.html").exists()
     assert "--overwrite" in run("fit", "study.toml", "--out", "out", "--seed", "8", *QUICK, code=1)
+
+
+def test_a_run_remembers_its_study_so_that_resume_sees_a_changed_cell(run, regions):
+    run("fit", "study.toml", "--out", "results", *QUICK)
+    regions.loc[7, "life"] += 1
+    regions.to_csv("regions.csv", index=False)
+    assert "life of Vale 02" in run("resume", "results", "--draws", 70, code=1)
+
+
+def test_ctrl_c_ends_a_fit_with_130_and_keeps_its_draws(run, regions, monkeypatch):
+    advance = Sampler.advance
+
+    def interrupted(self, rows):
+        monkeypatch.setattr(Sampler, "advance", advance)
+        advance(self, rows)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Sampler, "advance", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        run("fit", "study.toml", "--out", "results", "--draws", 100_000, code=130)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert 0 < lacsh.load("results").draws.length < 100_000
+    assert not Path("results/report.html").exists()
 
 
 def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
