@@ -9,12 +9,10 @@ import numpy as np
 
 from lacsh.data import Data
 from lacsh.errors import InputError
-from lacsh.model.spec import DOSE_TERMS, PROPENSITY_TERMS
 from lacsh.results import Fit
 from lacsh.sampling import run
 from lacsh.summaries import refit
 
-TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
 LEVEL = 0.9
 # The default sampler, whichever made the fit: it alone converges in so few draws.
 SHORT = {"sampler": "collapsed", "chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}

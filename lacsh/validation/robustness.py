@@ -15,7 +15,8 @@ import pandas as pd
 from lacsh.errors import InputError, listing
 from lacsh.model.spec import CORRELATIONS, Anchor, Model, Priors
 from lacsh.results import Fit
-from lacsh.validation.refits import LEVEL, TREATMENT_TERMS, Refit, direction, refusals, without_effect
+from lacsh.summaries.adjustment import TREATMENT_TERMS
+from lacsh.validation.refits import LEVEL, Refit, direction, refusals, without_effect
 from lacsh.validation.replications import Record, Runner
 from lacsh.validation.section import Section
 
@@ -107,7 +108,8 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
     if not records:
         return Section("robustness", TITLE, tuple(refused), passed=False)
 
-    rows, movers, best = {}, Counter[str](), fit.ranking().head(min(TOP, len(fit.data.info) // 4))["name"]
+    top = min(TOP, len(fit.data.info) // 4)
+    rows, movers, best = {}, Counter[str](), fit.ranking().head(top)["name"]
     for name, record in records.items():
         both = fit.beside(pd.Series(record["scores"], fit.data.info.index, float), LEVEL)
         both = both[both["only_in"] == ""]
@@ -120,17 +122,17 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
             "places": -int(furthest["change"]),
         } | ({} if own is None else {key: record.get(key, np.nan) for key in ("effect", "low", "high")})
         movers.update(both["name"][both["moved"]])
-        best = best.drop(both.index[both["other_position"] > TOP], errors="ignore")
+        best = best.drop(both.index[both["other_position"] > top], errors="ignore")
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("change")
 
     shaken = table.index[table["moved"] > MOST_MOVED * table["units"]]
     sentences, flipped = _on_ranks(table, shaken, movers), []
     if len(best):
-        sentences.append(f"In the top {TOP} in every refit that has them: {listing(best, TOP)}.")
+        sentences.append(f"In the top {top} in every refit that has them: {listing(best, top)}.")
     if own is not None:
         flipped = _flipped(table, own)
         table["flipped"] = table.index.isin(flipped)
-        sentences.insert(1, _on_effect(table, own, flipped))
+        sentences.insert(0 if flipped and not len(shaken) else 1, _on_effect(table, own, flipped))
     if unsettled := [name for name, record in records.items() if not record["r_hat"] < MOST_RHAT]:
         sentences.append(f"These short refits did not converge, so their rows are rough: {_list(unsettled)}.")
     details = {"most_moved": MOST_MOVED} | ({} if own is None else {"effect": own["effect"]})
