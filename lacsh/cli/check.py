@@ -30,7 +30,8 @@ def check(
 ) -> None:
     """Show what a study would fit and what it leaves out.
 
-    Nothing is sampled. Whatever `lacsh fit` would refuse in the files or the settings is refused here too.
+    Whatever `lacsh fit` would refuse in the files or the settings is refused here too. Nothing is sampled,
+    so only the fit can tell whether the anchor is clearly low.
     """
     from lacsh.study import Study
 

@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from lacsh.cli.terminal import say
-from lacsh.errors import LacshError
+from lacsh.errors import LacshError, listing
 
 
 def init(
     files: Annotated[
         list[Path],
-        Argument(metavar="FILE...", help="CSV, TSV, Excel, Stata or Parquet files, as downloaded."),
+        Argument(metavar="FILE...", help="CSV, TSV, Excel, Stata or Parquet files, or their folder."),
     ],
     out: Annotated[Path, Option(metavar="STUDY", help="The study file to write.")] = Path("study.toml"),
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that study file if it exists.")] = False,
@@ -25,7 +25,7 @@ def init(
         raise LacshError(f"--out is the study file, and its name must end in .toml, unlike {out}.")
     if out.exists() and not overwrite:
         raise LacshError(f"{out} exists. Give --out another name, or replace it with --overwrite.")
-    written = draft(files, out.parent)
+    written = draft(_tables(files), out.parent)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(written.text, "utf-8")
     year = f" for {written.outcome}" if written.outcome else ""
@@ -34,3 +34,20 @@ def init(
         say("An index needs at least two metrics: add more files or variables.", "yellow")
     say("The roles and directions are guesses. Check them, and choose any treatment and covariates.")
     say(f"Then run: lacsh check {shlex.quote(str(out))}")
+
+
+def _tables(given: list[Path]) -> list[Path]:
+    """The files, and the tables in the folders, less the notes that the World Bank packs with each series."""
+    from lacsh.study.cells import SUFFIXES
+
+    paths = []
+    for path in given:
+        inside = (file for file in sorted(path.glob("[!.~]*")) if file.suffix.casefold() in SUFFIXES)
+        paths += inside if path.is_dir() else [path]
+    if notes := [
+        path for path in paths if path.name.startswith(("Metadata_Indicator_", "Metadata_Country_"))
+    ]:
+        say(f"Skipped as notes on the data: {listing(path.name for path in notes)}.", "dim")
+    if len(notes) == len(paths):
+        raise LacshError(f"There is no data file in {listing(given)}.")
+    return [path for path in paths if path not in notes]

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study file (TOML).", show_default=False)]
-Draws = Annotated[int | None, Option(metavar="N", help="Draws to keep per chain (default 2500).")]
+Draws = Annotated[int | None, Option(metavar="N", min=1, help="Draws to keep per chain (default 2500).")]
 Chains = Annotated[int | None, Option(metavar="N", help="Number of chains (default 4).")]
 Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same draws (default 1).")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Threads (default: one per core).")]

@@ -21,6 +21,7 @@ from lacsh.study.numbers import looks_numeric
 
 MAX_MEGABYTES, MAX_CELLS = 500, 50_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", *WORKBOOKS, ".dta", ".parquet")  # of the tables in a folder
 # A table has too few words to tell more encodings apart: unrestricted, "Thüringen" is read as Chinese.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 DELIMITERS = "\t;,|"
@@ -53,6 +54,8 @@ def loose(name: object) -> str:
 
 
 def check_file(path: Path, megabytes: int = MAX_MEGABYTES) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, where a file is needed.")
     if not path.is_file():
         others = [other.name for other in path.parent.glob("*") if other.is_file()]
         near = difflib.get_close_matches(path.name, others, n=1)
@@ -87,6 +90,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None) -> Cells:
     check_file(path)
     kind = path.suffix.casefold()
+    if kind in (".zip", ".gz"):
+        raise InputError(f"{path.name} is an archive. Unpack it first.")
     if sheet is not None and kind not in WORKBOOKS:
         raise InputError(f"{path.name} is not a workbook, so it has no sheet {sheet!r}.")
     if kind not in (*WORKBOOKS, ".dta", ".parquet"):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from lacsh.errors import InputError, unknown
 from lacsh.model.spec import Anchor, Priors
 from lacsh.study import spec
-from lacsh.study.cells import check_file, read_text
+from lacsh.study.cells import SUFFIXES, check_file, read_text
 
 MAX_STUDY_MEGABYTES = 10
 SECTIONS: dict[object, Any] = {
@@ -33,7 +33,8 @@ def read_spec(path: Path) -> spec.Spec:
     try:
         return validated(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name} is not a study file in valid TOML: {error}.") from None
+        hint = " `lacsh init` writes one for a data file." * (path.suffix.casefold() in SUFFIXES)
+        raise InputError(f"{path.name} is not a study file in valid TOML: {error}.{hint}") from None
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
 
@@ -67,13 +68,8 @@ def _keys(settings: Any, location: tuple[Any, ...]) -> list[Any]:
     """The user's own keys in pydantic's location, which also names the branches of unions."""
     keys = []
     for key in location:
-        if key in (
-            settings
-            if isinstance(settings, dict)
-            else range(len(settings))
-            if isinstance(settings, list)
-            else ()
-        ):
+        options = range(len(settings)) if isinstance(settings, list) else settings
+        if isinstance(options, dict | range) and key in options:
             keys.append(key)
             settings = settings[key]
     return keys
