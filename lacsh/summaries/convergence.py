@@ -21,18 +21,12 @@ def bulk_ess(x: np.ndarray) -> np.ndarray:
     return diagnose(x, ["ess_bulk"])[:, 0]
 
 
-def tail_ess(x: np.ndarray) -> np.ndarray:
-    """The smaller effective sample size of the 5% and 95% points."""
-    return diagnose(x, ["ess_tail"])[:, 0]
-
-
-def rhat(x: np.ndarray) -> np.ndarray:
-    """The larger R-hat of the draws and of their distances from the median."""
-    return diagnose(x, ["r_hat"])[:, 0]
-
-
 def diagnose(x: np.ndarray, statistics: Sequence[str] = STATISTICS, jobs: int | None = 1) -> np.ndarray:
-    """The named statistics as (quantity, statistic), on `jobs` threads (None: one per core)."""
+    """The named statistics as (quantity, statistic), on `jobs` threads (None: one per core).
+
+    ess_tail is the smaller ESS of the 5% and 95% points, and r_hat the larger R-hat of the draws and of their
+    distances from the median.
+    """
     chains, length, quantities = x.shape
     if length < 4 or quantities == 0:
         return np.full((quantities, len(statistics)), np.nan)

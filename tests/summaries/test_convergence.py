@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from lacsh.summaries.convergence import bulk_ess, diagnose, rhat, tail_ess
+from lacsh.summaries.convergence import bulk_ess, diagnose
+
+
+def rhat(x):
+    return diagnose(x, ["r_hat"])[:, 0]
 
 
 def awkward_chains(chains, length):
@@ -31,7 +35,7 @@ def test_statistics_match_arviz(chains, length):
     columns = list(np.moveaxis(x, -1, 0))
     assert bulk_ess(x) == pytest.approx([arviz.ess(c, method="bulk") for c in columns], rel=1e-3)
     tails = [arviz.ess(c, method="tail", prob=(0.05, 0.95)) for c in columns]
-    assert tail_ess(x) == pytest.approx(tails, rel=1e-3)
+    assert diagnose(x, ["ess_tail"])[:, 0] == pytest.approx(tails, rel=1e-3)
     assert rhat(x) == pytest.approx([arviz.rhat(c) for c in columns], rel=2e-2 / length**0.5)
 
 

@@ -116,6 +116,15 @@ def test_summaries_repeat_in_any_order_and_after_saving(fit, edited, tmp_path):
         pd.testing.assert_frame_equal(getattr(fit, name)(), backwards[name], check_exact=True)
 
 
+def test_scores_that_round_alike_are_ranked_apart(fit, edited):
+    def just_above(draws):
+        draws["H"][..., 1] = draws["H"][..., 0] + 1e-6
+
+    table = edited(fit, just_above).ranking().loc[fit.data.units[:2]]
+    assert table["score"].round(2).nunique() == 1
+    assert table["position"].diff().iloc[1] == -1
+
+
 def test_one_unit_needs_no_list(fit):
     pd.testing.assert_frame_equal(fit.breakdown(3), fit.breakdown([3]))
 
