@@ -8,11 +8,11 @@ from typer import Argument, Option
 from lacsh.cli.terminal import say, show_table
 from lacsh.errors import InputError
 
-HEADINGS = ("Fit", "Left-out score", "Less the best", "WAIC", "Less the best's", "Unreliable units")
+HEADINGS = ("Fit", "Left-out score", "Gap to first", "WAIC", "Gap to first", "Unreliable units")
 
 
 def compare(
-    folders: Annotated[list[Path], Argument(metavar="DIR DIR...", help="The --out folders of the fits.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="The --out folders of two or more fits.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("lacsh-compare"),
 ) -> None:
     """Compare the rankings and predictions of several fits.

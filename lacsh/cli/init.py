@@ -13,7 +13,7 @@ from lacsh.errors import LacshError, listing
 def init(
     files: Annotated[
         list[Path],
-        Argument(metavar="FILE...", help="CSV, TSV, Excel, Stata or Parquet files, or their folder."),
+        Argument(metavar="FILE", help="CSV, TSV, Excel, Stata or Parquet files, or their folder."),
     ],
     out: Annotated[Path, Option(metavar="STUDY", help="The study file to write.")] = Path("study.toml"),
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that study file if it exists.")] = False,
