@@ -4,7 +4,8 @@
 
 Each study is simulated, written as a CSV file with a study file, and taken from there to its report, with one
 job and one BLAS thread. Work that summaries share is charged to the first that needs it, and the figures find
-it done. A command's time is that of its whole process.
+it done. A short fit is 2 x 250 draws. A command's time is that of its whole process; resume, report and
+validate add only their start-up to the functions of the same names.
 """
 
 from __future__ import annotations
