@@ -40,7 +40,7 @@ def _tables(given: list[Path]) -> list[Path]:
     """The files, and the tables in the folders, less the notes that the World Bank packs with each series."""
     from lacsh.study.cells import SUFFIXES
 
-    paths = []
+    paths: list[Path] = []
     for path in given:
         inside = (file for file in sorted(path.glob("[!.~]*")) if file.suffix.casefold() in SUFFIXES)
         paths += inside if path.is_dir() else [path]
