@@ -25,8 +25,6 @@ from lacsh._kernels.vector cimport combine, index, weigh
 
 import numpy as np
 
-cdef double WALK_SHARE = 0.06  # of the variance proposals, once there is a mixture
-
 
 @cython.final
 cdef class Collapsed(Chain):
@@ -35,6 +33,7 @@ cdef class Collapsed(Chain):
     cdef Loadings loadings
     cdef double ratio  # sigma2_H / tau2, which the scale move leaves exactly as it is
     cdef public index alternations
+    cdef public double walk_share  # of the variances' proposals, once there is a mixture
     cdef readonly double jumps
     cdef Mixture mixture
     cdef const double[:, ::1] mode_axes
@@ -43,7 +42,7 @@ cdef class Collapsed(Chain):
 
     def __init__(self, bit_generator, metrics, design, priors, bint spatial, Lattice lattice):
         Chain.__init__(self, bit_generator, metrics, design, priors, spatial)
-        self.lattice, self.alternations = lattice, 2
+        self.lattice, self.alternations, self.walk_share = lattice, 2, 0.06
         self.marginal = Marginal(lattice, self.regressors, self.metrics, self.beta_variance)
         self.walk = Adaptive(3 if spatial else 2, delay=15, small_step=0.6)
         self.loadings, self.moved = Loadings(self.P, self.metrics.df, self.a_variance), zeros(self.P)
@@ -96,7 +95,7 @@ cdef class Collapsed(Chain):
         self.walk.observe(x)
         y[2] = x[2]
         memcpy(moved, a, self.P * sizeof(double))
-        if self.mixture is None or uniform(self.rng) <= WALK_SHARE:
+        if self.mixture is None or uniform(self.rng) <= self.walk_share:
             self.walk.propose(self.rng, x, y)
         else:
             mode = self.mode_of(a)

@@ -11,6 +11,7 @@ from lacsh.model.spec import Priors
 
 class Collapsed(Chain):
     alternations: int
+    walk_share: float
     jumps: float
     def __init__(
         self,

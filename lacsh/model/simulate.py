@@ -13,7 +13,7 @@ from lacsh._kernels.correlation import correlation
 from lacsh._kernels.treatment import Regressors
 from lacsh._kernels.variates import draw_inverse_wishart, draw_normal_above
 from lacsh.data import Data
-from lacsh.errors import InputError, unknown
+from lacsh.errors import InputError, checks_keywords, unknown
 from lacsh.model.design import Design
 from lacsh.model.space import distances_for
 from lacsh.model.spec import TREATMENT_TERMS, Anchor, Model, Priors
@@ -41,6 +41,7 @@ class Simulation:
         return self.score.idxmin()
 
 
+@checks_keywords
 def simulate(
     units: int | pd.DataFrame = 120,
     metrics: int = 8,
@@ -98,7 +99,7 @@ def simulate(
     mu = Regressors(Design.of(data, model)).matrix(truth["gamma"], truth["sigma2_T"]) @ truth["beta"]
     distances = distances_for(data, model)
     omega = None if distances is None else correlation(model.correlation, distances, truth["phi"])
-    position = 0 if anchor is None else int(data.units.get_indexer([data.find(anchor.unit)])[0])
+    position = 0 if anchor is None else list(data.units).index(data.find(anchor.unit))
     truth = draw_health(rng, truth, mu, omega, anchor, position)
     truth["Y"] = draw_metrics(rng, truth)
     hidden = rng.random(truth["Y"].shape) < missing

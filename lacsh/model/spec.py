@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lacsh.errors import InputError, unknown
+from lacsh.errors import InputError, checks_keywords, unknown
 from lacsh.model.shrinkage import usual_weight
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def _check_number(name: str, value: object, positive: bool) -> None:
         raise InputError(f"{name} must be a {'positive' if positive else 'finite'} number, not {value!r}.")
 
 
+@checks_keywords
 @dataclass(frozen=True)
 class Model:
     """H ~ N(X beta, sigma2_H Omega).
@@ -88,6 +89,7 @@ MODELS = {
 }
 
 
+@checks_keywords
 @dataclass(frozen=True)
 class Priors:
     """Normal priors are given by mean and variance; those on a, beta and gamma have mean zero.
@@ -144,6 +146,7 @@ class Priors:
         return replace(self, nu=float(nu), Psi=Psi)
 
 
+@checks_keywords
 @dataclass(frozen=True)
 class Anchor:
     """A unit known to be clearly low (or high), which fixes which way is up.

@@ -38,7 +38,7 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarr
         position = int(clearness.argmin())
         return position, float(mirrored[position])
 
-    position = int(data.units.get_indexer([anchor.unit])[0])
+    position = list(data.units).index(anchor.unit)
     clearer = np.sum(clearness * np.sign(clearness[position]) > abs(clearness[position]))  # at its own end
     allowed = MOST_MIRRORED if shares.max() > 0.95 else AMONG_FACTORS
     declared = data.lower_is_better is not None

@@ -67,6 +67,9 @@ class Problem:
     ) -> Problem:
         """Resolve names and defaults, and refuse what cannot be fitted."""
         settings = settings or Settings()
+        for name, given, kind in (("model", model, Model), ("priors", priors, Priors)):
+            if not isinstance(given, str | kind | None):
+                raise InputError(f"{name} must be a name or a lacsh.{kind.__name__}(...), not {given!r}.")
         model = (Model.named(model) if isinstance(model, str) else model or Model()).resolved(data)
         if priors is None:
             priors = "paper" if model.uses("lagged_metrics") else "default"

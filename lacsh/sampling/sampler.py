@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from lacsh.sampling.anchoring import settle_anchor
-from lacsh.sampling.methods import CollapsedMethod, GibbsMethod
+from lacsh.sampling.collapsed import CollapsedMethod
+from lacsh.sampling.gibbs import GibbsMethod
 from lacsh.sampling.proposals import autocorrelation
 from lacsh.sampling.workers import Workers
 
 if TYPE_CHECKING:
     from lacsh.sampling.problem import Problem
 
-FEWEST_SWEEPS, MOST_SWEEPS = 3, 16
+FEWEST_SWEEPS = 3
+MOST_SWEEPS = {"collapsed": 16, "gibbs": 64}  # at 16 scans the paper's data were still 0.09 sd off the cut
 MEMORY_LEFT = 0.1  # the autocorrelation that the sweeps after a propensity draw may leave
 NEVER_ACCEPTED = 0.06  # and the chance that they leave the variances where they were
 
@@ -52,9 +54,10 @@ class Sampler:
         except StopIteration as finished:
             rows = finished.value
         H, a = (self.problem.layout.take(name, rows) for name in ("H", "a"))
-        anchor, mirrored = settle_anchor(self.problem, np.vstack(H), np.vstack(a), self.method.mode_axes(a))
-        walks = [chain.walk for chain in self.method.chains]
-        acceptance = sum(walk.accepted for walk in walks) / max(sum(walk.proposed for walk in walks), 1)
+        anchor, mirrored = settle_anchor(
+            self.problem, np.concatenate(H), np.concatenate(a), self.method.mode_axes(a)
+        )
+        acceptance = self.method.acceptance()
         self.tuning = {
             "anchor": anchor,
             "mirrored": mirrored,
@@ -63,8 +66,8 @@ class Sampler:
             "acceptance": acceptance,
             **self.method.describe(),
         }
-        for walk in walks:  # the paper's sampler adapts for ever, ever more slowly
-            walk.learning = self.problem.settings.sampler == "gibbs"
+        for chain in self.method.chains:  # the paper's sampler adapts for ever, ever more slowly
+            chain.walk.learning = self.problem.settings.sampler == "gibbs"
         self._apply_tuning()
 
     def advance(self, rows: np.ndarray) -> None:
@@ -89,6 +92,7 @@ class Sampler:
 
     def _apply_tuning(self) -> None:
         anchor = self.problem.anchor
+        del self.method.chains[self.problem.settings.chains :]  # those that only served the warm-up
         for chain in self.method.chains:
             chain.sweeps, chain.anchor = self.tuning["sweeps"], self.tuning["anchor"]
             chain.reflect_to = -1 if anchor is None else anchor.sign if anchor.kind == "sign" else 0
@@ -113,7 +117,7 @@ class Sampler:
         needed = max(needed, np.log(NEVER_ACCEPTED) / np.log1p(-np.clip(acceptance, 0.01, 0.99)))
         # The fewer the units, the less certain their propensity scores, and the cheaper a sweep.
         needed = max(needed, min(8, 360 / len(self.problem.data.units)))
-        return int(np.clip(np.round(needed), FEWEST_SWEEPS, MOST_SWEEPS))
+        return int(np.clip(np.round(needed), FEWEST_SWEEPS, MOST_SWEEPS[settings.sampler]))
 
 
 def _position(bit_generator: np.random.SFC64) -> np.ndarray:

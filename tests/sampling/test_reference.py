@@ -59,7 +59,7 @@ def test_the_default_fit_converges(treatment):
 def test_the_two_samplers_agree():
     priors = lacsh.Priors("paper", log_phi_mean=1.5, log_phi_variance=0.1)
     options = {"anchor": "BDI", "priors": priors}
-    gibbs = lacsh.fit(paper_data("mml"), sampler="gibbs", draws=2500, **options)
+    gibbs = lacsh.fit(paper_data("mml"), sampler="gibbs", draws=700, **options)
     collapsed = lacsh.fit(paper_data("mml"), **options)
     assert gibbs.diagnostics()["r_hat"].max() < 1.02
     theirs = quantities(collapsed)
