@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,20 @@ import inputs
 
 import lacsh
 from lacsh.sampling.record import Record
+from lacsh.sampling.store import StoredRecord
+
+
+def clocked(method: str, clock: Callable[[], float]) -> list[float]:
+    """The time of every later call. Unlike a difference between two runs, it is steady on a busy machine."""
+    original, times = getattr(StoredRecord, method), []
+
+    def timed(*arguments: Any) -> None:
+        started = clock()
+        original(*arguments)
+        times.append(clock() - started)
+
+    setattr(StoredRecord, method, timed)
+    return times
 
 
 def measure(job: str, folder: Path | None, draws: int) -> dict[str, float]:
@@ -31,12 +46,14 @@ def measure(job: str, folder: Path | None, draws: int) -> dict[str, float]:
             rows = lacsh.fit(data, anchor, draws=3000).draws.blocks[-1][:]
             Record.empty_rows = lambda self, most: rows[:, :most]  # type: ignore[method-assign]
             options["out"] = None
+        writing, waiting = clocked("_checkpoint", time.thread_time), clocked("keep", time.perf_counter)
         started, used = time.perf_counter(), time.process_time()
         if job == "stopped":
             threading.Timer(1.5, os.kill, [os.getpid(), signal.SIGINT]).start()
             started += 1.5
         fit = lacsh.fit(data, anchor, **options)
         result = {"wall s": time.perf_counter() - started, "CPU s": time.process_time() - used}
+        result |= {"CPU s writing": sum(writing), "wall s waiting for the disk": sum(waiting)}
         if job == "summarised":
             started = time.perf_counter()
             fit = lacsh.load(out)
@@ -66,9 +83,11 @@ def main() -> None:
     }
     print(f"Ctrl-C to return: at most {max(run['wall s'] for run in results['stopped']):.2f} s")
     for job in ("discarded", "stored", "summarised"):
-        print(f"{job:<11}", ", ".join(f"{value:.1f} {key}" for key, value in medians[job].items()))
+        print(f"{job:<11}", ", ".join(f"{value:.2f} {key}" for key, value in medians[job].items()))
     for key in ("CPU s", "wall s"):
-        print(f"Writing adds {medians['stored'][key] / medians['discarded'][key] - 1:.1%} to {key}")
+        print(
+            f"Stored against discarded: {medians['stored'][key] / medians['discarded'][key] - 1:+.1%} {key}"
+        )
 
 
 if __name__ == "__main__":
