@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from lacsh.results import Fit
     from lacsh.sampling.draws import Draws
 
+# Metrics lie along "indicator", because arviz.summary keeps the name "metric" for itself.
 _DIMENSIONS = {
     "H": ("unit",),
     "score": ("unit",),
-    "a": ("metric",),
-    "loading": ("metric",),
-    "w": ("metric",),
-    "Sigma_Y": ("metric", "metric_bis"),
+    "a": ("indicator",),
+    "loading": ("indicator",),
+    "w": ("indicator",),
+    "Sigma_Y": ("indicator", "indicator_bis"),
     "beta": ("term",),
     "gamma": ("propensity_term",),
     "missing": ("missing_cell",),
@@ -101,7 +102,7 @@ def _observed(fit: Fit) -> xr.Dataset:
     import xarray as xr
 
     labels = _labels(fit)
-    metrics = (("unit", "metric"), fit.data.metrics.to_numpy())
+    metrics = (("unit", "indicator"), fit.data.metrics.to_numpy())
     return xr.Dataset({"metrics": metrics}, {name: labels[name] for name in metrics[0]})
 
 
@@ -111,8 +112,8 @@ def _labels(fit: Fit) -> dict[str, Any]:
     cells = np.argwhere(data.metrics.isna().to_numpy())
     labels: dict[str, Any] = {
         "unit": units,
-        "metric": metrics,
-        "metric_bis": metrics,
+        "indicator": metrics,
+        "indicator_bis": metrics,
         "term": fit.problem.columns,
         "propensity_term": data.Z.columns,
         "missing_cell": [f"{units[i]}: {metrics[j]}" for i, j in cells],

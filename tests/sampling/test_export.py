@@ -21,7 +21,7 @@ def test_arviz_gets_every_draw_with_its_labels(fit):
     np.testing.assert_allclose(posterior["score"].std("unit", ddof=1), 1)
     centred = posterior["H"] - posterior["H"].mean("unit")
     np.testing.assert_allclose(posterior["score"] * posterior["loading"], centred * posterior["a"])
-    assert "beta[intercept]" in arviz.summary(fit.to_arviz(), var_names=["beta"]).index
+    assert {"beta[intercept]", "loading[income]", "phi"} <= set(arviz.summary(fit.to_arviz()).index)
 
 
 def test_netcdf_written_in_pieces_opens_in_arviz(fit, tmp_path, monkeypatch):
