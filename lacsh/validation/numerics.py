@@ -16,6 +16,7 @@ from lacsh.validation.section import Section
 
 TITLE = "Numerical accuracy"
 MOST_DRAWS, FINEST_SPACING = 10_000, 0.01
+AS_FITTED = "As fitted"
 
 
 def moments(fit: Fit) -> pd.DataFrame:
@@ -31,35 +32,53 @@ def replicate(refit: Refit, seed: int) -> Record:
     return {"moments": moments(refit.run(seed)).to_numpy()}
 
 
-def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
-    used: Record = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
+def refinements(fit: Fit) -> dict[str, Record]:
     changes = {}
     if fit.problem.design.propensity_terms:
-        sweeps = used["sweeps"]
+        sweeps = fit.tuning["sweeps"]
         changes[f"Sweeps per propensity draw: {sweeps} to {2 * sweeps}"] = {"sweeps": 2 * sweeps}
-    if spacing := used["spacing"]:
+    if spacing := fit.tuning.get("spacing"):
         finer = max(spacing / 2, FINEST_SPACING)
         changes[f"Lattice spacing: {spacing:g} to {finer:g}"] = {"spacing": finer}
+    return changes
+
+
+def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+    used: Record = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
+    changes = refinements(fit)
     if not changes:
         return Section("numerics", TITLE, ("This model has no propensity score and no lattice to refine.",))
-    draws = min(fit.target, MOST_DRAWS // fit.settings.chains)
-    tasks = {
-        f"{name}, {draws} draws": partial(replicate, Refit.of(fit, draws=draws, **used | change))
-        for name, change in changes.items()
-    }
-    records = dict(zip(changes, runner.run(TITLE, tasks).values(), strict=True))
-    refused = refusals(records)
-    if not records:
-        return Section("numerics", TITLE, tuple(refused), passed=False)
+    own, draws = moments(fit), min(fit.target, MOST_DRAWS // fit.settings.chains)
+    refused: list[str] = []
 
-    own = moments(fit)
-    gaps = {
-        name: agreement.differences(own, pd.DataFrame(record["moments"], own.index, own.columns))
-        for name, record in records.items()
-    }
+    def run(attempt: str, changes: dict[str, Record]) -> dict[str, pd.DataFrame]:
+        tasks = {
+            f"{name}, {attempt} of {draws} draws": partial(
+                replicate, Refit.of(fit, draws=draws, **used | change)
+            )
+            for name, change in changes.items()
+        }
+        records = dict(zip(changes, runner.run(TITLE, tasks).values(), strict=True))
+        refused.extend(refusals(records))
+        return {
+            name: pd.DataFrame(record["moments"], own.index, own.columns) for name, record in records.items()
+        }
+
+    gaps = {name: agreement.differences(own, finer) for name, finer in run("run", changes).items()}
+    if not gaps:
+        return Section("numerics", TITLE, tuple(refused), passed=False)
+    # Among hundreds of quantities one now and then strays by chance. A real difference shows twice.
+    repeated = []
+    if doubtful := {name: changes[name] for name, gap in gaps.items() if not agreement.largest(gap)["same"]}:
+        again = run("second run", doubtful | {AS_FITTED: {}})
+        if (base := again.pop(AS_FITTED, None)) is not None:
+            gaps |= {name: agreement.differences(base, finer) for name, finer in again.items()}
+            repeated = [
+                "A comparison that differed was made again with two new runs, and is shown as repeated."
+            ]
     table = pd.DataFrame(map(agreement.largest, gaps.values()), pd.Index(gaps, name="change"))
     details = {name: gap[["mean", "sd"]].to_dict("list") for name, gap in gaps.items()}
-    sentences = (*_sentences(table, fit.converged), *refused)
+    sentences = (*_sentences(table, fit.converged), *repeated, *refused)
     return Section("numerics", TITLE, sentences, table, bool(table["same"].all()), details)
 
 

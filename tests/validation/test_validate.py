@@ -179,6 +179,15 @@ def test_numerics_pass_by_default_and_fail_on_a_coarse_lattice(stored):
     assert not validated(fit, "numerics").passed
 
 
+def test_numerics_do_not_fail_on_a_difference_that_does_not_repeat():
+    data = simulated()
+    fit, strayed = short_fit(data), short_fit(data.replace(treatment=-data.inputs["treatment"]))
+    fit.draws = strayed.draws
+    found = validated(fit, "numerics")
+    assert found.passed
+    assert "made again" in found.sentences[-1]
+
+
 def test_studies_that_do_not_apply_say_why():
     fit = short_fit(simulated(20, 2, model="index"), model=lacsh.Model((), "none"), draws=50)
     found = lacsh.validate(fit, ["holdout", "placebo", "numerics"], jobs=1)
