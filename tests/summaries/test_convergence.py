@@ -33,10 +33,10 @@ def test_statistics_match_arviz(chains, length):
     arviz = pytest.importorskip("arviz")
     x = awkward_chains(chains, length)
     columns = list(np.moveaxis(x, -1, 0))
-    assert bulk_ess(x) == pytest.approx([arviz.ess(c, method="bulk") for c in columns], rel=1e-3)
-    tails = [arviz.ess(c, method="tail", prob=(0.05, 0.95)) for c in columns]
+    assert bulk_ess(x) == pytest.approx([float(arviz.ess(c, method="bulk")) for c in columns], rel=1e-3)
+    tails = [float(arviz.ess(c, method="tail", prob=(0.05, 0.95))) for c in columns]
     assert diagnose(x, ["ess_tail"])[:, 0] == pytest.approx(tails, rel=1e-3)
-    assert rhat(x) == pytest.approx([arviz.rhat(c) for c in columns], rel=2e-2 / length**0.5)
+    assert rhat(x) == pytest.approx([float(arviz.rhat(c)) for c in columns], rel=2e-2 / length**0.5)
 
 
 def test_an_odd_length_drops_the_middle_draw():
