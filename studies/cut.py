@@ -75,7 +75,7 @@ def replicate(name: str, method: str, draws: int, seed: int) -> Record:
     }
 
 
-def study(runner: Runner, replications: int = 10_000, only: Iterable[str] | None = None) -> pd.DataFrame:
+def study(runner: Runner, replications: int = 40_000, only: Iterable[str] | None = None) -> pd.DataFrame:
     """`replications` is the number of propensity draws in each run."""
     rows = {}
     for name in only or ("simulated", "example", *paper_data()):
