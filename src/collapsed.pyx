@@ -42,7 +42,7 @@ cdef class Collapsed(Chain):
 
     def __init__(self, bit_generator, metrics, design, priors, bint spatial, Lattice lattice):
         Chain.__init__(self, bit_generator, metrics, design, priors, spatial)
-        self.lattice, self.alternations, self.walk_share = lattice, 2, 0.06
+        self.lattice, self.alternations, self.walk_share = lattice, 2, 0.04
         self.marginal = Marginal(lattice, self.regressors, self.metrics, self.beta_variance)
         self.walk = Adaptive(3 if spatial else 2, delay=15, small_step=0.6)
         self.loadings, self.moved = Loadings(self.P, self.metrics.df, self.a_variance), zeros(self.P)
@@ -52,7 +52,7 @@ cdef class Collapsed(Chain):
         cdef index sweep
         cdef bint jumping = self.mixture is not None and self.swaps.shape[0] > 0
         cdef bint gaps = self.metrics.gaps, stale
-        self.marginal.rotate_design(self.marginal.current)
+        self.marginal.follow_propensity()
         for sweep in range(self.sweeps):
             if (sweep == 0 or gaps) and not self.marginal.factor(self.marginal.current, self.tau2):
                 self.fail()

@@ -10,6 +10,7 @@ cdef struct Point:
     # One value of (tau2, ratio, log_phi), and all that has been worked out for it.
     double tau2, ratio, log_phi
     index slot, node
+    bint rotated  # whether X is that of this node and the present propensity score
     const Eigen* eigen
     double* weights  # W, in the eigenbasis
     double* X  # rotated
@@ -41,6 +42,7 @@ cdef class Marginal:
     cdef double* allocate(self, index size) except NULL
     cdef const Eigen* fetch(self, Point* point) except NULL nogil
     cdef int place(self, Point* point, double ratio, double log_phi) except -1 nogil
+    cdef void follow_propensity(self) noexcept nogil
     cdef void rotate_design(self, Point* point) noexcept nogil
     cdef void weigh_metrics(self, Point* point) noexcept nogil
     cdef bint factor(self, Point* point, double tau2) noexcept nogil

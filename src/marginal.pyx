@@ -54,6 +54,7 @@ cdef class Marginal:
     def reset(self, Lattice lattice):
         """Forget the nodes visited, because the lattice has changed."""
         self.lattice, self.known, self.held = lattice, np.zeros(len(lattice.nodes), np.uintp), {}
+        self.current.rotated = self.proposed.rotated = False
 
     cdef const Eigen* fetch(self, Point* point) except NULL nogil:
         """Only a node's first visit takes the GIL, unless the lattice is too large to keep them all."""
@@ -68,19 +69,25 @@ cdef class Marginal:
 
     cdef int place(self, Point* point, double ratio, double log_phi) except -1 nogil:
         """Move a point. It must be factored before use."""
-        point.ratio, point.log_phi, point.node = ratio, log_phi, self.lattice.node_of(log_phi)
+        cdef index node = self.lattice.node_of(log_phi)
+        point.rotated = point.rotated and node == point.node
+        point.ratio, point.log_phi, point.node = ratio, log_phi, node
         point.eigen = self.fetch(point)
         point.log_det_weights = self.lattice.weights(point.eigen, point.node, log_phi, ratio, point.weights)
-        if point != self.current and point.node == self.current.node:
+        if not point.rotated and self.current.rotated and node == self.current.node:
             memcpy(point.X, self.current.X, self.K * self.stride * sizeof(double))
-        else:
+        elif not point.rotated:
             memcpy(point.X, point.eigen.columns, self.regressors.fixed * self.stride * sizeof(double))
             self.rotate_design(point)
+        point.rotated = True
         self.weigh_metrics(point)
         return 0
 
+    cdef void follow_propensity(self) noexcept nogil:
+        self.rotate_design(self.current)
+        self.proposed.rotated = self.proposed.rotated and self.K == self.regressors.fixed
+
     cdef void rotate_design(self, Point* point) noexcept nogil:
-        """Follow a new propensity score."""
         cdef index fixed = self.regressors.fixed
         if self.K > fixed:
             to_basis(point.eigen, self.N, &self.regressors.X[fixed, 0], self.K - fixed, &self.scratch[0],

@@ -7,8 +7,8 @@ from lacsh._kernels.variates cimport gamma, normal, stream, uniform
 
 import numpy as np
 
-# Degrees of freedom plus dimension. The density is then a sixth power, and needs no logarithm.
-TOTAL_DEGREES = 12
+# Degrees of freedom plus dimension. The density is then a twelfth power, and needs no logarithm.
+TOTAL_DEGREES = 24
 
 
 @cython.final
@@ -39,19 +39,20 @@ cdef class Mixture:
     cdef double density(self, index mode, const double* x) noexcept nogil:
         """Up to a constant that all modes share."""
         cdef index piece, j, k
-        cdef double z, t, total = 0
+        cdef double z, t, total = 0, spread = 1 / self.df
         cdef const double* centre
         cdef const double* inverse
         for piece in range(self.pieces):
             centre, inverse = &self.centres[mode, piece, 0], &self.inverse_roots[mode, piece, 0, 0]
-            t = self.df
+            t = 0
             for j in range(self.size):
                 z = 0
                 for k in range(j + 1):
                     z += inverse[j * self.size + k] * (x[k] - centre[k])
                 t += z * z
+            t = 1 + t * spread
             t = t * t * t
-            total += self.heights[mode, piece] / (t * t)
+            total += self.heights[mode, piece] / ((t * t) * (t * t))
         return total
 
     def _test_draw(self, bit_generator, index mode):

@@ -155,6 +155,6 @@ def _pieces(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         np.concatenate([fitted, np.zeros(unused), [TAIL_SHARE] * 3, [WIDE_SHARE]]),
         np.concatenate([centres, np.zeros((unused + 1, size)), tail_centres, [far]]) + middle,
         np.array(
-            [*(0.85 * scales), *[2 * overall] * (unused + 1), *tails, wide]
+            [*(0.95 * scales), *[2 * overall] * (unused + 1), *tails, wide]
         ),  # a t is wider than its scale
     )
