@@ -117,6 +117,8 @@ class Sampler:
         needed = max(needed, np.log(NEVER_ACCEPTED) / np.log1p(-np.clip(acceptance, 0.01, 0.99)))
         # The fewer the units, the less certain their propensity scores, and the cheaper a sweep.
         needed = max(needed, min(8, 360 / len(self.problem.data.units)))
+        if settings.sampler == "gibbs":  # its memory fades more slowly than the first lags suggest
+            needed *= 2
         return int(np.clip(np.round(needed), FEWEST_SWEEPS, MOST_SWEEPS[settings.sampler]))
 
 

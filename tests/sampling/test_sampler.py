@@ -84,7 +84,7 @@ def test_an_anchor_that_contradicts_the_directions_is_refused(options):
 def test_the_two_samplers_agree_on_simulated_data(model):
     study = lacsh.simulate(40, 6, 2, model=model, missing=0.05, seed=5)
     priors = lacsh.Priors(log_phi_mean=0.5, log_phi_variance=0.2, log_sigma2_H_variance=4)
-    options = {"anchor": study.anchor, "model": model, "priors": priors, "sweeps": 6}
+    options = {"anchor": study.anchor, "model": model, "priors": priors}
     fits = [lacsh.fit(study.data, sampler=sampler, **options) for sampler in ("gibbs", "collapsed")]
     one, other = (identified(fit) | {"missing": fit.draws["missing"], "a": fit.draws["a"]} for fit in fits)
     for name in one:
