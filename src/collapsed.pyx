@@ -260,12 +260,11 @@ cdef class Collapsed(Chain):
         return np.asarray(x)[:, :self.walk.size]
 
     def height(self):
-        """The log posterior density here, up to a constant and in the proposals' coordinates."""
+        """The log posterior density of the proposals' coordinates, log |a| and a's whitened direction."""
         cdef double* a = &self.a[0]
         self.marginal.factor(self.marginal.current, self.tau2)
-        prior = self.P * log(dot(self.P, a, a)) - dot(self.P, a, a) / self.a_variance
-        spread = (self.metrics.df - 1) * log(self.loadings.spread(a))
-        return self.log_density(self.marginal.current, a) + (prior - spread) / 2
+        spread = (self.metrics.df - 1 - self.P) * log(self.loadings.spread(a))
+        return self.log_density(self.marginal.current, a) - (dot(self.P, a, a) / self.a_variance + spread) / 2
 
     def state(self):
         return Chain.state(self) | {"ratio": self.ratio}

@@ -67,7 +67,7 @@ class CollapsedMethod(Method):
             if not (self.spatial and self._refine_lattice(rows)):
                 break
         self._fit_proposals(rows)
-        mapped = rows = yield from run(0.2)
+        mapped = rows = self._abandon_traps((yield from run(0.2)))
         # Jumps begin only now: a minor mode must be mapped before the chains leave it, or none returns.
         self._fit_proposals(mapped, jumps=True)
         self._set(walk_share=settled, sweeps=1)
@@ -116,6 +116,21 @@ class CollapsedMethod(Method):
         for chain, height, leader in zip(self.chains, heights, leaders, strict=True):
             if height < heights[leader] - 15 - len(white.T):
                 chain.restore(states[leader])
+
+    def _abandon_traps(self, rows: np.ndarray) -> np.ndarray:
+        """A chain on a mode of no weight takes the best chain's state, and its rows. With many metrics the
+        noise among them makes such modes, too diffuse for a jump to leave.
+        """
+        white = self.problem.layout.take("a", rows[:, rows.shape[1] // 2 :]) @ self.whitening.T
+        white /= np.linalg.norm(white, axis=-1, keepdims=True)
+        size = len(self.whitening)
+        slant = 1 - np.linalg.svd(white, compute_uv=False)[:, 0] ** 2 / white.shape[1]
+        log_mass = [chain.height() for chain in self.chains] + (size - 1) / 2 * np.log(slant + 1e-12)
+        best = int(log_mass.argmax())
+        for c in np.flatnonzero(log_mass < log_mass[best] - 20 - 4 * np.sqrt(size)):
+            self.chains[c].restore(self.chains[best].state())
+            rows[c] = rows[best]
+        return rows
 
     def _log_phi(self, rows: np.ndarray) -> np.ndarray:
         if not self.spatial:

@@ -83,3 +83,10 @@ def test_each_factor_gets_the_weight_that_importance_sampling_gives_it():
 def test_a_minor_factor_keeps_its_few_per_cent_even_with_one_chain(seed):
     fit = lacsh.fit(two_factors(strength=0.68), anchor=0, chains=1, draws=4000, seed=seed)
     assert 0.02 < 1 - follows_the_map(fit.draws["a"]).mean() < 0.08
+
+
+def test_no_chain_stays_on_the_noise_among_sixty_metrics():
+    study = lacsh.simulate(210, 60)
+    fit = lacsh.fit(study.data, anchor=study.anchor, draws=50)
+    assert fit.tuning["modes"] == 1
+    assert np.corrcoef(fit.draws["H"].mean(axis=1), study.score)[-1].min() > 0.98
