@@ -88,7 +88,7 @@ def test_links_lead_somewhere(page):
     [
         ("Commands", [f"lacsh {command}" for command in COMMANDS]),
         ("`lacsh`", lacsh.__all__),
-        ("Arguments of `fit`", set(inspect.signature(lacsh.fit).parameters) - {"misspelt"}),
+        ("Arguments of `fit`", set(inspect.signature(lacsh.fit).parameters)),
         ("`Fit`", [name for name in vars(lacsh.Fit) if not name.startswith("_")]),
         ("`lacsh.plots`", lacsh.plots.__all__),
     ],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,9 +45,6 @@ class Design:
             T=T,
             Z=np.array(units.Z.to_numpy().T, order="C"),
         )
-
-    def without_propensity(self) -> Design:
-        return replace(self, names=self.names[: len(self.fixed)], propensity_terms=())
 
     def check(self) -> None:
         """Refuse more coefficients than the units can support."""

@@ -7,6 +7,8 @@ variance: the share that the first principal component leaves.
 
 import numpy as np
 
+from lacsh.components import leading_axis, z_scores
+
 SAME_INDEX = 0.8  # the correlation with the first principal component above which a mix is no rival
 MARGIN = 10.0  # in log posterior, by which the common factor must beat a rival
 # Above this range the index of a few units dissolves into noise. Below it, Psi would be all but singular.
@@ -18,13 +20,9 @@ def noise_share(metrics: np.ndarray) -> float:
 
     The rounding makes it the same on every machine, and for the units in any order.
     """
-    Y, known = _standardised(metrics), np.isfinite(metrics).astype(float)
+    Y, known = z_scores(metrics), np.isfinite(metrics).astype(float)
     values = np.linalg.eigvalsh(Y.T @ Y / np.maximum(known.T @ known - 1, 1))
     return 2 ** (round(4 * np.log2(np.clip(values[:-1].mean(), LEAST_NOISE, MOST_NOISE))) / 4)
-
-
-def _standardised(metrics: np.ndarray) -> np.ndarray:
-    return np.nan_to_num((metrics - np.nanmean(metrics, axis=0)) / np.nanstd(metrics, axis=0, ddof=1))
 
 
 def usual_weight(units: int, metrics: int) -> float:
@@ -36,7 +34,7 @@ def weight_for(metrics: np.ndarray, X: np.ndarray, noise: float) -> float:
 
     If even that would not do, the rival is a second factor of like strength, and the usual m stays.
     """
-    Y = _standardised(metrics)
+    Y = z_scores(metrics)
     residuals = Y - X @ np.linalg.lstsq(X, Y)[0]
     usual = usual_weight(*Y.shape)
     weights = usual * 2.0 ** np.arange(4)
@@ -57,7 +55,7 @@ def _common_factor_wins(Y: np.ndarray, residuals: np.ndarray, m: float, noise: f
             (nu + units) * np.log(prior + w @ squares @ w) - nu * np.log(tau2) - units * np.log(total)
         ) / 2
 
-    common = np.linalg.eigh(squares)[1][:, -1]
+    common = leading_axis(Y)
     root = np.linalg.inv(np.linalg.cholesky(Psi + unexplained))
     rival = root.T @ np.linalg.eigh(root @ (Psi + squares) @ root.T)[1][:, -1]
     alike = abs(np.corrcoef(Y @ common, Y @ rival)[0, 1]) > SAME_INDEX

@@ -19,8 +19,6 @@ from lacsh.summaries import refit
 if TYPE_CHECKING:
     from lacsh.results import Fit
 
-MOST_NOTES = 200
-
 
 def data_section(page: Page) -> None:
     fit, data = page.fit, page.fit.data

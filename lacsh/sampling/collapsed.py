@@ -10,7 +10,7 @@ import numpy as np
 from lacsh._kernels.collapsed import Collapsed
 from lacsh._kernels.lattice import LARGE, Lattice
 from lacsh._kernels.mixture import Mixture
-from lacsh._kernels.treatment import Regressors
+from lacsh.components import leading_axis
 from lacsh.sampling.method import Method, Tuning
 from lacsh.sampling.proposals import SAME_MODE, Proposals, autocorrelation
 
@@ -84,9 +84,9 @@ class CollapsedMethod(Method):
 
     def _disperse(self) -> None:
         """Start on the leading principal components and on the mix of metrics that X predicts best."""
-        X = Regressors(self.problem.design.without_propensity()).matrix()
+        X = self.problem.design.fixed.T.copy()
         fitted = X @ np.linalg.lstsq(X, self.filled @ self.whitening.T)[0]
-        predicted = np.linalg.solve(self.whitening, np.linalg.eigh(fitted.T @ fitted)[1][:, -1])
+        predicted = np.linalg.solve(self.whitening, leading_axis(fitted))
         first, second, third = (self.components[:, -min(k, len(self.components))] for k in (1, 2, 3))
         directions = [first, first, second, predicted, first, second, third, predicted]
         ratios = [3, 0.3, 3, 0.1, 10, 0.3, 3, 1]

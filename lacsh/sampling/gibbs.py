@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lacsh._kernels.gibbs import Gibbs
-from lacsh._kernels.treatment import Regressors
 from lacsh.sampling.method import Method, Tuning
 
 if TYPE_CHECKING:
@@ -27,13 +26,12 @@ class GibbsMethod(Method):
         ]
 
     def tune(self, workers: Workers) -> Tuning:
+        X, log_ranges = self.problem.design.fixed.T, np.zeros(4)
+        if self.distances is not None:
+            log_ranges = np.log(np.median(self.distances)) - np.array([1, 4, 0, 2.5])
         for c, chain in enumerate(self.chains):
-            log_phi = (
-                0 if self.distances is None else np.log(np.median(self.distances)) - (1, 4, 0, 2.5)[c % 4]
-            )
-            state = self.start(chain, self.components[:, -1], 1, log_phi)
+            state = self.start(chain, self.components[:, -1], 1, log_ranges[c % 4])
             chain.anchor = self._orient(state)
-            X = Regressors(self.problem.design.without_propensity()).matrix()
             state["beta"][: X.shape[1]] = np.linalg.lstsq(X, state["H"])[0]
             chain.restore(state)
         width = self.problem.layout.width

@@ -7,6 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
+from lacsh.components import leading_axis
+
 MOST_PIECES = 6
 DRAWS_PER_PIECE = 100
 EM_STEPS = 8
@@ -69,14 +71,14 @@ def find_modes(whitened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     while len(means) and len(found) < MOST_MODES:
         alike = np.abs(means @ means.T) > SAME_MODE
         members = alike[alike.sum(axis=1).argmax()]
-        found.append(_axis(means[members]))
+        found.append(leading_axis(means[members]))
         means = means[~members]
     # A window that spans a jump lies between two modes. A few steps of k-means move it onto one of them.
     for _ in range(4 if len(found) > 1 else 0):
         nearest = np.abs(directions @ np.transpose(found)).argmax(axis=-1)
         counts, found = np.bincount(nearest.ravel()), []
         for k in np.argsort(-counts):
-            axis = _axis(directions[nearest == k])
+            axis = leading_axis(directions[nearest == k])
             if not found or (counts[k] >= window / 2 and np.abs(np.array(found) @ axis).max() <= SAME_MODE):
                 found.append(axis)
     nearest = np.abs(directions @ np.transpose(found)).argmax(axis=-1)
@@ -88,11 +90,6 @@ def autocorrelation(x: np.ndarray, lag: int) -> np.ndarray:
     """Of each quantity in x, indexed (chain, draw, quantity)."""
     x = x - x.mean(axis=1, keepdims=True)
     return (x[:, lag:] * x[:, :-lag]).mean(axis=(0, 1)) / (x.var(axis=(0, 1)) + 1e-300)
-
-
-def _axis(vectors: np.ndarray) -> np.ndarray:
-    """The unit vector that these rows lie along, whatever their signs."""
-    return np.linalg.eigh(vectors.T @ vectors)[1][:, -1]
 
 
 def _shear(x: np.ndarray, directions: np.ndarray, mode: np.ndarray) -> np.ndarray:
@@ -154,7 +151,6 @@ def _pieces(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return (
         np.concatenate([fitted, np.zeros(unused), [TAIL_SHARE] * 3, [WIDE_SHARE]]),
         np.concatenate([centres, np.zeros((unused + 1, size)), tail_centres, [far]]) + middle,
-        np.array(
-            [*(0.95 * scales), *[2 * overall] * (unused + 1), *tails, wide]
-        ),  # a t is wider than its scale
+        # 0.95, because a t is wider than its scale.
+        np.array([*(0.95 * scales), *[2 * overall] * (unused + 1), *tails, wide]),
     )

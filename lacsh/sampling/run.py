@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
-from typing import Any
 
 from lacsh.data import Data
-from lacsh.errors import InputError, LacshError, listing, unknown
+from lacsh.errors import InputError, LacshError, checks_keywords, listing
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.results import Fit
 from lacsh.sampling import manifest, store
@@ -24,6 +22,7 @@ from lacsh.sampling.stopping import Stop
 from lacsh.sampling.store import Folder, StoredRecord
 
 
+@checks_keywords
 def fit(
     data: Data,
     anchor: Anchor | Hashable | None = None,
@@ -48,7 +47,6 @@ def fit(
     max_draws: int = MAX_DRAWS,
     time_limit: float | None = None,
     progress: bool | None = None,
-    **misspelt: Any,
 ) -> Fit:
     """Sample the posterior. Ctrl-C returns the draws so far, as a fit that is `partial`.
 
@@ -65,8 +63,6 @@ def fit(
     time_limit: seconds after which to stop and return what is done.
     progress: whether to show it. By default it appears once a run proves to be long.
     """
-    for keyword in misspelt:
-        raise unknown("argument", keyword, list(signature(fit).parameters)[:-1])
     if not isinstance(data, Data):
         raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
     controls = _Controls(jobs, time_limit, progress, on_disk=out is not None)
@@ -91,6 +87,7 @@ def fit(
         return controls.carry_on(record, goal)
 
 
+@checks_keywords
 def resume(
     folder: Folder,
     *,
@@ -102,7 +99,6 @@ def resume(
     time_limit: float | None = None,
     progress: bool | None = None,
     stored_data: bool = False,
-    **misspelt: Any,
 ) -> Fit:
     """Continue a stored run toward its goal.
 
@@ -110,8 +106,6 @@ def resume(
     how a finished run is extended. `stored_data` goes on with the run's own copy of the data even if its
     study file now gives others. The other arguments are those of `fit`.
     """
-    for keyword in misspelt:
-        raise unknown("argument", keyword, list(signature(resume).parameters)[:-1])
     controls = _Controls(jobs, time_limit, progress, on_disk=True)
     path = store.locate(folder)
     store.require_run(path)

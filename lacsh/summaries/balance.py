@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from lacsh.components import leading_axis
 from lacsh.errors import InputError
 from lacsh.sampling.settings import whole_number
 from lacsh.summaries.table import Table
@@ -43,7 +44,7 @@ def blocks(data: Data, size: int | None, seed: int) -> Table:
         smaller = f" Try block={2 * (units // 3)}." if units >= 6 else ""
         raise InputError(f"Blocks of {size} need at least {size + step} units, not {units}.{smaller}")
     Z = _z_scores(propensity.Z[:, 1:])
-    component = _z_scores(Z @ np.linalg.eigh(Z.T @ Z)[1][:, -1])
+    component = _z_scores(Z @ leading_axis(Z))
     rng, doses = np.random.default_rng(seed), np.sort(T)
     places = np.array([np.lexsort((rng.random(units), T)).argsort() for _ in range(TIE_BREAKS)])
     rows = []

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lacsh.components import leading_axis, z_scores
 from lacsh.errors import listing
 from lacsh.sampling.anchoring import MOST_MIRRORED
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import interval
 
 if TYPE_CHECKING:
-    from lacsh.data import Data
     from lacsh.model.spec import Model
 
 MOST_RHAT, LEAST_ESS = 1.01, 400
@@ -78,21 +78,10 @@ def unidentified_range(sample: Sample) -> list[str]:
     ]
 
 
-def _standardised(data: Data) -> tuple[np.ndarray, np.ndarray]:
-    """The metrics as z-scores, with zero in the gaps, and their sds."""
-    metrics = data.metrics.to_numpy()
-    sd = np.nanstd(metrics, axis=0, ddof=1)
-    return np.nan_to_num((metrics - np.nanmean(metrics, axis=0)) / sd), sd
-
-
-def _leading_axis(rows: np.ndarray) -> np.ndarray:
-    return np.linalg.eigh(rows.T @ rows)[1][:, -1]
-
-
 def far_from_common_factor(sample: Sample) -> list[str]:
-    metrics, _ = _standardised(sample.data)
+    metrics = z_scores(sample.data.metrics.to_numpy())
     index = sample.identified("score").mean(axis=0)
-    agreement = abs(np.corrcoef(index, metrics @ _leading_axis(metrics))[0, 1])
+    agreement = abs(np.corrcoef(index, metrics @ leading_axis(metrics))[0, 1])
     if agreement >= LEAST_AGREEMENT:
         return []
     remedy = " The default priors guard against this." if sample.problem.priors.family == "paper" else ""
@@ -105,7 +94,8 @@ def far_from_common_factor(sample: Sample) -> list[str]:
 
 def competing_factors(sample: Sample) -> list[str]:
     """A second mode in the loadings' direction, or else a factor of like strength left in the residuals."""
-    metrics, sd = _standardised(sample.data)
+    values = sample.data.metrics.to_numpy()
+    metrics, sd = z_scores(values), np.nanstd(values, axis=0, ddof=1)
     loadings = sample.identified("loading") / sd
 
     def named(axis: np.ndarray) -> str:
@@ -122,7 +112,7 @@ def competing_factors(sample: Sample) -> list[str]:
         ]
     (units, size), typical = metrics.shape, loadings.mean(axis=0)
     residuals = metrics - np.outer(sample.identified("score").mean(axis=0), typical)
-    rival = _leading_axis(residuals)
+    rival = leading_axis(residuals)
     strength, noise = np.var(residuals @ rival, ddof=1), (1 + np.sqrt(size / units)) ** 2
     if strength > max(1.1 * noise, 2 / 3 * typical @ typical):
         one, other = _varimax(typical, np.sqrt(strength) * rival)
@@ -142,13 +132,13 @@ def _varimax(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def _two_modes(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] | None:
     """Two well-separated axes that unit vectors gather round, and the share round the lesser one."""
-    axes = np.array([_leading_axis(directions)] * 2)
+    axes = np.array([leading_axis(directions)] * 2)
     axes[1] = directions[np.argsort(np.abs(directions @ axes[0]))[len(directions) // 100]]
     for _ in range(10):  # two-means, blind to sign
         nearer = np.abs(directions @ axes.T).argmax(axis=1)
         if not 0.02 <= nearer.mean() <= 0.98:
             return None
-        axes = np.array([_leading_axis(directions[nearer == side]) for side in (0, 1)])
+        axes = np.array([leading_axis(directions[nearer == side]) for side in (0, 1)])
     main, second = axes if nearer.mean() <= 0.5 else axes[::-1]
     second = second * np.copysign(1, main @ second)
     apart = np.arccos(min(main @ second, 1))
