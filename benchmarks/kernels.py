@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 from lacsh._kernels import health
 from lacsh._kernels.adaptive import Adaptive
 from lacsh._kernels.spatial_inverse import SpatialInverse
-from lacsh.sampling.problem import Problem
+from lacsh.model.problem import Problem
+from lacsh.options import Settings
 from lacsh.sampling.sampler import Sampler
-from lacsh.sampling.settings import Settings
 
 WALK_SIZE = 9  # the paper's step 6: six coefficients, two variances and the anchor
 
@@ -64,8 +64,8 @@ def spatial_kernels(units: int) -> None:
     unit, scratch = units // 2, np.asfortranarray(Q)
 
     def remove_and_add() -> None:
-        inverse.remove_unit(unit)
-        inverse.add_unit(unit, omega[unit])
+        inverse.take_out(np.array([unit]))
+        inverse.put_in(np.array([unit]), omega[unit : unit + 1])
 
     def in_numpy() -> None:
         Q[...] -= np.outer(Q[unit] / Q[unit, unit], Q[unit])

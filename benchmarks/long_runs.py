@@ -21,20 +21,20 @@ from typing import Any
 import inputs
 
 import lacsh
-from lacsh.sampling.record import Record
-from lacsh.sampling.store import StoredRecord
+from lacsh.runs.run import Run
+from lacsh.runs.store import StoredRun
 
 
 def clocked(method: str, clock: Callable[[], float]) -> list[float]:
     """The time of every later call. Unlike a difference between two runs, it is steady on a busy machine."""
-    original, times = getattr(StoredRecord, method), []
+    original, times = getattr(StoredRun, method), []
 
     def timed(*arguments: Any) -> None:
         started = clock()
         original(*arguments)
         times.append(clock() - started)
 
-    setattr(StoredRecord, method, timed)
+    setattr(StoredRun, method, timed)
     return times
 
 
@@ -44,7 +44,7 @@ def measure(job: str, folder: Path | None, draws: int) -> dict[str, float]:
         options: dict[str, Any] = {"draws": draws, "progress": False, "out": out}
         if job == "discarded":  # the fairest baseline: not even fresh memory is touched
             rows = lacsh.fit(data, anchor, draws=3000).draws.blocks[-1][:]
-            Record.empty_rows = lambda self, most: rows[:, :most]  # type: ignore[method-assign]
+            Run.empty_rows = lambda self, most: rows[:, :most]  # type: ignore[method-assign]
             options["out"] = None
         writing, waiting = clocked("_checkpoint", time.thread_time), clocked("keep", time.perf_counter)
         started, used = time.perf_counter(), time.process_time()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from lacsh.sampling.problem import Problem
+from lacsh.model.problem import Problem
 
 
 def careful_sweep(
@@ -50,7 +50,7 @@ class NumpyGibbs:
     """Goes on from a compiled chain's state. If `literal`, step 1 inverts a matrix per unit, as printed."""
 
     def __init__(self, problem: Problem, state: dict[str, Any], anchor: int, literal: bool) -> None:
-        self.Y, self.T, self.Z = state["Y"], problem.design.T, problem.design.Z.T
+        self.Y, self.T, self.Z = state["Y"], problem.design.treatment.T, problem.design.treatment.Z.T
         self.distances, self.anchor, self.literal = problem.data.distance_matrix(), anchor, literal
         self.H, self.a, self.Lambda = state["H"], state["a"], np.linalg.inv(state["Sigma_Y"])
         self.u = np.append(state["beta"], [np.log(state["sigma2_H"]), state["log_phi"], self.H[anchor]])

@@ -4,26 +4,26 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from lacsh.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from lacsh import datasets as datasets
     from lacsh import plots as plots
+    from lacsh.comparison import compare as compare
     from lacsh.data import Data as Data
     from lacsh.errors import InputError as InputError
     from lacsh.errors import LacshError as LacshError
+    from lacsh.fitting import Fit as Fit
+    from lacsh.fitting import Study as Study
+    from lacsh.fitting import fit as fit
+    from lacsh.fitting import load as load
+    from lacsh.fitting import resume as resume
     from lacsh.model.simulate import simulate as simulate
     from lacsh.model.spec import Anchor as Anchor
     from lacsh.model.spec import Model as Model
     from lacsh.model.spec import Priors as Priors
-    from lacsh.results import Fit as Fit
-    from lacsh.sampling.run import fit as fit
-    from lacsh.sampling.run import load as load
-    from lacsh.sampling.run import resume as resume
-    from lacsh.study import Study as Study
-    from lacsh.study import prepare as prepare
-    from lacsh.summaries.comparison import compare as compare
+    from lacsh.study.reading import prepare as prepare
     from lacsh.validation import validate as validate
-
-__version__ = "0.1.0"
 
 if find_spec("lacsh._kernels.chain") is None:
     raise ImportError(
@@ -37,19 +37,19 @@ if find_spec("lacsh._kernels.chain") is None:
 _EXPORTS = {
     "Anchor": "model.spec",
     "Data": "data",
-    "Fit": "results",
+    "Fit": "fitting",
     "InputError": "errors",
     "LacshError": "errors",
     "Model": "model.spec",
     "Priors": "model.spec",
-    "Study": "study",
-    "compare": "summaries.comparison",
+    "Study": "fitting",
+    "compare": "comparison",
     "datasets": "datasets",
-    "fit": "sampling.run",
-    "load": "sampling.run",
+    "fit": "fitting",
+    "load": "fitting",
     "plots": "plots",
-    "prepare": "study",
-    "resume": "sampling.run",
+    "prepare": "study.reading",
+    "resume": "fitting",
     "simulate": "model.simulate",
     "validate": "validation",
 }

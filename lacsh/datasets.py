@@ -7,8 +7,8 @@ import pandas as pd
 
 from lacsh.data import Data
 from lacsh.data.countries import FILES
+from lacsh.study.reading import prepare_frames
 from lacsh.study.spec import Spec, Variable, Years
-from lacsh.study.study import prepare_frames
 
 ANCHOR = "CAF"
 STUDY_FILE, DATA_FILE = FILES / "world_health.toml", FILES / "world_health.csv"
@@ -17,7 +17,12 @@ STUDY_FILE, DATA_FILE = FILES / "world_health.toml", FILES / "world_health.csv"
 def world_health(complete: bool = False) -> Data:
     """Thirteen metrics in 2013, public health spending per head in 2012, and a baseline of 2007 to 2011.
 
-    These are the data of `lacsh example`. `complete` keeps only the countries that lack no value.
+    These are the data of `lacsh example`.
+
+    Parameters
+    ----------
+    complete : bool
+        Keep only the countries that lack no value.
     """
     data = Data.from_bytes(_prepared())
     return data.subset(data.metrics.dropna().index, "it lacks a value") if complete else data

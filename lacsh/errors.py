@@ -3,10 +3,11 @@
 import difflib
 import functools
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Collection, Iterable
+from typing import ParamSpec, TypeVar
 
-Checked = TypeVar("Checked", bound=Callable[..., Any])
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class LacshError(Exception):
@@ -34,22 +35,19 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. {hint}")
 
 
-def checks_keywords(target: Checked) -> Checked:
-    """Make a function, or a class's constructor and public methods, name the nearest to a wrong keyword."""
-    if inspect.isclass(target):
-        for name, member in list(vars(target).items()):
-            if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
-                setattr(target, name, checks_keywords(member))
-        return target
-    if target.__code__.co_flags & inspect.CO_VARKEYWORDS:  # it passes them on
-        return target
+def refuse_unknown(kind: str, names: Iterable[object], known: Collection[object]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
-    @functools.wraps(target)
-    def checked(*arguments: Any, **keywords: Any) -> Any:
-        known = [name for name in inspect.signature(target).parameters if name != "self"] if keywords else []
-        for keyword in keywords:
-            if keyword not in known:
-                raise unknown("argument", keyword, known)
-        return target(*arguments, **keywords)
 
-    return cast("Checked", checked)
+def checks_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a function name the nearest match to a misspelt keyword, as Python itself does from 3.13."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @functools.wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        refuse_unknown("argument", keywords, known)
+        return function(*arguments, **keywords)
+
+    return checked

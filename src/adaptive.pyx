@@ -1,4 +1,4 @@
-"""Adaptive Metropolis (Roberts and Rosenthal 2009): the bookkeeping behind both samplers' random walks.
+"""Adaptive Metropolis (Roberts and Rosenthal 2009): the bookkeeping behind the samplers' random walks.
 
 From x it proposes N(x, small_step^2 I / d) until `delay` states have been seen. After that it proposes
 N(x, stretch^2 C / d) nine times in ten, where C is the running covariance. C's Cholesky factor is kept by
@@ -65,7 +65,7 @@ cdef class Adaptive:
         return accepted
 
     def forget(self):
-        """Let the states seen so far weigh as `delay` of them, and count acceptances afresh."""
+        """Reset: let the states seen so far weigh as `delay` of them, and count acceptances afresh."""
         if self.count > self.delay:
             np.asarray(self.factor)[:] *= sqrt((self.delay - 1) / (self.count - 1))
             self.count = self.delay

@@ -1,4 +1,4 @@
-"""The default sampler: H, beta and most of Sigma_Y are integrated out, and drawn only when needed.
+"""The collapsed sampler: H, beta and most of Sigma_Y are integrated out, and drawn only when needed.
 
 With tau2 = 1 / (a' Lambda a) and w = tau2 Lambda a, the composite Y w is H plus noise of variance tau2, and
 is all that the metrics say about H. With S = Psi + Y'Y and n = nu + N, the posterior is
@@ -14,20 +14,22 @@ from libc.math cimport exp, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from lacsh._kernels.adaptive cimport Adaptive
-from lacsh._kernels.chain cimport Chain
+from lacsh._kernels.joint cimport Joint
 from lacsh._kernels.lattice cimport Lattice, from_basis
-from lacsh._kernels.linalg cimport add_scaled, dot, outer_square, solve_transposed, zeros
+from lacsh._kernels.linalg cimport axpy, dot, outer_square, solve_transposed, zeros
 from lacsh._kernels.loadings cimport Loadings
 from lacsh._kernels.marginal cimport Marginal, Point
 from lacsh._kernels.mixture cimport Mixture
 from lacsh._kernels.variates cimport accepts, normal, normals, uniform
-from lacsh._kernels.vector cimport combine, index, weigh
+from lacsh._kernels.vector cimport gemv, index, scale_rows
 
 import numpy as np
 
+WALK_SHARE = 0.04  # of the proposals, once tuned: enough to leave a spot that the mixture hardly covers
+
 
 @cython.final
-cdef class Collapsed(Chain):
+cdef class Collapsed(Joint):
     cdef Lattice lattice
     cdef Marginal marginal
     cdef Loadings loadings
@@ -40,11 +42,11 @@ cdef class Collapsed(Chain):
     cdef const double[:, :, ::1] shears, swaps
     cdef double[::1] moved, residual, unit_work
 
-    def __init__(self, bit_generator, metrics, design, priors, bint spatial, Lattice lattice):
-        Chain.__init__(self, bit_generator, metrics, design, priors, spatial)
-        self.lattice, self.alternations, self.walk_share = lattice, 2, 0.04
+    def __init__(self, bit_generator, problem, Lattice lattice):
+        Joint.__init__(self, bit_generator, problem)
+        self.lattice, self.alternations, self.walk_share = lattice, 2, WALK_SHARE
         self.marginal = Marginal(lattice, self.regressors, self.metrics, self.beta_variance)
-        self.walk = Adaptive(3 if spatial else 2, delay=15, small_step=0.6)
+        self.walk = Adaptive(3 if self.spatial else 2, delay=15, small_step=0.6)
         self.loadings, self.moved = Loadings(self.P, self.metrics.df, self.a_variance), zeros(self.P)
         self.residual, self.unit_work = zeros((2, self.stride))
 
@@ -102,7 +104,7 @@ cdef class Collapsed(Chain):
             self.mixture.draw(self.rng, mode, y)
             along = dot(self.P, &self.mode_axes[mode, 0], a)  # which the shear leaves as it is
             for j in range(self.walk.size):
-                add_scaled(self.P, along * (y[j] - x[j]), &self.shears[mode, j, 0], moved)
+                axpy(self.P, along * (y[j] - x[j]), &self.shears[mode, j, 0], moved)
             if self.mode_of(moved) != mode:
                 return False
             log_ratio = log(self.mixture.density(mode, x) / self.mixture.density(mode, y))
@@ -192,8 +194,8 @@ cdef class Collapsed(Chain):
             share = (ratio if k < self.N - 1 else self.ratio) * values[k] * weights[k]
             r[k] = share * r[k] + sqrt(self.tau2 * share) * z[k]
         from_basis(point.eigen, self.N, r, &self.marginal.scratch[0])
-        combine(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.H[0])
-        add_scaled(self.N, 1, r, &self.H[0])
+        gemv(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.H[0])
+        axpy(self.N, 1, r, &self.H[0])
 
     cdef void draw_covariance(self) noexcept nogil:
         """Sigma_Y = tau2 a a' + (I - a w') Sigma_0 (I - a w')', with Sigma_0 ~ inverse-Wishart(n, S)."""
@@ -229,13 +231,13 @@ cdef class Collapsed(Chain):
                 own, pull = point.weights[unit], point.weights[unit] * r[unit]
             else:
                 v = point.eigen.unit_rows + gap * self.stride
-                weigh(point.weights, v, 1, self.stride, Wv)
+                scale_rows(point.weights, v, 1, self.stride, Wv)
                 own, pull = dot(self.stride, Wv, v), dot(self.stride, Wv, r)
             change = self.metrics.draw_gap(
                 self.rng, gap, &self.a[0], u, &self.w[0], pull / self.tau2, (own - 1) / self.tau2
             )
             if point.eigen.vectors != NULL:
-                add_scaled(self.stride, change, v, r)
+                axpy(self.stride, change, v, r)
         self.marginal.weigh_metrics(self.marginal.current)
         return self.invert_scatter()
 
@@ -267,11 +269,11 @@ cdef class Collapsed(Chain):
         return self.log_density(self.marginal.current, a) - (dot(self.P, a, a) / self.a_variance + spread) / 2
 
     def state(self):
-        return Chain.state(self) | {"ratio": self.ratio}
+        return Joint.state(self) | {"ratio": self.ratio}
 
     def restore(self, state, Lattice lattice=None):
         """Also to be called when the lattice's nodes change. A new Y needs a lattice made for it."""
-        Chain.restore(self, state)
+        Joint.restore(self, state)
         self.ratio = state.get("ratio", self.sigma2 / self.tau2)
         self.lattice = lattice or self.lattice
         self.marginal.reset(self.lattice)

@@ -7,7 +7,7 @@
 
 from libc.math cimport exp, expm1, sqrt
 
-from lacsh._kernels.vector cimport decay
+from lacsh._kernels.vector cimport exp_negative
 
 import numpy as np
 
@@ -34,7 +34,7 @@ cdef void correlate(Family family, const double* distances, index n, double phi,
     cdef double scale = rate(family, phi)
     for i in range(n):
         out[i] = distances[i] * scale
-    decay(out, n)
+    exp_negative(out, n)
     if family != EXPONENTIAL:
         for i in range(n):
             out[i] *= 1 + polynomial(family, min(distances[i] * scale, 40))

@@ -16,7 +16,7 @@ from scipy.linalg.cython_blas cimport sgemm
 from lacsh._kernels.lattice cimport Basis, Eigen, Lattice
 from lacsh._kernels.linalg cimport cholesky, dot, lanes, pad, solve_transposed, square, zeros
 from lacsh._kernels.treatment cimport Regressors
-from lacsh._kernels.vector cimport combine, index, inner_products, weigh
+from lacsh._kernels.vector cimport gemv, index, inner_products, scale_rows
 
 import numpy as np
 
@@ -64,7 +64,7 @@ cdef class Varying:
         self.X.build(gamma, sigma2)
         for k in range(self.terms):
             memcpy(&self.rows[k, 0], &self.X.X[self.X.fixed + k, 0], n * sizeof(double))
-        combine(&self.X.Z[0, 0], n, self.X.Z.shape[0], self.X.stride, gamma, cubed)
+        gemv(&self.X.Z[0, 0], n, self.X.Z.shape[0], self.X.stride, gamma, cubed)
         self.centre(cubed)
         for i in range(n):
             squared[i] = cubed[i] * cubed[i]
@@ -114,7 +114,7 @@ def coefficients(
                 rotate_rows(&basis.eigen, n, batch, (row + 1) * each, scratch)
             memcpy(&rotated[first, 0], &batch[draw % BATCH * each, 0], each * stride * sizeof(double))
             lattice.weights(&basis.eigen, node, log_phi[draw], ratio[draw], &weights[0])
-            weigh(&weights[0], &rotated[0, 0], last + 1, stride, &weighted[0, 0])
+            scale_rows(&weights[0], &rotated[0, 0], last + 1, stride, &weighted[0, 0])
             inner_products(&rotated[0, 0], last + 1, &weighted[0, 0], last + 1, stride, &L[0, 0], step, True)
             for k in range(first, last):
                 L[k, k] *= 1 + 1e-12  # a gamma near zero makes the varying columns dependent, to rounding

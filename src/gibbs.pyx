@@ -12,12 +12,12 @@ from scipy.linalg.cython_lapack cimport dpotrf
 
 from lacsh._kernels cimport health
 from lacsh._kernels.adaptive cimport Adaptive
-from lacsh._kernels.chain cimport Chain
 from lacsh._kernels.correlation cimport Family, correlate, family_of
-from lacsh._kernels.linalg cimport add_scaled, dot, lanes, log_diagonal, outer_square, square, zeros
+from lacsh._kernels.joint cimport Joint
+from lacsh._kernels.linalg cimport axpy, dot, lanes, log_diagonal, outer_square, square, zeros
 from lacsh._kernels.spatial_inverse cimport Normal, SpatialInverse
 from lacsh._kernels.variates cimport accepts, gaussian, log_normal_cdf, normal_above
-from lacsh._kernels.vector cimport combine, index, inner_products
+from lacsh._kernels.vector cimport gemv, index, inner_products
 
 import numpy as np
 
@@ -29,7 +29,7 @@ cdef enum Kind:  # in the order of lacsh.model.spec.ANCHOR_KINDS
 
 
 @cython.final
-cdef class Gibbs(Chain):
+cdef class Gibbs(Joint):
     """With `repairs`, beta is drawn from its conditional and not in step 6, and the scale is moved."""
 
     cdef bint repairs, walks_anchor
@@ -43,10 +43,10 @@ cdef class Gibbs(Chain):
     cdef double[::1] mu, information, work, here, there
     cdef double[:, ::1] errors, whitened, precision
 
-    def __init__(self, bit_generator, metrics, design, priors, str correlation, distances, anchor,
-                 bint repairs):
-        Chain.__init__(self, bit_generator, metrics, design, priors, correlation != "none")
-        self.repairs, self.family = repairs, family_of(correlation)
+    def __init__(self, bit_generator, problem, distances):
+        Joint.__init__(self, bit_generator, problem)
+        anchor, repairs = problem.anchor, problem.settings.repairs
+        self.repairs, self.family = repairs, family_of(problem.field.name)
         if anchor is not None:
             self.kind = <Kind> <int> ("sign", "truncated", "soft", "hard").index(anchor.kind)
             self.side = anchor.sign
@@ -82,8 +82,8 @@ cdef class Gibbs(Chain):
     cdef void set_weights(self) noexcept nogil:
         """tau2 = 1 / (a' Lambda a) and w = tau2 Lambda a, and each unit's information a' Lambda y_i."""
         cdef index j
-        combine(&self.metrics.Lambda[0, 0], self.P, self.P, lanes(self.P), &self.a[0], &self.w[0])
-        combine(&self.metrics.Y[0, 0], self.stride, self.P, self.stride, &self.w[0], &self.information[0])
+        gemv(&self.metrics.Lambda[0, 0], self.P, self.P, lanes(self.P), &self.a[0], &self.w[0])
+        gemv(&self.metrics.Y[0, 0], self.stride, self.P, self.stride, &self.w[0], &self.information[0])
         self.tau2 = 1 / dot(self.P, &self.a[0], &self.w[0])
         for j in range(self.P):
             self.w[j] *= self.tau2
@@ -91,7 +91,7 @@ cdef class Gibbs(Chain):
     cdef void draw_health(self) noexcept nogil:
         """Step 1. An anchor that has a prior of its own, or that step 6 moves, is left out."""
         cdef index skip = -1 if self.kind == SIGN and self.repairs else self.anchor
-        combine(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.mu[0])
+        gemv(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.mu[0])
         health.sweep(self.rng, self.inverse, self.sigma2, &self.mu[0], &self.information[0], 1 / self.tau2,
                      skip, &self.H[0], &self.work[0])
         if self.repairs and (self.kind == TRUNCATED or self.kind == SOFT):
@@ -122,7 +122,7 @@ cdef class Gibbs(Chain):
             self.work[j] = dot(self.N, &self.metrics.Y[j, 0], &self.H[0])
             for k in range(j, P):
                 precision[k + j * lanes(P)] = squares * self.metrics.Lambda[j, k] + (j == k) / self.a_variance
-        combine(&self.metrics.Lambda[0, 0], P, P, lanes(P), &self.work[0], &self.a[0])
+        gemv(&self.metrics.Lambda[0, 0], P, P, lanes(P), &self.work[0], &self.a[0])
         gaussian(self.rng, precision, P, &self.a[0])
 
     cdef int draw_covariance(self) except -1 nogil:
@@ -130,7 +130,7 @@ cdef class Gibbs(Chain):
         cdef index j
         memcpy(&self.errors[0, 0], &self.metrics.Y[0, 0], self.P * self.stride * sizeof(double))
         for j in range(self.P):
-            add_scaled(self.N, -self.a[j], &self.H[0], &self.errors[j, 0])
+            axpy(self.N, -self.a[j], &self.H[0], &self.errors[j, 0])
         self.metrics.factor_scatter(&self.errors[0, 0])
         self.metrics.draw_root(self.rng)
         outer_square(&self.metrics.root[0, 0], self.P, self.P, &self.metrics.Sigma[0, 0])
@@ -189,7 +189,7 @@ cdef class Gibbs(Chain):
         cdef int i, n = self.N, one = 1
         cdef double* r = &self.work[0]
         cdef double sigma2 = exp(log_sigma2), total = self.log_prior(log_sigma2, log_phi)
-        combine(&self.regressors.X[0, 0], self.stride, self.K, self.stride, beta, r)
+        gemv(&self.regressors.X[0, 0], self.stride, self.K, self.stride, beta, r)
         total += self.log_anchor_factor(r[self.anchor], sigma2, H_anchor)
         for i in range(n):
             r[i] = (H_anchor if i == self.anchor else self.H[i]) - r[i]
@@ -239,7 +239,7 @@ cdef class Gibbs(Chain):
         memcpy(&self.beta[0], beta, K * sizeof(double))
 
     def restore(self, state):
-        Chain.restore(self, state)
+        Joint.restore(self, state)
         if not (self.metrics.invert_covariance() and self.factor(self.current, self.log_phi)):
             self.fail()
         if self.spatial:

@@ -19,7 +19,7 @@ from scipy.linalg.cython_lapack cimport dsyevd, ssyevd
 from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of
 from lacsh._kernels.correlation cimport semivariance as semivariance_at
 from lacsh._kernels.linalg cimport pad, padded, zeros
-from lacsh._kernels.vector cimport rotate, shrink
+from lacsh._kernels.vector cimport rotate, shifted_inverse
 
 import threading
 from collections import OrderedDict
@@ -105,7 +105,8 @@ cdef class Lattice:
     ) noexcept nogil:
         """out = the eigenvalues of (I + ratio Omega(phi))^-1. Returns log det (I + ratio Omega(phi))."""
         cdef index last = self.size - 1
-        cdef double log_det = shrink(eigen.values, ratio * self.stretch(node, log_phi), self.stride, out)
+        cdef double stretched = ratio * self.stretch(node, log_phi)
+        cdef double log_det = shifted_inverse(eigen.values, stretched, self.stride, out)
         cdef double largest = 1 + ratio * eigen.values[last]
         log_det += log(largest * out[last])
         out[last] = 1 / largest

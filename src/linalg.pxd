@@ -27,7 +27,7 @@ cdef inline double dot(int n, const double* x, const double* y) noexcept nogil:
     return total
 
 
-cdef inline void add_scaled(int n, double alpha, const double* x, double* y) noexcept nogil:
+cdef inline void axpy(int n, double alpha, const double* x, double* y) noexcept nogil:
     """y += alpha x."""
     cdef int one = 1
     daxpy(&n, &alpha, <double*> x, &one, y, &one)

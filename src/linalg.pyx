@@ -9,7 +9,7 @@ from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemm, dtrsm
 from scipy.linalg.cython_lapack cimport dpotrf
 
-from lacsh._kernels.vector cimport eliminate
+from lacsh._kernels.vector cimport trsm
 
 import numpy as np
 
@@ -41,7 +41,7 @@ cdef bint cholesky(double* A, index n) noexcept nogil:
     """A <- L with L L' = A, from A's lower triangle. False unless A is positive definite."""
     cdef int order = n, stride = lanes(n), info = 0
     if n < LAPACK_ORDER:
-        eliminate(A, n, stride, A, n, stride)
+        trsm(A, n, stride, A, n, stride)
     else:
         dpotrf("L", &order, A, &stride, &info)
     return info == 0 and A[(n - 1) * (stride + 1)] > 0
@@ -58,7 +58,7 @@ cdef void divide(const double* L, index n, index stride, double* B) noexcept nog
     cdef int order = n, lda = stride, ldb = lanes(n)
     cdef double one = 1
     if n < LAPACK_ORDER:
-        eliminate(L, n, stride, B, n, ldb)
+        trsm(L, n, stride, B, n, ldb)
     else:
         dtrsm("R", "L", "T", "N", &order, &order, &one, <double*> L, &lda, B, &ldb)
 

@@ -13,7 +13,7 @@ from lacsh._kernels.linalg cimport (
     cholesky, divide, dot, inverse_root, lanes, outer_square, solve_transposed, square, transpose, zeros,
 )
 from lacsh._kernels.variates cimport gamma, normals
-from lacsh._kernels.vector cimport combine
+from lacsh._kernels.vector cimport gemv
 
 # The two conditionals are tightly coupled, and overshooting their means undoes most of that.
 cdef double RELAXATION = -0.5
@@ -34,7 +34,7 @@ cdef class Loadings:
 
     cdef double spread(self, const double* a) noexcept nogil:
         """a' S^-1 a."""
-        combine(&self.S_inverse[0, 0], self.P, self.P, self.stride, a, &self.noise[0])
+        gemv(&self.S_inverse[0, 0], self.P, self.P, self.stride, a, &self.noise[0])
         return dot(self.P, a, &self.noise[0])
 
     cdef void draw_precision(self, bitgen_t* rng, const double* a) noexcept nogil:
@@ -71,7 +71,7 @@ cdef class Loadings:
             if turn:
                 self.relax(rng, w_white, &self.G_transposed[0, 0], a_white, 1 / tau, RELAXATION)
             self.relax(rng, a_white, &self.G[0, 0], w_white, 1 / tau, RELAXATION)
-        combine(&self.M_inverse_transposed[0, 0], P, P, self.stride, a_white, a)
+        gemv(&self.M_inverse_transposed[0, 0], P, P, self.stride, a_white, a)
 
     cdef void weights(self, const double* L, index step, double tau, double* w) noexcept nogil:
         """The w of the last turn: tau L^-T w_white."""
@@ -88,7 +88,7 @@ cdef class Loadings:
         cdef double* y = &self.normal_to_plane[0]
         cdef double* z = &self.noise[0]
         cdef double fresh = sqrt(1 - memory * memory), along = 0, length2 = 0
-        combine(G, self.P, self.P, self.stride, other, y)
+        gemv(G, self.P, self.P, self.stride, other, y)
         normals(rng, z, self.P)
         for j in range(self.P):
             x[j] = memory * x[j] + fresh * z[j]

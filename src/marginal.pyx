@@ -16,8 +16,8 @@ from libc.math cimport NAN, log
 from libc.string cimport memcpy
 
 from lacsh._kernels.lattice cimport Basis, to_basis
-from lacsh._kernels.linalg cimport add_scaled, cholesky, dot, lanes, log_diagonal, solve, zeros
-from lacsh._kernels.vector cimport combine, inner_products, weigh
+from lacsh._kernels.linalg cimport axpy, cholesky, dot, lanes, log_diagonal, solve, zeros
+from lacsh._kernels.vector cimport gemv, inner_products, scale_rows
 
 import numpy as np
 
@@ -107,8 +107,8 @@ cdef class Marginal:
                 unit, row = self.metrics.gap_unit[gap], point.eigen.unit_rows + gap * self.stride
                 for cell in range(self.metrics.first_cell[gap], self.metrics.first_cell[gap + 1]):
                     j = self.metrics.cell_metric[cell]
-                    add_scaled(self.stride, self.metrics.Y[j, unit], row, point.own_Y + j * self.stride)
-        weigh(point.weights, point.Y, self.P, self.stride, &self.weighted[0, 0])
+                    axpy(self.stride, self.metrics.Y[j, unit], row, point.own_Y + j * self.stride)
+        scale_rows(point.weights, point.Y, self.P, self.stride, &self.weighted[0, 0])
         inner_products(point.Y, self.P, &self.weighted[0, 0], self.P, self.stride, block, step, True)
         for j in range(self.P):
             for k in range(j, self.P):
@@ -120,7 +120,7 @@ cdef class Marginal:
         cdef double* WX = &self.weighted[0, 0]
         point.tau2 = tau2
         memcpy(point.factor + K * step, point.gram + K * step, self.P * step * sizeof(double))
-        weigh(point.weights, point.X, K, self.stride, WX)
+        scale_rows(point.weights, point.X, K, self.stride, WX)
         inner_products(point.X, K, WX, K, self.stride, point.factor, step, True)
         inner_products(point.Y, self.P, WX, K, self.stride, point.factor + K, step, False)
         for k in range(K):
@@ -140,6 +140,6 @@ cdef class Marginal:
 
     cdef void residual(self, const double* w, const double* beta, double* out) noexcept nogil:
         """Y w - X beta, in the current point's basis."""
-        combine(self.current.Y, self.stride, self.P, self.stride, w, out)
-        combine(self.current.X, self.stride, self.K, self.stride, beta, &self.weighted[0, 0])
-        add_scaled(self.stride, -1, &self.weighted[0, 0], out)
+        gemv(self.current.Y, self.stride, self.P, self.stride, w, out)
+        gemv(self.current.X, self.stride, self.K, self.stride, beta, &self.weighted[0, 0])
+        axpy(self.stride, -1, &self.weighted[0, 0], out)

@@ -3,7 +3,7 @@
 cimport cython
 
 from lacsh._kernels.linalg cimport (
-    add_scaled, cholesky, dot, inverse_root, lanes, outer_square, pad, padded, square, zeros,
+    axpy, cholesky, dot, inverse_root, lanes, outer_square, pad, padded, square, zeros,
 )
 from lacsh._kernels.variates cimport gaussian, inverse_wishart_root
 from lacsh._kernels.vector cimport inner_products
@@ -34,7 +34,7 @@ cdef class Measurement:
         """scatter = the Cholesky factor of Psi + E'E, where E has these columns."""
         cdef index P = self.size
         inner_products(rows, P, rows, P, self.stride, &self.scatter[0, 0], lanes(P), True)
-        add_scaled(P * lanes(P), 1, &self.Psi[0, 0], &self.scatter[0, 0])
+        axpy(P * lanes(P), 1, &self.Psi[0, 0], &self.scatter[0, 0])
         return cholesky(&self.scatter[0, 0], P)
 
     cdef void draw_root(self, bitgen_t* rng) noexcept nogil:

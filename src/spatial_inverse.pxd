@@ -21,4 +21,4 @@ cdef class SpatialInverse:
     cdef Normal conditional_in_sweep(self, index unit, const double* residual, double ahead) noexcept nogil
     cdef double regress(self, const double* correlations, double* coefficients) noexcept nogil
     cdef void remove(self, index unit) noexcept nogil
-    cdef bint add(self, index unit, const double* correlations) noexcept nogil
+    cdef double add(self, index unit, const double* correlations) noexcept nogil

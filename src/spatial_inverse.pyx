@@ -18,6 +18,8 @@ from lacsh._kernels.linalg cimport dot, zeros
 
 import numpy as np
 
+cdef double DETERMINED = 1e-11  # a variance below this is rounding, which an update would magnify
+
 
 @cython.final
 cdef class SpatialInverse:
@@ -81,6 +83,7 @@ cdef class SpatialInverse:
         return 1 - dot(n, correlations, coefficients)
 
     cdef void remove(self, index unit) noexcept nogil:
+        """Leaves the unit's old column of Q in `work`."""
         cdef int j, n = self.size, step = 1
         cdef double alpha = -1 / self.Q[unit, unit]
         for j in range(n):
@@ -90,26 +93,56 @@ cdef class SpatialInverse:
         for j in range(unit, n):
             self.Q[j, unit] = 0
 
-    cdef bint add(self, index unit, const double* correlations) noexcept nogil:
-        """Put a unit in an empty place. False, with Q unchanged, if the others determine it."""
+    cdef double add(self, index unit, const double* correlations) noexcept nogil:
+        """Put a unit in an empty place, and return the variance that `regress` leaves, with b in `work`.
+
+        If the others determine the unit, that is zero and Q stays as it is: it would tell nothing more.
+        """
         cdef int n = self.size, step = 1
         cdef double variance = self.regress(correlations, &self.work[0]), alpha = 1 / variance
-        if not variance > 0:
-            return False
+        if not variance > DETERMINED:
+            return 0
         self.work[unit] = -1
         dsyr("U", &n, &alpha, &self.work[0], &step, &self.Q[0, 0], &n)
-        return True
+        return variance
 
-    # Twins for the tests and benchmarks.
+    def take_out(self, const index[::1] units):
+        """Remove units in turn. Returns each one's regression on those left, and its residual variance."""
+        cdef index j, k, unit
+        cdef double[:, ::1] slopes = np.zeros((units.shape[0], self.size))
+        cdef double[::1] variances = np.ones(units.shape[0])
+        with nogil:
+            for k in range(0 if self.independent else units.shape[0]):
+                unit = units[k]
+                variances[k] = 1 / self.Q[unit, unit]
+                self.remove(unit)
+                for j in range(self.size):
+                    slopes[k, j] = -self.work[j] * variances[k]
+                slopes[k, unit] = 0
+        return np.asarray(slopes), np.asarray(variances)
+
+    def put_in(self, const index[::1] places, const double[:, ::1] correlations):
+        """Add units in turn. Returns each one's regression on those present before, and the variance left."""
+        cdef index k
+        cdef double[:, ::1] slopes = np.zeros((places.shape[0], self.size))
+        cdef double[::1] variances = np.ones(places.shape[0])
+        with nogil:
+            for k in range(0 if self.independent else places.shape[0]):
+                variances[k] = self.add(places[k], &correlations[k, 0])
+                memcpy(&slopes[k, 0], &self.work[0], self.size * sizeof(double))
+                slopes[k, places[k]] = 0
+        return np.asarray(slopes), np.asarray(variances)
+
+    def copy(self):
+        cdef SpatialInverse other = SpatialInverse(None, self.size)
+        if not self.independent:
+            other.independent, other.Q = False, np.array(self.Q)
+        return other
+
+    # Twins for the tests.
 
     def matrix(self):
         return np.tril(self.Q) + np.tril(self.Q, -1).T
-
-    def remove_unit(self, index unit):
-        self.remove(unit)
-
-    def add_unit(self, index unit, const double[::1] correlations):
-        return self.add(unit, &correlations[0])
 
     def conditional_prior(self, index unit, const double[::1] residual):
         cdef Normal prior = self.conditional(unit, &residual[0])

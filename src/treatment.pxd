@@ -9,7 +9,8 @@ cdef class Regressors:
     cdef readonly index size, stride, columns, fixed
     cdef double[:, ::1] X, Z  # one padded row per column
     cdef double[::1] T, work
-    cdef int[::1] terms
+    cdef int[::1] dose_powers, score_powers  # of the columns after the fixed ones
+    cdef double peak  # R is peak times `work`
     cdef double residual_squares
 
     cdef void build(self, const double* gamma, double sigma2) noexcept nogil

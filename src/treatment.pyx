@@ -6,53 +6,49 @@ from libc.math cimport M_PI, sqrt
 from lacsh._kernels.linalg cimport dot, lanes, pad, padded, square, zeros
 from lacsh._kernels.variates cimport gamma as gamma_variate
 from lacsh._kernels.variates cimport normals, stream
-from lacsh._kernels.vector cimport combine, decay
+from lacsh._kernels.vector cimport gemv, exp_negative
 
 import numpy as np
-
-cdef enum:  # in the order of lacsh.model.spec.PROPENSITY_TERMS
-    R
-    R2
-    TR
 
 
 @cython.final
 cdef class Regressors:
-    """X for a lacsh.model.design.Design: its fixed columns, then those of R, R^2 and T R that it names."""
+    """X for a lacsh.model.design.Design: its fixed columns, then its propensity terms."""
 
     def __init__(self, design):
         self.fixed, self.size = design.fixed.shape
         self.stride = padded(self.size)
-        self.terms = np.array(design.propensity_terms, np.intc)
-        self.columns = self.fixed + self.terms.shape[0]
-        self.X = pad(np.vstack([design.fixed, np.zeros((self.terms.shape[0], self.size))]))
-        self.T, self.Z, self.work = pad(design.T), pad(design.Z), zeros(self.stride)
+        self.dose_powers = np.array([term.dose_power for term in design.propensity_terms], np.intc)
+        self.score_powers = np.array([term.score_power for term in design.propensity_terms], np.intc)
+        self.columns = self.fixed + len(design.propensity_terms)
+        self.X = pad(np.vstack([design.fixed, np.zeros((self.columns - self.fixed, self.size))]))
+        self.T, self.Z, self.work = pad(design.treatment.T), pad(design.treatment.Z), zeros(self.stride)
 
     cdef void build(self, const double* gamma, double sigma2) noexcept nogil:
         """R_i is the normal density of T_i at mean Z_i gamma and variance sigma2."""
-        cdef index i, k, n = self.size
+        cdef index i, k, _, n = self.size
         cdef double peak = 1 / sqrt(2 * M_PI * sigma2), half_precision = 0.5 / sigma2
         cdef double* r = &self.work[0]
         cdef const double* T = &self.T[0]
         cdef double* column
-        combine(&self.Z[0, 0], n, self.Z.shape[0], self.stride, gamma, r)
+        gemv(&self.Z[0, 0], n, self.Z.shape[0], self.stride, gamma, r)
         for i in range(n):
             r[i] = T[i] - r[i]
         self.residual_squares = dot(n, r, r)
         for i in range(n):
             r[i] *= r[i] * half_precision
-        decay(r, self.stride)
-        for k in range(self.terms.shape[0]):
+        exp_negative(r, self.stride)
+        self.peak = peak
+        for k in range(self.columns - self.fixed):
             column = &self.X[self.fixed + k, 0]
-            if self.terms[k] == R:
+            for i in range(n):
+                column[i] = peak * r[i]
+            for _ in range(1, self.score_powers[k]):
                 for i in range(n):
-                    column[i] = peak * r[i]
-            elif self.terms[k] == R2:
+                    column[i] *= peak * r[i]
+            for _ in range(self.dose_powers[k]):
                 for i in range(n):
-                    column[i] = (peak * r[i]) * (peak * r[i])
-            else:
-                for i in range(n):
-                    column[i] = T[i] * (peak * r[i])
+                    column[i] *= T[i]
 
     def matrix(self, const double[::1] gamma=None, double sigma2=1):
         """X as an array of units by columns. gamma and sigma2 are needed if R is in it."""
@@ -87,7 +83,7 @@ cdef class Propensity:
         for k in range(self.size):
             variance = self.sigma2 / (self.spread[k] + self.prior_precision * self.sigma2)
             self.work[k] = variance * self.target[k] / self.sigma2 + sqrt(variance) * self.work[k]
-        combine(&self.axes[0, 0], self.size, self.size, lanes(self.size), &self.work[0], &self.gamma[0])
+        gemv(&self.axes[0, 0], self.size, self.size, lanes(self.size), &self.work[0], &self.gamma[0])
         self.regressors.build(&self.gamma[0], self.sigma2)
 
     @property

@@ -26,10 +26,12 @@ cdef void inner_products(
 cdef void rotate(
     const float* vectors, index m, const double* rows, index n, index length, float* scratch, double* out
 ) noexcept nogil
-cdef void combine(
+cdef void gemv(
     const double* A, index rows, index columns, index stride, const double* x, double* out
 ) noexcept nogil
-cdef void eliminate(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil
-cdef void weigh(const double* weights, const double* rows, index n, index length, double* out) noexcept nogil
-cdef void decay(double* x, index n) noexcept nogil
-cdef double shrink(const double* values, double ratio, index length, double* weights) noexcept nogil
+cdef void trsm(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil
+cdef void scale_rows(
+    const double* weights, const double* rows, index n, index length, double* out
+) noexcept nogil
+cdef void exp_negative(double* x, index n) noexcept nogil
+cdef double shifted_inverse(const double* values, double ratio, index length, double* weights) noexcept nogil

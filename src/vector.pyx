@@ -56,7 +56,7 @@ cdef void rotate(
     _inner_products(vectors, m, <const float*> scratch, n, length, out, length, False)
 
 
-cdef dispatched_by_lane _combine(
+cdef dispatched_by_lane _gemv(
     const double* A, index rows, index columns, index stride, const double* x, double* out
 ) noexcept nogil:
     cdef index block, k, lane
@@ -71,14 +71,14 @@ cdef dispatched_by_lane _combine(
             out[block + lane] = total[lane]
 
 
-cdef void combine(
+cdef void gemv(
     const double* A, index rows, index columns, index stride, const double* x, double* out
 ) noexcept nogil:
     """out = A x, where column k of A starts at k stride. The padding of `out` is written too."""
-    _combine(A, rows, columns, stride, x, out)
+    _gemv(A, rows, columns, stride, x, out)
 
 
-cdef dispatched_by_lane _eliminate(
+cdef dispatched_by_lane _trsm(
     const double* L, index n, index stride, double* B, index rows, index step
 ) noexcept nogil:
     cdef index j, k, block, lane
@@ -100,15 +100,15 @@ cdef dispatched_by_lane _eliminate(
                 B[block + lane + j * step] = total[lane] * scale
 
 
-cdef void eliminate(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil:
+cdef void trsm(const double* L, index n, index stride, double* B, index rows, index step) noexcept nogil:
     """B <- B L^-T for a lower triangular L. If B is L, that is its Cholesky factorisation in place.
 
     The factor's upper triangle then holds rubbish, and its last pivot is NaN unless it is positive definite.
     """
-    _eliminate(L, n, stride, B, rows, step)
+    _trsm(L, n, stride, B, rows, step)
 
 
-cdef dispatched _weigh(
+cdef dispatched _scale_rows(
     const double* weights, const double* rows, index n, index length, double* out
 ) noexcept nogil:
     cdef index j, k
@@ -117,12 +117,14 @@ cdef dispatched _weigh(
             out[j * length + k] = weights[k] * rows[j * length + k]
 
 
-cdef void weigh(const double* weights, const double* rows, index n, index length, double* out) noexcept nogil:
+cdef void scale_rows(
+    const double* weights, const double* rows, index n, index length, double* out
+) noexcept nogil:
     """out[j] = weights * rows[j]."""
-    _weigh(weights, rows, n, length, out)
+    _scale_rows(weights, rows, n, length, out)
 
 
-cdef dispatched _decay(double* x, index n) noexcept nogil:
+cdef dispatched _exp_negative(double* x, index n) noexcept nogil:
     # Taylor's series for expm1(-x / 256), then eight doublings of the argument.
     cdef index i, k, _
     cdef double t, e
@@ -136,12 +138,12 @@ cdef dispatched _decay(double* x, index n) noexcept nogil:
         x[i] = 1 + e
 
 
-cdef void decay(double* x, index n) noexcept nogil:
+cdef void exp_negative(double* x, index n) noexcept nogil:
     """x <- exp(-x) for x >= 0, to an absolute error of about 1e-16."""
-    _decay(x, n)
+    _exp_negative(x, n)
 
 
-cdef dispatched _shrink(
+cdef dispatched _shifted_inverse(
     const double* values, double ratio, index length, double* weights, double* log_product
 ) noexcept nogil:
     cdef index block, k
@@ -159,10 +161,10 @@ cdef dispatched _shrink(
     log_product[0] += log(product)
 
 
-cdef double shrink(const double* values, double ratio, index length, double* weights) noexcept nogil:
+cdef double shifted_inverse(const double* values, double ratio, index length, double* weights) noexcept nogil:
     """weights = 1 / (1 + ratio values). Returns the sum of log(1 + ratio values)."""
     cdef double log_product = 0
-    _shrink(values, ratio, length, weights, &log_product)
+    _shifted_inverse(values, ratio, length, weights, &log_product)
     return log_product
 
 
@@ -171,20 +173,20 @@ cdef double shrink(const double* values, double ratio, index length, double* wei
 def _test_products(const double[:, ::1] left, const double[:, ::1] right, const double[::1] weights):
     cdef index m = left.shape[0], n = right.shape[0], length = left.shape[1]
     cdef double[:, ::1] weighted = np.empty_like(right), out = np.empty((n, m))
-    weigh(&weights[0], &right[0, 0], n, length, &weighted[0, 0])
+    scale_rows(&weights[0], &right[0, 0], n, length, &weighted[0, 0])
     inner_products(&left[0, 0], m, &weighted[0, 0], n, length, &out[0, 0], m, False)
     return np.asarray(out).T
 
 
-def _test_combine(const double[:, ::1] columns, const double[::1] x):
+def _test_gemv(const double[:, ::1] columns, const double[::1] x):
     cdef double[::1] out = np.empty(columns.shape[1])
-    combine(&columns[0, 0], columns.shape[1], columns.shape[0], columns.shape[1], &x[0], &out[0])
+    gemv(&columns[0, 0], columns.shape[1], columns.shape[0], columns.shape[1], &x[0], &out[0])
     return np.asarray(out)
 
 
-def _test_decay(double[::1] x):
-    decay(&x[0], x.shape[0])
+def _test_exp_negative(double[::1] x):
+    exp_negative(&x[0], x.shape[0])
 
 
-def _test_shrink(const double[::1] values, double ratio, double[::1] weights):
-    return shrink(&values[0], ratio, values.shape[0], &weights[0])
+def _test_shifted_inverse(const double[::1] values, double ratio, double[::1] weights):
+    return shifted_inverse(&values[0], ratio, values.shape[0], &weights[0])

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import lacsh
+from lacsh.model.design import Design
+from lacsh.model.spec import TERMS
+from lacsh.model.treatment import Treatment
 from lacsh.summaries.convergence import bulk_ess
 
 PAPER = Path(__file__).resolve().parents[2] / "shared" / "data" / "paper"
@@ -46,3 +49,8 @@ def monte_carlo_errors_apart(one, other):
     """Per quantity, the gap between two samples' means in their combined Monte Carlo errors."""
     variance = sum(x.var(axis=(0, 1)) / bulk_ess(x) for x in (one, other))
     return np.abs(one.mean(axis=(0, 1)) - other.mean(axis=(0, 1))) / np.sqrt(variance)
+
+
+def design(fixed, terms, T, Z):
+    """A design with these rows, and then the named propensity terms."""
+    return Design([], np.array(fixed), tuple(TERMS[name] for name in terms), Treatment(T, Z, []))

@@ -12,6 +12,7 @@ import pytest
 
 import lacsh
 from lacsh.cli import COMMANDS, main
+from lacsh.options import OPTIONS
 
 ROOT = Path(__file__).resolve().parents[1]
 TUTORIAL, API = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "api.md"
@@ -88,8 +89,8 @@ def test_links_lead_somewhere(page):
     [
         ("Commands", [f"lacsh {command}" for command in COMMANDS]),
         ("`lacsh`", lacsh.__all__),
-        ("Arguments of `fit`", set(inspect.signature(lacsh.fit).parameters)),
-        ("`Fit`", [name for name in vars(lacsh.Fit) if not name.startswith("_")]),
+        ("Arguments of `fit`", {*inspect.signature(lacsh.fit).parameters, *OPTIONS} - {"options"}),
+        ("`Fit`", [name for name in dir(lacsh.Fit) if not name.startswith("_")]),
         ("`lacsh.plots`", lacsh.plots.__all__),
     ],
 )

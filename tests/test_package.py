@@ -19,7 +19,7 @@ def test_every_public_name_is_there_and_typed():
     typed = {
         name.asname for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for name in node.names
     }
-    assert typed - {None} == set(lacsh.__all__)
+    assert typed - {None, "__version__"} == set(lacsh.__all__)
     assert all(getattr(lacsh, name) for name in lacsh.__all__)
     with pytest.raises(AttributeError, match="fitt"):
         _ = lacsh.fitt
@@ -43,7 +43,7 @@ def test_the_versions_agree():
 def test_a_fit_loads_nothing_heavy(tmp_path):
     code = "quick_fit(out='out', progress=True).ranking(); print(*sys.modules)"
     loaded = set(start_python(code, tmp_path).communicate()[0].split())
-    assert "lacsh.sampling.store" in loaded
+    assert "lacsh.runs.store" in loaded
     heavy = {"matplotlib", "rich", "typer", "pydantic", "jinja2", "joblib", "xarray", "arviz", "scipy.stats"}
     assert not loaded & heavy
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import lacsh
 from lacsh.model.spec import CORRELATIONS, MODELS
-from lacsh.validation.agreement import SAME, differences
+from lacsh.summaries.agreement import SAME, differences
 from lacsh.validation.numerics import moments
 
 UNITS, METRICS = 40, 4

@@ -3,25 +3,17 @@ from typing import Any
 
 import numpy as np
 
-from lacsh._kernels.chain import Chain
+from lacsh._kernels.joint import Joint
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.mixture import Mixture
-from lacsh.model.design import Design
-from lacsh.model.spec import Priors
 
-class Collapsed(Chain):
+WALK_SHARE: float
+
+class Collapsed(Joint):
     alternations: int
     walk_share: float
     jumps: float
-    def __init__(
-        self,
-        bit_generator: np.random.BitGenerator,
-        metrics: np.ndarray,
-        design: Design,
-        priors: Priors,
-        spatial: bool,
-        lattice: Lattice,
-    ) -> None: ...
+    def __init__(self, bit_generator: np.random.BitGenerator, problem: Any, lattice: Lattice) -> None: ...
     def propose_from(
         self, mixture: Mixture, mode_axes: np.ndarray, shears: np.ndarray, swaps: np.ndarray
     ) -> None: ...

@@ -1,14 +1,15 @@
+from typing import Any
+
 import numpy as np
 
 from lacsh._kernels.lattice import Lattice
-from lacsh.model.design import Design
 
 def propensity_means(
-    design: Design, gamma: np.ndarray, sigma2: np.ndarray, doses: np.ndarray | None = None
+    design: Any, gamma: np.ndarray, sigma2: np.ndarray, doses: np.ndarray | None = None
 ) -> np.ndarray: ...
 
 class Varying:
-    def __init__(self, design: Design) -> None: ...
+    def __init__(self, design: Any) -> None: ...
     def at(self, gamma: np.ndarray, sigma2: float) -> np.ndarray: ...
 
 def coefficients(

@@ -1,18 +1,10 @@
+from typing import Any
+
 import numpy as np
 
-from lacsh._kernels.chain import Chain
-from lacsh.model.design import Design
-from lacsh.model.spec import Anchor, Priors
+from lacsh._kernels.joint import Joint
 
-class Gibbs(Chain):
+class Gibbs(Joint):
     def __init__(
-        self,
-        bit_generator: np.random.BitGenerator,
-        metrics: np.ndarray,
-        design: Design,
-        priors: Priors,
-        correlation: str | None,
-        distances: np.ndarray | None,
-        anchor: Anchor | None,
-        repairs: bool,
+        self, bit_generator: np.random.BitGenerator, problem: Any, distances: np.ndarray | None
     ) -> None: ...

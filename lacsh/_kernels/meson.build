@@ -12,12 +12,14 @@ kernels = [
   'adaptive',
   'mixture',
   'chain',
+  'joint',
   'marginal',
   'loadings',
   'collapsed',
   'gibbs',
   'dose',
-  'units',
+  'evidence',
+  'population',
 ]
 
 fs = import('fs')

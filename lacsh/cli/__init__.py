@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from lacsh import __version__
 from lacsh.cli.terminal import complain
 from lacsh.errors import LacshError
+from lacsh.version import __version__
 
 # In the order of --help. These modules import NumPy and the rest only once their command runs.
 COMMANDS = (

@@ -33,7 +33,7 @@ def check(
     Whatever `lacsh fit` would refuse in the files or the settings is refused here too. Nothing is sampled,
     so only the fit can tell whether the anchor is clearly low.
     """
-    from lacsh.study import Study
+    from lacsh.fitting import Study
 
     read = Study.read(study)
     data = read.data()
@@ -43,7 +43,7 @@ def check(
     sections = {}
     for kind, title in KINDS.items():
         rows = data.left_out[data.left_out["kind"] == kind]
-        reasons = rows["reason"] if everything else rows["reason"].map(lambda why: why.partition(": ")[0])
+        reasons = rows["reason"] if everything else rows["reason"].map(lambda why: why.gist)
         groups = rows["name"].groupby(reasons, sort=False)
         lines = [f"{listing(names, len(names) if everything else BRIEF)}: {why}" for why, names in groups]
         sections[f"{title} ({len(rows)})"] = lines
@@ -66,12 +66,14 @@ def headline(data: Data) -> str:
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
     unmatched = data.left_out["name"][kinds == "unmatched"]
     scored, dropped = len(data.outside), (kinds == "unit").sum()
-    return (
-        f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}."
-        + f" Scored after the fit: {scored:,} more." * bool(scored)
-        + f" Left out: {dropped:,}." * bool(dropped)
-        + f" Not matched to any unit: {listing(unmatched)}." * bool(len(unmatched))
-    )
+    sentences = [f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}."]
+    if scored:
+        sentences.append(f"Scored after the fit: {scored:,} more.")
+    if dropped:
+        sentences.append(f"Left out: {dropped:,}.")
+    if len(unmatched):
+        sentences.append(f"Not matched to any unit: {listing(unmatched)}.")
+    return " ".join(sentences)
 
 
 def _show_variables(spec: Spec, data: Data) -> None:
@@ -87,10 +89,11 @@ def _show_variables(spec: Spec, data: Data) -> None:
             values = (inputs[key] if role == "treatment" else inputs[key][name]).loc[data.units].dropna()
             period, transform = timeline.period(name), spec.variables[name].transform
             years = [spans(period.years)] if period else []
-            years += ["lag"] * (name in lagged)
-            steps = [transform] * (transform != "none") + ["reversed"] * (
-                name in (data.lower_is_better or ())
-            )
+            if name in lagged:
+                years.append("lag")
+            steps = [] if transform == "none" else [transform]
+            if name in (data.lower_is_better or ()):
+                steps.append("reversed")
             extent = f"{_short(values.min())} to {_short(values.max())}"
             rows.append((f"  {name}", ", ".join(years), ", ".join(steps), len(values), extent))
     show_table(("Variable", "Years", "Transform", "Units", "Range"), rows, right=["Units"])

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from lacsh.cli import options
 from lacsh.cli.fit import fit_study
@@ -13,6 +13,7 @@ from lacsh.errors import LacshError
 
 
 def example(
+    context: Context,
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the study and its results.")] = Path(
         "lacsh-example"
     ),
@@ -32,9 +33,8 @@ def example(
     The study file and its data are left in the folder, to be edited. Files that are already there are
     never replaced: the study is fitted as you left it.
     """
-    chosen = dict(locals())
     study = _unpack(out)
-    fit_study(study, **chosen)
+    fit_study(study, out, overwrite=overwrite, **options.chosen(context))
     say(f"To make it your own, edit {study} and run: lacsh fit {shlex.quote(str(study))} --out NEW_FOLDER")
 
 

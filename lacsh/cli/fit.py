@@ -4,13 +4,14 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Exit, Option
+from typer import Context, Option
 
 from lacsh.cli import options
 from lacsh.cli.terminal import say
 
 
 def fit(
+    context: Context,
     study: options.StudyFile,
     out: Annotated[
         Path | None,
@@ -32,10 +33,10 @@ def fit(
     Options override the study file's [sampler] settings. The same command again continues an interrupted
     run, or reuses a finished one.
     """
-    fit_study(**locals() | {"out": out or Path(f"{study.stem}-results")})
+    fit_study(study, out or Path(f"{study.stem}-results"), overwrite=overwrite, **options.chosen(context))
 
 
-def fit_study(study: Path, out: Path, **chosen: Any) -> None:
+def fit_study(study: Path, out: Path, **overrides: Any) -> None:
     import lacsh
     from lacsh.cli.check import headline
     from lacsh.cli.results import present
@@ -45,8 +46,4 @@ def fit_study(study: Path, out: Path, **chosen: Any) -> None:
     say(headline(data))
     if len(data.left_out) or data.notes:
         say(f"To see every gap and all that was left out: lacsh check {shlex.quote(str(study))}", "dim")
-    overrides = {key: value for key, value in chosen.items() if value is not None}
-    fitted = lacsh.fit(data, out=out, **read.arguments() | overrides)
-    if fitted.partial and fitted.history[-1]["ended"] == "Ctrl-C":
-        raise Exit(130)
-    present(fitted, out)
+    present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)

@@ -38,7 +38,7 @@ def init(
 
 def _tables(given: list[Path]) -> list[Path]:
     """The files, and the tables in the folders, less the notes that the World Bank packs with each series."""
-    from lacsh.study.cells import SUFFIXES
+    from lacsh.sources.cells import SUFFIXES
 
     paths: list[Path] = []
     for path in given:

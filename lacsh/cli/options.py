@@ -1,20 +1,37 @@
 """Arguments and options that several commands share. None means "as the study file says"."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
+
+from lacsh.options import OPTIONS
+
+METAVARS = {int: "N", float: "NUMBER", str: "NAME"}
+
+
+def flag(name: str, **bounds: Any) -> Any:
+    """The command line's form of one of `lacsh.fit`'s options."""
+    option = OPTIONS[name]
+    default = "" if option.default is None else f" (default {option.default})"
+    return Option(metavar=METAVARS[option.kind], help=f"{option.help}{default}.", **bounds)
+
+
+def chosen(context: Context) -> dict[str, Any]:
+    """Those of `lacsh.fit`'s options that a command was given."""
+    return {name: value for name, value in context.params.items() if name in OPTIONS and value is not None}
+
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study file (TOML).", show_default=False)]
-Draws = Annotated[int | None, Option(metavar="N", min=1, help="Draws to keep per chain (default 2500).")]
-Chains = Annotated[int | None, Option(metavar="N", help="Number of chains (default 4).")]
-Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same draws (default 1).")]
-Jobs = Annotated[int | None, Option(metavar="N", help="Threads (default: one per core).")]
-Sampler = Annotated[str | None, Option(metavar="NAME", help="collapsed (the default), or the paper's gibbs.")]
-Thin = Annotated[int | None, Option(metavar="N", help="Keep one draw in N (default 1).")]
-UntilEss = Annotated[float | None, Option(metavar="ESS", help="Go on until every ESS is at least this.")]
-UntilRhat = Annotated[float | None, Option(metavar="RHAT", help="Go on until every R-hat is at most this.")]
-TimeLimit = Annotated[
-    float | None, Option(metavar="SECONDS", help="Stop after this long, and keep the draws.")
-]
+RunFolder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a fit.", show_default=False)]
+Draws = Annotated[int | None, flag("draws", min=1)]
+Chains = Annotated[int | None, flag("chains")]
+Seed = Annotated[int | None, flag("seed")]
+Jobs = Annotated[int | None, flag("jobs")]
+Sampler = Annotated[str | None, flag("sampler")]
+Thin = Annotated[int | None, flag("thin")]
+UntilEss = Annotated[float | None, flag("until_ess")]
+UntilRhat = Annotated[float | None, flag("until_rhat")]
+MaxDraws = Annotated[int | None, flag("max_draws")]
+TimeLimit = Annotated[float | None, flag("time_limit")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already in the folder.")]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lacsh.cli.resume import RunFolder
+from lacsh.cli.options import RunFolder
 from lacsh.cli.terminal import say
 
 
@@ -23,7 +23,7 @@ def report(
     """
     import lacsh
     from lacsh.report import write_report
-    from lacsh.sampling.store import locate
+    from lacsh.runs.store import locate
 
     fit = lacsh.load(folder)
     page = write_report(fit, out or locate(folder), formats or ())

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from typer import Exit
 
 from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
+from lacsh.fitting import Fit
+from lacsh.runs.stopping import Ending
 
 SHOWN = 10  # units at each end of the ranking
 HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
@@ -17,6 +18,8 @@ HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
 
 def present(fit: Fit, out: Path) -> None:
     """Print both ends of the ranking and the fit's warnings, and write the report into `out`."""
+    if fit.partial and fit.history[-1]["ended"] == Ending.CTRL_C:
+        raise Exit(130)
     if not fit.draws.length:
         raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
     ranking = fit.ranking()

@@ -1,23 +1,19 @@
 """`lacsh resume`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Context, Option
 
 from lacsh.cli import options
 
-RunFolder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of a fit.", show_default=False)]
-
 
 def resume(
-    folder: RunFolder,
+    context: Context,
+    folder: options.RunFolder,
     draws: Annotated[int | None, Option(metavar="N", help="A new total of draws per chain.")] = None,
     until_ess: options.UntilEss = None,
     until_rhat: options.UntilRhat = None,
-    max_draws: Annotated[
-        int | None, Option(metavar="N", help="Give up on an ESS or R-hat at this many draws per chain.")
-    ] = None,
+    max_draws: options.MaxDraws = None,
     jobs: options.Jobs = None,
     time_limit: options.TimeLimit = None,
     stored_data: Annotated[
@@ -28,12 +24,9 @@ def resume(
 
     The draws are those of a run that was never stopped. The ranking and report are written again.
     """
-    arguments = dict(locals())
     import lacsh
     from lacsh.cli.results import present
-    from lacsh.sampling.store import locate
+    from lacsh.runs.store import locate
 
-    fit = lacsh.resume(**arguments)
-    if fit.history[-1]["ended"] == "Ctrl-C":
-        raise Exit(130)
+    fit = lacsh.resume(folder, stored_data=stored_data, **options.chosen(context))
     present(fit, folder if locate(folder) == folder.absolute() else locate(folder))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lacsh.cli.resume import RunFolder
+from lacsh.cli.options import RunFolder
 from lacsh.cli.terminal import say
 
 
@@ -12,7 +12,7 @@ def validate(
     folder: RunFolder,
     only: Annotated[
         list[str] | None,
-        Option(metavar="STUDY", help="holdout, robustness, placebo or numerics. May be repeated."),
+        Option(metavar="NAME", help="holdout, robustness, placebo or numerics. May be repeated."),
     ] = None,
     replications: Annotated[
         int | None, Option(metavar="N", help="Of the holdout (default 10) and of the placebo (100).")
@@ -29,16 +29,16 @@ def validate(
     findings join the report. The same command again continues where it stopped.
     """
     import lacsh
-    from lacsh.sampling.store import locate
+    from lacsh.runs.store import locate
 
     fit = lacsh.load(folder)
     found = lacsh.validate(fit, only, replications=replications, seed=seed, jobs=jobs, scheduler=scheduler)
     for caveat in fit.caveats:
         say(f"Warning: {caveat}", "yellow")
-    for section in found.values():
-        verdict, *rest = section.sentences
-        say(section.title, "bold")
-        say(verdict, "" if section.passed else "yellow")
+    for findings in found.values():
+        verdict, *rest = findings.sentences
+        say(findings.title, "bold")
+        say(verdict, "" if findings.passed else "yellow")
         for sentence in rest:
             say(sentence)
         say()

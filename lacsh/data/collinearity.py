@@ -37,7 +37,8 @@ def refuse_copies(metrics: pd.DataFrame) -> None:
         squares = (values**2).T @ known - total**2 / count
         correlation = (values.T @ values - total * total.T / count) / np.sqrt(squares * squares.T)
     varies = (squares > 1e-9) & (squares.T > 1e-9)
-    for i, j in np.argwhere(np.triu((np.abs(correlation) > 1 - 1e-12) & varies & (count >= 5), 1)):
+    if len(bad := np.argwhere(np.triu((np.abs(correlation) > 1 - 1e-12) & varies & (count >= 5), 1))):
+        i, j = bad[0]
         raise InputError(
             f"The metrics {metrics.columns[i]!r} and {metrics.columns[j]!r} are copies of each other, "
             "apart from their scale. Leave one out."
@@ -59,7 +60,8 @@ def check_design(Z: pd.DataFrame, treatment: pd.Series | None) -> None:
         return
     values = values - values.mean(axis=0)
     triangle = np.asarray(np.linalg.qr(values / np.linalg.norm(values, axis=0), mode="r"))
-    for j in np.flatnonzero(np.abs(np.diag(triangle)) < 1e-8):
+    if len(bad := np.flatnonzero(np.abs(np.diag(triangle)) < 1e-8)):
+        j = bad[0]
         weights = np.linalg.solve(triangle[:j, :j], triangle[:j, j])
         others = listing(repr(names[i]) for i in np.flatnonzero(np.abs(weights) > 1e-6))
         raise InputError(f"{names[j]!r} is exactly determined by {others}. Leave one of them out.")

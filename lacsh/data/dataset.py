@@ -14,30 +14,45 @@ from lacsh.data.inputs import BY_VARIABLE, VARIABLES, checked_inputs, variable_n
 from lacsh.data.new_units import NewUnits
 from lacsh.data.roster import Roster
 from lacsh.data.scales import Scale
-from lacsh.errors import InputError, checks_keywords, unknown
+from lacsh.errors import InputError, checks_keywords, refuse_unknown
+from lacsh.notes import Note
 
 
-@checks_keywords
 class Data:
     """What a model is fitted to. Tables have one row per unit, are joined by label, and are never changed.
 
-    metrics: the outcomes, one column each, with NaN for a missing cell. A unit may miss a third of them.
-    treatment: the dose of the policy, before the metrics were measured.
-    covariates, lagged_metrics, lagged_treatment: values from before the treatment. A lagged metric with
-        the name of a metric shares its transform and direction.
-    lower_is_better: the metrics to reverse; [] declares that all of them rise with well-being.
-    coordinates: latitude and longitude, or x and y in km. Or `distances`: a labelled square table in km.
-        With neither, units that are countries are placed at their capitals.
-    transforms: "log", "sqrt", "cube" or "none" by variable, applied before standardising.
-    missing_codes, labels: by variable, the values that mean "unknown" and the name to show in results.
-    units: a table with a `name` for each unit, groups (text) and indices to compare with (numbers).
-    countries: whether the labels are countries, if the labels themselves mislead.
-    left_out, notes: what an earlier preparation dropped, as (kind, name, reason), and what it changed.
-
     The attributes of the same names are on the model's scale and cover the fitted units only. Units that
     lack the treatment or a pre-treatment variable are in `outside`, and the rest in `left_out`.
+
+    Parameters
+    ----------
+    metrics : DataFrame
+        The outcomes, one column each, with NaN for a missing cell. A unit may miss a third of them.
+    treatment : Series, optional
+        The dose of the policy, before the metrics were measured.
+    covariates, lagged_metrics, lagged_treatment : table, optional
+        Values from before the treatment. A lagged metric with the name of a metric shares its transform and
+        direction.
+    lower_is_better : iterable of str, optional
+        The metrics to reverse; [] declares that all of them rise with well-being.
+    coordinates, distances : DataFrame, optional
+        Latitude and longitude, or x and y in km; or else a labelled square table in km. With neither, units
+        that are countries are placed at their capitals.
+    transforms : dict, optional
+        By variable, "log", "sqrt", "cube" or "none", applied before standardising.
+    standardize : bool
+        Whether to give each variable mean 0 and sd 1.
+    units : DataFrame, optional
+        A `name` for each unit, groups (text) and indices to compare with (numbers).
+    countries : bool, optional
+        Whether the labels are countries, if the labels themselves mislead.
+    missing_codes, labels : dict, optional
+        By variable, the values that mean "unknown" and the name to show in results.
+    left_out, notes : iterable, optional
+        What an earlier preparation dropped, as (kind, name, reason), and what it changed.
     """
 
+    @checks_keywords
     def __init__(
         self,
         metrics: Any,
@@ -58,8 +73,26 @@ class Data:
         left_out: Any = (),
         notes: Iterable[str] = (),
     ) -> None:
-        given = {key: value for key, value in locals().items() if key != "self"}
-        self._inputs = inputs = checked_inputs(given)
+        self._inputs = inputs = checked_inputs(
+            {
+                "metrics": metrics,
+                "treatment": treatment,
+                "covariates": covariates,
+                "lagged_metrics": lagged_metrics,
+                "lagged_treatment": lagged_treatment,
+                "lower_is_better": lower_is_better,
+                "coordinates": coordinates,
+                "distances": distances,
+                "transforms": transforms,
+                "standardize": standardize,
+                "units": units,
+                "countries": countries,
+                "missing_codes": missing_codes,
+                "labels": labels,
+                "left_out": left_out,
+                "notes": notes,
+            }
+        )
         self._roster = roster = Roster(inputs)
         self.units: pd.Index = roster.fitted
         self.standardize: bool = inputs["standardize"]
@@ -136,6 +169,7 @@ class Data:
         units = self._roster.outside
         return self._new_units(units, self._raw_tables(units), *self._roster.locate(units, None, None))
 
+    @checks_keywords
     def new_units(
         self,
         metrics: Any = None,
@@ -147,7 +181,13 @@ class Data:
     ) -> NewUnits:
         """Put further units, given in the user's units with any part missing, on this data's scale.
 
-        `distances` has a row for each new unit and a column for each fitted one, in km.
+        Parameters
+        ----------
+        metrics, treatment, covariates, lagged_metrics, coordinates : table, optional
+            As for `Data`, with a row for each new unit.
+        distances : DataFrame, optional
+            In km, with a row for each new unit and a column for each fitted one. Columns for the new units
+            let them be drawn jointly.
         """
         if isinstance(metrics, pd.Series) and metrics.index.isin(self.metrics.columns).any():
             metrics = metrics.to_frame().T  # one unit's row
@@ -159,17 +199,24 @@ class Data:
         if not tables:
             raise InputError("Give the new units' metrics, treatment, covariates or location.")
         units = tables[0].index
-        for role in raw.keys() - self._scales.keys():
-            raise InputError(f"The fitted data have no {role}, so new units cannot have any.")
+        if absent := raw.keys() - self._scales.keys():
+            raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
         for role, scale in self._scales.items():
             frame, known = raw.get(role, pd.DataFrame(index=units)), list(scale.transforms)
             if role == "treatment" and role in raw:
                 frame = frame.set_axis(known, axis=1)
-            for name in frame.columns.difference(known):
-                raise unknown(f"column of {role}:", name, known)
+            refuse_unknown(f"column of {role}:", frame.columns, known)
             frame = frames.join(frame, units, role).reindex(columns=known)
             raw[role] = frames.without_codes(frame, self._inputs["missing_codes"])
         return self._new_units(units, raw, *self._roster.locate(units, coordinates, distances))
+
+    def as_new(self, units: pd.Index, other: Data) -> NewUnits:
+        """Some of these data's units, as new units of `other`, which lacks them."""
+        tables = {role: self._inputs[role] for role in (*VARIABLES[:-1], "distances")}
+        tables["coordinates"] = self._roster.coordinates
+        return other.new_units(
+            **{role: table.loc[units] for role, table in tables.items() if table is not None}
+        )
 
     def _new_units(
         self,
@@ -200,6 +247,7 @@ class Data:
         why = "its lag is collinear with other columns, so the propensity model (alone) omits it"
         pruned = [("column", name, why) for name in self.pruned]
         rows = [*self._inputs["left_out"], *self._roster.left_out(), *pruned]
+        rows = [(kind, name, Note.of(why)) for kind, name, why in rows]
         return pd.DataFrame(rows, columns=["kind", "name", "reason"], dtype=object)
 
     @cached_property
@@ -266,7 +314,12 @@ class Data:
     def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:
         """These data for some units only, standardised and pruned afresh. The rest are listed as left out.
 
-        `units` are labels, or a Series of True and False by label.
+        Parameters
+        ----------
+        units : iterable of labels, or Series of bool by label
+            Those to keep.
+        reason : str
+            Why the others are left out.
         """
         everyone = self._inputs["metrics"].index
         chosen = [unit if unit in everyone else self.find(unit) for unit in frames.chosen_labels(units)]

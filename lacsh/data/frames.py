@@ -79,9 +79,9 @@ def _numbers(column: pd.Series, what: str) -> np.ndarray:
             values[i] = float(cell)
         except (TypeError, ValueError):
             unlabelled = isinstance(column.index, pd.RangeIndex) and column.is_unique and i == 0
+            hint = f" If it names the units, use set_index({column.name!r})." if unlabelled else ""
             raise InputError(
-                f"Column {column.name!r} of {what} must hold numbers, but has {cell!r} for {unit}."
-                + f" If it names the units, use set_index({column.name!r})." * unlabelled
+                f"Column {column.name!r} of {what} must hold numbers, but has {cell!r} for {unit}.{hint}"
             ) from None
     return values
 

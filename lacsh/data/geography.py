@@ -81,10 +81,12 @@ def refuse_shared_points(coordinates: pd.DataFrame) -> None:
     points = _points(coordinates)
     # A tree cannot split equal points, and would take quadratic time over many of them.
     order = np.lexsort(points.T)
-    for k in np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1)):
+    if len(bad := np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1))):
+        k = bad[0]
         raise too_close(*coordinates.index[order[k : k + 2]])
     km, neighbour = map(np.asarray, scipy.spatial.KDTree(points).query(points, k=2))
-    for i in np.flatnonzero(km[:, 1] < NEAREST_KM):
+    if len(bad := np.flatnonzero(km[:, 1] < NEAREST_KM)):
+        i = bad[0]
         raise too_close(*coordinates.index[sorted(neighbour[i])])
 
 
@@ -93,7 +95,8 @@ def labelled_distances(table: Any) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
         raise InputError("distances must be a DataFrame in km, with the units as row and column labels.")
     frame = numeric(table.set_axis(unit_index(table.columns, "distances"), axis=1), "distances")
-    for i, j in np.argwhere(frame.to_numpy() < 0)[:1]:
+    if len(bad := np.argwhere(frame.to_numpy() < 0)):
+        i, j = bad[0]
         raise InputError(f"The distance from {frame.index[i]} to {frame.columns[j]} is negative.")
     return frame
 
@@ -110,12 +113,15 @@ def checked_distances(table: Any) -> pd.DataFrame:
     km = frame.to_numpy()[:, frame.columns.get_indexer(rows)]
     known = ~(np.isnan(km) | np.eye(len(km), dtype=bool)).all(axis=1)
     km, units = km[np.ix_(known, known)], frame.index[known]
-    for i in np.flatnonzero(np.diag(km) >= NEAREST_KM):
+    if (apart := np.diag(km) >= NEAREST_KM).any():
+        i = apart.argmax()
         raise InputError(f"The distance from {units[i]} to itself must be zero, not {km[i, i]:g}.")
     np.fill_diagonal(km, 0)
-    for i, j in np.argwhere(np.isnan(km))[:1]:
+    if len(bad := np.argwhere(np.isnan(km))):
+        i, j = bad[0]
         raise InputError(f"The distance from {units[i]} to {units[j]} is missing.")
-    for i, j in np.argwhere(np.abs(km - km.T) > 1e-6 * km)[:1]:
+    if len(bad := np.argwhere(np.abs(km - km.T) > 1e-6 * km)):
+        i, j = bad[0]
         raise InputError(
             f"distances must be symmetric, but {units[i]} to {units[j]} is {km[i, j]:g} km "
             f"and the way back is {km[j, i]:g} km."
@@ -124,5 +130,6 @@ def checked_distances(table: Any) -> pd.DataFrame:
 
 
 def refuse_zero_distances(km: pd.DataFrame) -> None:
-    for i, j in np.argwhere(np.triu(km.to_numpy() < NEAREST_KM, 1))[:1]:
+    if len(bad := np.argwhere(np.triu(km.to_numpy() < NEAREST_KM, 1))):
+        i, j = bad[0]
         raise too_close(km.index[i], km.index[j])

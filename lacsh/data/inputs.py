@@ -8,7 +8,7 @@ import pandas as pd
 
 from lacsh.data import frames, geography
 from lacsh.data.scales import TRANSFORMS
-from lacsh.errors import InputError, unknown
+from lacsh.errors import InputError, refuse_unknown, unknown
 
 MAX_UNITS, MAX_METRICS = 10_000, 200
 MATRICES_IN_A_FIT = 40
@@ -102,8 +102,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
         chosen = {str(name): value for name, value in (given[option] or {}).items()}
         if "treatment" in chosen and "treatment" in tables and "treatment" not in known:
             chosen[tables["treatment"].columns[0]] = chosen.pop("treatment")
-        for name in chosen.keys() - known:
-            raise unknown(f"variable in {option}:", name, known)
+        refuse_unknown(f"variable in {option}:", chosen, known)
         options[option] = {name: chosen[name] for name in known if name in chosen}
     for kind in options["transforms"].values():
         if not isinstance(kind, str) or kind not in TRANSFORMS:
@@ -115,8 +114,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
         options["missing_codes"][name] = np.ravel(codes).astype(float).tolist()
     if given["lower_is_better"] is not None:
         metrics, lower = tables["metrics"].columns, frames.names(given["lower_is_better"])
-        for name in set(lower).difference(metrics):
-            raise unknown("metric in lower_is_better:", name, metrics)
+        refuse_unknown("metric in lower_is_better:", lower, metrics)
         options["lower_is_better"] = tuple(name for name in metrics if name in lower)
     options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}

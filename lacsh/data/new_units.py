@@ -20,7 +20,7 @@ class NewUnits:
     Z: pd.DataFrame = field(repr=False)
     coordinates: pd.DataFrame | None = field(repr=False)
     _fitted_coordinates: pd.DataFrame | None = field(repr=False)
-    _km: np.ndarray | None = field(repr=False)
+    _km: np.ndarray | None = field(repr=False)  # to the fitted units, and then to these
 
     def __len__(self) -> int:
         return len(self.units)
@@ -29,4 +29,11 @@ class NewUnits:
         """From each of these units to each fitted one, in 1,000 km. None if the data have no locations."""
         if self.coordinates is not None and self._fitted_coordinates is not None:
             return geography.distances_between(self.coordinates, self._fitted_coordinates, chordal) / 1000
-        return None if self._km is None else self._km / 1000
+        return None if self._km is None else self._km[:, : self._km.shape[1] - len(self)] / 1000
+
+    def distances_within(self, chordal: bool = False) -> np.ndarray:
+        """Between these located units, in 1,000 km. NaN where the user's distances do not say."""
+        if self.coordinates is not None:
+            return geography.distances_between(self.coordinates, self.coordinates, chordal) / 1000
+        assert self._km is not None
+        return np.where(np.eye(len(self)), 0, self._km[:, -len(self) :] / 1000)

@@ -10,6 +10,7 @@ import pandas as pd
 from lacsh.data import countries, frames, geography
 from lacsh.data.inputs import VARIABLES
 from lacsh.errors import InputError, listing, unknown
+from lacsh.notes import Note
 
 FEWEST_UNITS = 5
 LACKS = {
@@ -34,7 +35,7 @@ class Roster:
         gaps = np.isnan(inputs["metrics"].to_numpy())
         for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]).tolist():
             lacking = listing(inputs["metrics"].columns[gaps[i]], most=4)
-            why = f"it lacks over a third of the metrics: {lacking}"
+            why = Note("it lacks over a third of the metrics", detail=lacking)
             self._reasons.setdefault(i, ("unit", why))
 
         ranked = np.ones(len(labels), bool)
@@ -93,7 +94,7 @@ class Roster:
 
     def _too_few(self) -> InputError:
         causes = Counter(f"Lacking {name}" for names in self._lacking(self.outside) for name in names)
-        causes.update(f"Left out because {why.partition(':')[0]}" for _, why in self._reasons.values())
+        causes.update(f"Left out because {Note.of(why).gist}" for _, why in self._reasons.values())
         detail = "".join(f" {cause}: {count}." for cause, count in causes.most_common(3))
         return InputError(
             f"A fit needs at least {FEWEST_UNITS} units, but only {len(self.fitted)} of "
@@ -157,7 +158,7 @@ class Roster:
     def locate(
         self, units: pd.Index, coordinates: pd.DataFrame | None, distances: pd.DataFrame | None
     ) -> tuple[pd.DataFrame | None, np.ndarray | None]:
-        """For units outside the fit, their coordinates or else their km to the fitted ones."""
+        """For units outside the fit, their coordinates or else their km to the fitted ones and each other."""
         if self.coordinates is not None and distances is None:
             points = self._new_coordinates(units, coordinates, self.coordinates)
             km = geography.distances_between(points, self.coordinates.loc[self.fitted], chordal=True)
@@ -165,7 +166,8 @@ class Roster:
             return None, None
         else:
             points, km = None, self._new_distances(units, distances)
-        for i, j in np.argwhere(km < geography.NEAREST_KM)[:1]:
+        if len(bad := np.argwhere(km[:, : len(self.fitted)] < geography.NEAREST_KM)):
+            i, j = bad[0]
             raise geography.too_close(f"The new unit {units[i]}", f"the fitted unit {self.fitted[j]}")
         return points, km if points is None else None
 
@@ -185,10 +187,12 @@ class Roster:
         return points
 
     def _new_distances(self, units: pd.Index, given: pd.DataFrame | None) -> np.ndarray:
+        columns = [*self.fitted, *units]
         if given is None:
-            km = self._inputs["distances"].reindex(index=units, columns=self.fitted).to_numpy()
+            km = self._inputs["distances"].reindex(index=units, columns=columns).to_numpy()
         else:
-            km = frames.join(given, units, "distances").reindex(columns=self.fitted.map(str)).to_numpy()
-        for i, j in np.argwhere(np.isnan(km))[:1]:
+            km = frames.join(given, units, "distances").reindex(columns=list(map(str, columns))).to_numpy()
+        if len(bad := np.argwhere(np.isnan(km[:, : len(self.fitted)]))):
+            i, j = bad[0]
             raise InputError(f"Give the distance from the new unit {units[i]} to {self.fitted[j]}, in km.")
         return km

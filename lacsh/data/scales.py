@@ -66,7 +66,8 @@ class Scale:
             if count < 3:
                 raise InputError(f"{name!r} has values for only {count} of the {len(frame)} fitted units.")
         centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0, ddof=1)
-        for j in np.flatnonzero(spread <= 1e-13 * np.abs(centre)).tolist():
+        if (constant := spread <= 1e-13 * np.abs(centre)).any():
+            j = int(constant.argmax())
             raise InputError(
                 f"{frame.columns[j]!r} is constant: it is {frame.iloc[:, j].max():g} for all of the "
                 f"{len(frame)} fitted units, so it cannot tell them apart. Leave it out."

@@ -2,59 +2,57 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lacsh.data import Data, NewUnits
 from lacsh.errors import InputError
-from lacsh.model.spec import PROPENSITY_TERMS, Model
-
-if TYPE_CHECKING:
-    from lacsh.data import Data, NewUnits
+from lacsh.model.parameters import Dimension, Parameter
+from lacsh.model.spec import TERMS, Model, Term
+from lacsh.model.treatment import Treatment
 
 
 @dataclass(frozen=True)
 class Design:
-    """What the treatment kernel builds X from. Arrays have one row per column of X or Z."""
+    """What the treatment kernel builds X from. `fixed` has a row for each fixed column of X."""
 
     names: list[str]
     fixed: np.ndarray
-    propensity_terms: tuple[int, ...]  # positions in PROPENSITY_TERMS
-    T: np.ndarray
-    Z: np.ndarray
+    propensity_terms: tuple[Term, ...]
+    treatment: Treatment
 
     @classmethod
     def of(cls, units: Data | NewUnits, model: Model, dose: float | None = None) -> Design:
         """The design of these units, or theirs had they all received `dose`."""
-        size = len(units.units)
-        T = np.full(size, np.nan) if units.treatment is None else units.treatment.to_numpy(float, copy=True)
+        size, treatment = len(units.units), Treatment.of(units)
         if dose is not None:
-            T[:] = dose
-        columns = [("intercept", np.ones(size))]
-        columns += [(term, values) for term, values in (("T", T), ("T2", T * T)) if model.uses(term)]
-        for term, suffix in (("covariates", ""), ("lagged_metrics", " (lagged)")):
-            if model.uses(term):
-                table = getattr(units, term)
-                columns += [(f"{name}{suffix}", table[name].to_numpy()) for name in table]
-        varying = [term for term in PROPENSITY_TERMS if model.uses(term)]
-        return cls(
-            names=[name for name, _ in columns] + varying,
-            fixed=np.array([values for _, values in columns]),
-            propensity_terms=tuple(map(PROPENSITY_TERMS.index, varying)),
-            T=T,
-            Z=np.array(units.Z.to_numpy().T, order="C"),
-        )
+            treatment = replace(treatment, T=np.full(size, dose))
+        columns, varying = [("intercept", np.ones(size))], []
+        for term in (TERMS[name] for name in model.terms or ()):
+            if term.score_power:
+                varying.append(term)
+            elif term.dose_power:
+                columns.append((term.name, treatment.T**term.dose_power))
+            else:
+                table = getattr(units, term.name)
+                columns += [(f"{name}{term.suffix}", table[name].to_numpy()) for name in table]
+        names = [name for name, _ in columns] + [term.name for term in varying]
+        return cls(names, np.array([values for _, values in columns]), tuple(varying), treatment)
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return [Parameter("beta", (Dimension("term", self.names),), mirrored=True, summarised=True)]
 
     def check(self) -> None:
         """Refuse more coefficients than the units can support."""
-        units = len(self.T)
+        predictors, units = self.treatment.Z.shape
         if len(self.names) >= units:
             raise InputError(
                 f"The model has {len(self.names)} coefficients but only {units} units. Choose fewer terms."
             )
-        if self.propensity_terms and len(self.Z) >= units:
+        if self.propensity_terms and predictors >= units:
             raise InputError(
-                f"The propensity model has {len(self.Z)} coefficients but only {units} units. "
+                f"The propensity model has {predictors} coefficients but only {units} units. "
                 "Give fewer covariates or lagged metrics."
             )

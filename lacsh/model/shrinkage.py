@@ -7,7 +7,7 @@ variance: the share that the first principal component leaves.
 
 import numpy as np
 
-from lacsh.components import leading_axis, z_scores
+from lacsh.data.components import leading_axis, z_scores
 
 SAME_INDEX = 0.8  # the correlation with the first principal component above which a mix is no rival
 MARGIN = 10.0  # in log posterior, by which the common factor must beat a rival

@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh._kernels.correlation import correlation
 from lacsh._kernels.treatment import Regressors
 from lacsh._kernels.variates import draw_inverse_wishart, draw_normal_above
 from lacsh.data import Data
-from lacsh.errors import InputError, checks_keywords, unknown
+from lacsh.errors import InputError, checks_keywords, refuse_unknown
 from lacsh.model.design import Design
-from lacsh.model.space import distances_for
-from lacsh.model.spec import TREATMENT_TERMS, Anchor, Model, Priors
-from lacsh.sampling.settings import whole_number
-
-PARAMETERS = ("a", "Sigma_Y", "beta", "sigma2_H", "phi", "gamma", "sigma2_T")
+from lacsh.model.field import field_for
+from lacsh.model.spec import Anchor, Model, Priors
+from lacsh.options import whole_number
 
 
 @dataclass(frozen=True)
@@ -57,12 +54,30 @@ def simulate(
 ) -> Simulation:
     """Draw a data set from a model.
 
-    `units` is a number, to be scattered over the globe and labelled 0, 1, ..., or a table of coordinates.
-    Covariates, and lagged metrics if the model uses them, are standard normal. `parameters` fixes any of a,
-    Sigma_Y, beta, sigma2_H, phi, gamma and sigma2_T. The others are drawn from `priors` if those are given,
-    and otherwise take values like a real study's. `anchor` constrains H as it would in a fit. Each metric
-    cell is hidden with probability `missing`, up to a third of a unit's. To compare a fit's parameters with
-    the truth, pass `standardize=False`.
+    Parameters
+    ----------
+    units : int or DataFrame
+        A number, to be scattered over the globe and labelled 0, 1, ..., or a table of coordinates.
+    metrics, covariates : int
+        How many. Covariates, and lagged metrics if the model uses them, are standard normal.
+    model : Model or str, optional
+        By default the quadratic one.
+    parameters : mapping, optional
+        Fixes any of a, Sigma_Y, beta, sigma2_H, phi, gamma and sigma2_T.
+    priors : Priors or str, optional
+        To draw the other parameters from. Without them they take values like a real study's.
+    anchor : Anchor, optional
+        Constrains H as it would in a fit.
+    missing : float
+        The chance that a metric cell is hidden, up to a third of a unit's.
+    standardize : bool
+        Pass False to compare a fit's parameters with the truth.
+    seed : int
+
+    Returns
+    -------
+    Simulation
+        With `data`, `truth`, `score` and `anchor`.
     """
     size, covariates = whole_number("metrics", metrics, 2), whole_number("covariates", covariates, 0)
     if not 0 <= missing <= 1 / 3:
@@ -75,7 +90,7 @@ def simulate(
         names = [f"{prefix}_{k + 1}" for k in range(count)]
         return pd.DataFrame(rng.standard_normal((len(places), count)), places.index, names)
 
-    treated = model.terms is None or model.uses(*TREATMENT_TERMS)
+    treated = model.terms is None or model.treated
     data = Data(  # the metrics and the treatment are placeholders until they are drawn
         noise("metric", size),
         treatment=noise("dose", 1).iloc[:, 0].rename("dose") if treated else None,
@@ -97,8 +112,9 @@ def simulate(
         data = data.replace(treatment=T.rename("dose"))
 
     mu = Regressors(Design.of(data, model)).matrix(truth["gamma"], truth["sigma2_T"]) @ truth["beta"]
-    distances = distances_for(data, model)
-    omega = None if distances is None else correlation(model.correlation, distances, truth["phi"])
+    field = field_for(data, model.correlation)
+    distances = field.distances()
+    omega = None if distances is None else field.correlations(distances, truth["phi"])
     position = 0 if anchor is None else list(data.units).index(data.find(anchor.unit))
     truth = draw_health(rng, truth, mu, omega, anchor, position)
     truth["Y"] = draw_metrics(rng, truth)
@@ -177,10 +193,9 @@ def _typical(rng: np.random.Generator, metrics: int, columns: int, predictors: i
 
 
 def _checked(parameters: Mapping[str, Any], drawn: dict[str, Any]) -> dict[str, Any]:
+    refuse_unknown("parameter", parameters, drawn)
     checked = {}
     for name, given in parameters.items():
-        if name not in PARAMETERS:
-            raise unknown("parameter", name, PARAMETERS)
         value, shape = np.array(given, float), np.shape(drawn[name])
         if value.shape != shape or not np.isfinite(value).all():
             raise InputError(f"{name} must be finite numbers of shape {shape}, not {value.shape}.")

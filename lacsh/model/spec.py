@@ -5,27 +5,51 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lacsh.errors import InputError, checks_keywords, unknown
+from lacsh.data import Data
+from lacsh.errors import InputError, refuse_unknown
 from lacsh.model.shrinkage import usual_weight
 
-if TYPE_CHECKING:
-    from lacsh.data import Data
 
-DOSE_TERMS = ("T", "T2")
-PROPENSITY_TERMS = ("R", "R2", "TR")
-TREATMENT_TERMS = (*DOSE_TERMS, *PROPENSITY_TERMS)
-TERMS = (*DOSE_TERMS, "covariates", "lagged_metrics", *PROPENSITY_TERMS)
+class Term(NamedTuple):
+    """A column of X that is T^dose_power R^score_power; or with neither, each column of a table of `Data`."""
+
+    name: str
+    dose_power: int = 0
+    score_power: int = 0
+    suffix: str = ""  # to the names of the table's columns
+
+    @property
+    def of_treatment(self) -> bool:
+        return bool(self.dose_power or self.score_power)
+
+
+# In the order of X's columns.
+TERMS = {
+    term.name: term
+    for term in (
+        Term("T", dose_power=1),
+        Term("T2", dose_power=2),
+        Term("covariates"),
+        Term("lagged_metrics", suffix=" (lagged)"),
+        Term("R", score_power=1),
+        Term("R2", score_power=2),
+        Term("TR", dose_power=1, score_power=1),
+    )
+}
+TREATMENT_TERMS = tuple(name for name, term in TERMS.items() if term.of_treatment)
 CORRELATIONS = ("none", "exponential", "matern32", "matern52")
 ANCHOR_KINDS = ("sign", "truncated", "soft", "hard")
 
 
-def _check_choice(kind: str, name: object, known: Sequence[str]) -> None:
-    if name not in known:
-        raise unknown(kind, name, known)
+@dataclass(frozen=True)
+class _Choice:
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        refuse_unknown("argument", keywords, [field.name for field in fields(cls)])
+        return super().__new__(cls)
 
 
 def _check_number(name: str, value: object, positive: bool) -> None:
@@ -33,14 +57,17 @@ def _check_number(name: str, value: object, positive: bool) -> None:
         raise InputError(f"{name} must be a {'positive' if positive else 'finite'} number, not {value!r}.")
 
 
-@checks_keywords
 @dataclass(frozen=True)
-class Model:
-    """H ~ N(X beta, sigma2_H Omega).
+class Model(_Choice):
+    """The regression of the index: H ~ N(X beta, sigma2_H Omega).
 
-    `terms` are X's columns after the intercept: any of T, T2, covariates, lagged_metrics, R, R2 and TR,
-    where R is the propensity score. `correlation` is none, exponential, matern32 or matern52. Left unset,
-    they are the quadratic terms if the data have a treatment, and exponential if the units have locations.
+    Parameters
+    ----------
+    terms : sequence of str, optional
+        X's columns after the intercept: any of T, T2, covariates, lagged_metrics, R, R2 and TR, where R is
+        the propensity score. By default the quadratic terms, if the data have a treatment.
+    correlation : {"none", "exponential", "matern32", "matern52"}, optional
+        Omega as a function of distance. By default exponential, if the units have locations.
     """
 
     terms: Sequence[str] | None = None
@@ -49,21 +76,33 @@ class Model:
     def __post_init__(self) -> None:
         if self.terms is not None:
             terms = [self.terms] if isinstance(self.terms, str) else list(self.terms)
-            for term in terms:
-                _check_choice("term", term, TERMS)
+            refuse_unknown("term", terms, tuple(TERMS))
             object.__setattr__(self, "terms", tuple(term for term in TERMS if term in terms))
         if self.correlation is not None:
-            _check_choice("correlation", self.correlation, CORRELATIONS)
+            refuse_unknown("correlation", [self.correlation], CORRELATIONS)
 
     @classmethod
     def named(cls, name: str, correlation: str | None = None) -> Model:
         """A member of the family: quadratic, linear, base_lhfi, spatial_lhfi or index."""
-        _check_choice("model", name, tuple(MODELS))
+        refuse_unknown("model", [name], tuple(MODELS))
         return replace(MODELS[name], correlation=correlation or MODELS[name].correlation)
 
     def uses(self, *terms: str) -> bool:
         """Whether any of these terms is in X."""
         return any(term in (self.terms or ()) for term in terms)
+
+    @property
+    def treated(self) -> bool:
+        """Whether the dose is in X, by itself or through the propensity score."""
+        return any(TERMS[name].of_treatment for name in self.terms or ())
+
+    @property
+    def has_propensity(self) -> bool:
+        """Whether the propensity score is in X."""
+        return any(TERMS[name].score_power for name in self.terms or ())
+
+    def without_treatment(self) -> Model:
+        return Model([name for name in self.terms or () if not TERMS[name].of_treatment], self.correlation)
 
     def resolved(self, data: Data) -> Model:
         """This model with nothing left unset, checked against what the data hold."""
@@ -71,7 +110,7 @@ class Model:
         if terms is None:
             terms = MODELS["quadratic"].terms if data.treatment is not None else ()
         model = Model(terms, self.correlation or ("exponential" if data.located else "none"))
-        if data.treatment is None and model.uses(*TREATMENT_TERMS):
+        if data.treatment is None and model.treated:
             raise InputError("This model needs a treatment. Give one, or fit model='index'.")
         if model.correlation != "none" and not data.located:
             raise InputError(
@@ -89,14 +128,25 @@ MODELS = {
 }
 
 
-@checks_keywords
 @dataclass(frozen=True)
-class Priors:
-    """Normal priors are given by mean and variance; those on a, beta and gamma have mean zero.
+class Priors(_Choice):
+    """The priors. Normal ones are given by mean and variance.
 
-    Sigma_Y is inverse-Wishart(nu, Psi). `family` fills in whichever of the two is unset: "paper" takes
-    nu = P + 2 and Psi = I, and "default" pulls Sigma_Y toward a diagonal (docs/model.md). Psi is a
-    number (times I), a diagonal or a matrix. sigma2_T is inverse-gamma.
+    Parameters
+    ----------
+    family : {"default", "paper"}
+        Fills in whichever of `nu` and `Psi` is unset. The paper takes nu = P + 2 and Psi = I; the default
+        pulls Sigma_Y toward a diagonal (docs/model.md).
+    nu : float, optional
+        Sigma_Y is inverse-Wishart(nu, Psi).
+    Psi : float or array_like, optional
+        A number (times I), a diagonal or a matrix.
+    a_variance, beta_variance, gamma_variance : float
+        Of normal priors with mean zero.
+    log_sigma2_H_mean, log_sigma2_H_variance, log_phi_mean, log_phi_variance : float
+        Of normal priors on the logarithms. phi is in 1,000 km.
+    sigma2_T_shape, sigma2_T_scale : float
+        Of an inverse-gamma prior.
     """
 
     family: str = "default"
@@ -113,7 +163,7 @@ class Priors:
     sigma2_T_scale: float = 0.01
 
     def __post_init__(self) -> None:
-        _check_choice("priors", self.family, ("default", "paper"))
+        refuse_unknown("priors", [self.family], ("default", "paper"))
         for field in fields(self)[3:]:
             _check_number(field.name, getattr(self, field.name), positive=not field.name.endswith("mean"))
         if self.Psi is not None:  # as plain numbers, so that priors compare equal and are stored as JSON
@@ -146,14 +196,22 @@ class Priors:
         return replace(self, nu=float(nu), Psi=Psi)
 
 
-@checks_keywords
 @dataclass(frozen=True)
-class Anchor:
+class Anchor(_Choice):
     """A unit known to be clearly low (or high), which fixes which way is up.
 
-    A "sign" anchor restricts the posterior to its side of zero. The other kinds need the Gibbs sampler:
-    "truncated" renormalises H's prior on that side, "soft" gives the anchor's H the prior
-    N(value, variance), and "hard" fixes it at `value`. With those two, the sign of `value` is the side.
+    Parameters
+    ----------
+    unit : label
+        Its label, name or country code.
+    side : {"low", "high"}, optional
+        By default low, or the side of `value`.
+    kind : {"sign", "truncated", "soft", "hard"}
+        A sign anchor restricts the posterior to its side of zero. The others need the Gibbs sampler: a
+        truncated one renormalises H's prior on that side, a soft one gives the unit's H the prior
+        N(value, variance), and a hard one fixes it at `value`.
+    value, variance : float, optional
+        For a soft or hard anchor.
     """
 
     unit: Hashable
@@ -163,7 +221,7 @@ class Anchor:
     variance: float | None = None
 
     def __post_init__(self) -> None:
-        _check_choice("anchor kind", self.kind, ANCHOR_KINDS)
+        refuse_unknown("anchor kind", [self.kind], ANCHOR_KINDS)
         for name, needed in (("value", self.kind in ("soft", "hard")), ("variance", self.kind == "soft")):
             if needed != (getattr(self, name) is not None):
                 raise InputError(f"A {self.kind} anchor {'needs a' if needed else 'takes no'} {name}.")
@@ -173,7 +231,7 @@ class Anchor:
             raise InputError("The anchor's value must not be zero: its sign says which way is up.")
         implied = "high" if (self.value or 0) > 0 else "low"
         object.__setattr__(self, "side", self.side or implied)
-        _check_choice("anchor side", self.side, ("low", "high"))
+        refuse_unknown("anchor side", [self.side], ("low", "high"))
         if self.value is not None and self.side != implied:
             raise InputError(f"A {self.side} anchor cannot have the value {self.value}.")
 

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lacsh.data import countries
+from lacsh.data import Data, countries
 from lacsh.errors import InputError
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
 
 WIDEST_REGION = 170  # degrees of longitude: units that spread further get the whole world
 REACH = 0.45  # how far past its capitals a region's map follows its countries, as a share of their spread

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,20 +12,26 @@ from lacsh.errors import InputError, unknown
 from lacsh.plots import style
 from lacsh.plots.metrics import metric_names
 from lacsh.plots.style import BLUE, GREY, INK, PALE, RED, SKY
-from lacsh.summaries.parameters import quantity_names
+from lacsh.posterior import Posterior
+from lacsh.summaries.parameters import variable_of
 from lacsh.summaries.sample import DERIVED, Sample
 
-if TYPE_CHECKING:
-    from lacsh.results import Fit
-
 TRACE_POINTS, TRACE_CHAINS = 250, 7  # per chain, and chains
-POSITIVE = ("phi", "sigma2_H", "sigma2_T")
 REACH = 2.4  # of an observed statistic, in half-widths of its interval, before it becomes an arrow
 
 
 @style.of_fit
-def spatial_correlation(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """The correlation of two units' unexplained scores against the distance between them, with a band."""
+def spatial_correlation(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """The correlation of two units' unexplained scores against the distance between them, with a band.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    level : float
+        The probability of the intervals.
+    """
     table = fit.spatial_correlation(level=level)
     km, middle, low, high = table[["distance_km", "correlation", "low", "high"]].to_numpy().T
     ax = style.axes(ax, right=0.25)
@@ -39,8 +44,17 @@ def spatial_correlation(fit: Fit, ax: Axes | None = None, *, level: float = 0.9)
 
 
 @style.of_fit
-def predictive_checks(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """Each metric's statistics against those of data drawn from the fit. Every interval is drawn as wide."""
+def predictive_checks(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """Each metric's statistics against those of data drawn from the fit. Every interval is drawn as wide.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    level : float
+        The probability of the intervals.
+    """
     table = fit.predictive_checks(level)
     metrics, statistics = (table.index.unique(depth) for depth in (0, 1))
     ax, _ = style.rows(ax, metric_names(fit.data, metrics))
@@ -70,23 +84,29 @@ def predictive_checks(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -
 
 
 @style.of_fit
-def traces(fit: Fit, ax: Axes | None = None, *, quantities: str | Iterable[str] | None = None) -> Axes:
+def traces(fit: Posterior, ax: Axes | None = None, *, quantities: str | Iterable[str] | None = None) -> Axes:
     """Evenly spaced draws by chain, for quantities named as in `fit.diagnostics()`.
 
-    By default, of each variable the quantity that mixes worst.
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    quantities : str or iterable of str, optional
+        By default, of each variable the quantity that mixes worst.
     """
     table = fit.diagnostics()
-    variables = {name: name.partition("[")[0] for name in table.index}
+    chains = fit.draws.chains
+    sample = Sample(fit.problem, fit.draws, fit.tuning, TRACE_POINTS * chains)
+    variables = variable_of(sample)
     if quantities is None:
-        worst = table["ess_bulk"].fillna(0).groupby(list(variables.values()), sort=False)
+        worst = table["ess_bulk"].fillna(0).groupby(variables.get, sort=False)
         names = worst.idxmin().tolist()
     elif not (names := [quantities] if isinstance(quantities, str) else list(quantities)):
         raise InputError("Name at least one quantity to plot.")
     for name in names:
-        if name not in variables:
-            raise unknown("quantity", name, variables)
-    chains = fit.draws.chains
-    sample = Sample(fit.problem, fit.draws, fit.tuning, TRACE_POINTS * chains)
+        if name not in table.index:
+            raise unknown("quantity", name, table.index)
     x, left = fit.draws.positions(sample.most) + 1, max(style.room_for(names), 1.6)
     ax = style.axes(ax, style.WIDE, 0.48 * len(names) + 0.7, left=left, right=0.6)
     at_left, at_right = (style.beside(ax, ax.get_yaxis_transform(), shift, 0) for shift in (-4, 4))
@@ -94,14 +114,13 @@ def traces(fit: Fit, ax: Axes | None = None, *, quantities: str | Iterable[str] 
     for row, name in enumerate(names):
         variable = variables[name]
         every = sample.identified(variable) if variable in DERIVED else sample[variable]
-        values = every[:, quantity_names(fit.problem, variable).index(name)].reshape(chains, -1)[
-            : len(colours)
-        ]
-        shown = np.log(values) if variable in POSITIVE else values
+        values = every[:, sample.quantities(variable).index(name)].reshape(chains, -1)[: len(colours)]
+        positive = sample.parameter(variable).positive
+        shown = np.log(values) if positive else values
         heights = row + 0.42 - 0.84 * (shown - shown.min()) / (np.ptp(shown) or 1)
         lines += [np.column_stack([x, chain]) for chain in heights]
         ess, r_hat = table.loc[name, ["ess_bulk", "r_hat"]].to_numpy(float)
-        title = style.label(name) + ", log scale" * (variable in POSITIVE)
+        title = f"{style.label(name)}, log scale" if positive else style.label(name)
         style.write(ax, 0, row - 0.14, title, transform=at_left, ha="right", size=style.FONT - 1)
         if np.isfinite(ess + r_hat):
             judged = f"R-hat {r_hat:.3f}, ESS {ess:,.0f}"

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from lacsh.data import Data
 from lacsh.errors import InputError, unknown
 from lacsh.plots import style
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
 
 INCOME = ("High income", "Upper middle income", "Lower middle income", "Low income")
 AUTOMATIC = "auto"
@@ -76,8 +72,8 @@ class Groups:
 
     def legend_room(self, width: float) -> float:
         """The top margin, in inches, for `legend`."""
-        widths = [style.room_for([name]) + 0.1 for name, *_ in self._looks] + [1.4] * bool(
-            self._outside.any()
-        )
+        widths = [style.room_for([name]) + 0.1 for name, *_ in self._looks]
+        if self._outside.any():
+            widths.append(1.4)  # the key to hollow markers
         rows = 1 if sum(widths) < width else -(-len(widths) // (int(width / max(widths)) or 1))
         return 0.13 + 0.15 * rows

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,9 +9,7 @@ from matplotlib.colors import to_rgba_array
 
 from lacsh.plots import style
 from lacsh.plots.style import BLUE, GREY, INK, RED
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 MOST_NAMED, COMPACT_ROWS = 240, 45
 MOVERS = 24
@@ -23,8 +19,8 @@ LONGEST_NAME = 30
 
 @style.of_fit
 def ladder(
-    fit: Fit,
-    other: Fit | pd.Series | str | None = None,
+    fit: Posterior,
+    other: Posterior | pd.Series | str | None = None,
     ax: Axes | None = None,
     *,
     names: tuple[str, str] | None = None,
@@ -33,9 +29,21 @@ def ladder(
 ) -> Axes:
     """Join each unit's place in this ranking to its place in another, as `fit.beside(other)` gives them.
 
-    With no `other`, that is the same index with no treatment. `names` head the two sides. Lines are
-    coloured where the other rank is outside this one's interval. Units that one side lacks come last.
-    `compact` keeps to half a page by naming only the units that move furthest, as happens beyond 240.
+    A line is coloured if the other rank is outside this one's interval. Units that a side lacks come last.
+
+    Parameters
+    ----------
+    fit : Fit
+    other : Fit, Series or str, optional
+        As for `fit.beside`. By default the ranking of `fit.policy_shift`.
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    names : pair of str, optional
+        To head the two sides.
+    compact : bool
+        Keep to half a page by naming only the units that move furthest, as happens beyond 240.
+    level : float
+        The probability of the intervals.
     """
     table = fit.policy_shift(level) if other is None else fit.beside(other, level)
     shared, sides = table[table["only_in"] == ""], [table["only_in"] == side for side in ("this", "other")]
@@ -87,7 +95,7 @@ def ladder(
     return ax
 
 
-def _titles(fit: Fit, other: Fit | pd.Series | str | None) -> tuple[str, str]:
+def _titles(fit: Posterior, other: Posterior | pd.Series | str | None) -> tuple[str, str]:
     if other is None:
         return "With the policy", "Without it"
     name = other if isinstance(other, str) else getattr(other, "name", None)
@@ -95,7 +103,7 @@ def _titles(fit: Fit, other: Fit | pd.Series | str | None) -> tuple[str, str]:
 
 
 def _listed(names: pd.Series, most: int) -> list[str]:
-    rest = [f"and {len(names) - most:,} more"] * (len(names) > most)
+    rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
     return [*(style.label(name, LONGEST_NAME) for name in names.iloc[:most]), *rest]
 
 

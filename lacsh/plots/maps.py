@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,12 +12,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.ticker import MaxNLocator
 
+from lacsh.data import Data
 from lacsh.plots import style
 from lacsh.plots.atlas import Atlas
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
-    from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 SMALL_COUNTRY = 0.0036  # of the map's width: a country smaller than a square of this side is also a dot
 NO_VALUE, BACKDROP = "#cdd0d4", "#e9ebee"
@@ -25,22 +23,45 @@ KEY = 0.5  # inches beneath the map
 
 
 @style.of_fit
-def index_map(fit: Fit, ax: Axes | None = None) -> Axes:
-    """Each unit's score."""
+def index_map(fit: Posterior, ax: Axes | None = None) -> Axes:
+    """Each unit's score.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
     return _map(fit.data, fit.ranking()["score"], ax, "Score", "viridis")
 
 
 @style.of_fit
-def uncertainty_map(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """The width of each unit's interval."""
+def uncertainty_map(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """The width of each unit's interval.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    level : float
+        The probability of the intervals.
+    """
     table = fit.ranking(level)
     title = f"Width of the score's {level:.0%} interval"
     return _map(fit.data, table["score_high"] - table["score_low"], ax, title, "YlOrBr")
 
 
 @style.of_fit
-def residual_map(fit: Fit, ax: Axes | None = None) -> Axes:
-    """What the model's terms leave unexplained. The paper maps this for `model="base_lhfi"`."""
+def residual_map(fit: Posterior, ax: Axes | None = None) -> Axes:
+    """What the model's terms leave unexplained. The paper maps this for `model="base_lhfi"`.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
     title = "Residual: below or above what the model's terms predict"
     return _map(fit.data, fit.residuals()["residual"], ax, title, "RdBu", centred=True)
 

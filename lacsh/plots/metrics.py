@@ -3,36 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from lacsh.data import Data
 from lacsh.errors import unknown
 from lacsh.plots import style
 from lacsh.plots.groups import AUTOMATIC, Groups
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
-    from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 REVERSED = "\N{NO-BREAK SPACE}\N{DOWNWARDS ARROW}"
 
 
 @style.of_fit
-def loadings(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """How far each metric rises per index unit. An arrow marks one that is better when lower."""
+def loadings(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """How far each metric rises per index unit. An arrow marks one that is better when lower.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    level : float
+        The probability of the intervals.
+    """
     return _intervals(fit, fit.loadings(level), "loading", f"Loading, with its {level:.0%} interval", ax)
 
 
 @style.of_fit
-def weights(fit: Fit, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
-    """The weight that the index implicitly gives each metric."""
+def weights(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Axes:
+    """The weight that the index implicitly gives each metric.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    level : float
+        The probability of the intervals.
+    """
     return _intervals(fit, fit.weights(level), "weight", f"Implied weight, with its {level:.0%} interval", ax)
 
 
-def _intervals(fit: Fit, table: pd.DataFrame, column: str, title: str, ax: Axes | None) -> Axes:
+def _intervals(fit: Posterior, table: pd.DataFrame, column: str, title: str, ax: Axes | None) -> Axes:
     table = table.sort_values(column, ascending=False, kind="stable")
     ax, y = style.rows(ax, metric_names(fit.data, table.index), top=0.08)
     ax.axvline(0, color=style.GREY, linewidth=0.6)
@@ -43,16 +58,28 @@ def _intervals(fit: Fit, table: pd.DataFrame, column: str, title: str, ax: Axes 
 
 
 def metric_names(data: Data, metrics: Sequence[Hashable] | pd.Index) -> list[str]:
-    lower = data.lower_is_better or ()
-    return [
-        style.label(data.label(name), style.LONGEST_LABEL - 2) + REVERSED * (name in lower)
-        for name in metrics
-    ]
+    return [style.label(data.label(name), style.LONGEST_LABEL - 2) + arrow(data, name) for name in metrics]
+
+
+def arrow(data: Data, metric: Hashable) -> str:
+    """The mark of a metric that is better when lower, or nothing."""
+    return REVERSED if metric in (data.lower_is_better or ()) else ""
 
 
 @style.of_fit
-def metric(fit: Fit, name: str, ax: Axes | None = None, *, by: str | None = AUTOMATIC) -> Axes:
-    """One metric, in its own units, against the score."""
+def metric(fit: Posterior, name: str, ax: Axes | None = None, *, by: str | None = AUTOMATIC) -> Axes:
+    """One metric, in its own units, against the score.
+
+    Parameters
+    ----------
+    fit : Fit
+    name : str
+        The metric.
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    by : str or None
+        The column of `fit.data.info` to colour by. By default the first with few enough groups.
+    """
     inputs, table = fit.data.inputs, fit.ranking()
     if name not in fit.data.metrics:
         raise unknown("metric", name, fit.data.metrics.columns)
@@ -69,8 +96,17 @@ def metric(fit: Fit, name: str, ax: Axes | None = None, *, by: str | None = AUTO
 
 
 @style.of_fit
-def breakdown(fit: Fit, unit: Hashable, ax: Axes | None = None) -> Axes:
-    """What each metric, the policy and the neighbours add to one unit's mean score."""
+def breakdown(fit: Posterior, unit: Hashable, ax: Axes | None = None) -> Axes:
+    """What each metric, the policy and the neighbours add to one unit's mean score.
+
+    Parameters
+    ----------
+    fit : Fit
+    unit : label
+        A label, a name or a country code.
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
     table = fit.breakdown([unit])
     parts = table.to_numpy()[0]
     order = [*np.argsort(-parts[:-2], kind="stable"), -2, -1]
@@ -85,7 +121,7 @@ def breakdown(fit: Fit, unit: Hashable, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def model_parts(fit: Fit) -> tuple[str, str]:
+def model_parts(fit: Posterior) -> tuple[str, str]:
     """Names for the last two columns of `fit.breakdown()`, whose meaning depends on the model."""
     only_policy = fit.model.terms and not fit.model.uses("covariates", "lagged_metrics")
     return (

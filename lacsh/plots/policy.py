@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
 
+from lacsh.data import Data
 from lacsh.plots import style
 from lacsh.plots.metrics import metric_names
 from lacsh.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, SKY
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
-    from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 BALANCE_LINES = (0.9, 0.95)
 MOST_IN_RUG = 400
@@ -24,7 +22,7 @@ MOST_IN_RUG = 400
 
 @style.of_fit
 def dose_response(
-    fit: Fit,
+    fit: Posterior,
     ax: Axes | None = None,
     *,
     adjust: str = "covariates",
@@ -36,6 +34,22 @@ def dose_response(
     """The curve of `fit.dose_response`, its band and `curves` of its draws, over a rug of the units' doses.
 
     Doses with thin support are shaded.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    adjust : {"covariates", "gps"}
+        As for `fit.dose_response`.
+    adjusters : str or iterable of str, optional
+        As for `fit.dose_response`.
+    centered : bool
+        As for `fit.dose_response`.
+    curves : int
+        How many single draws to show.
+    level : float
+        The probability of the intervals.
     """
     chosen: dict[str, Any] = {"adjust": adjust, "centered": centered}
     chosen["adjusters"] = adjusters if adjusters is None or isinstance(adjusters, str) else tuple(adjusters)
@@ -75,8 +89,17 @@ def _dose_axis(ax: Axes, data: Data, doses: Any, which: str = "x") -> None:
 
 
 @style.of_fit
-def balance(fit: Fit, ax: Axes | None = None, *, block: int | None = None) -> Axes:
-    """The paper's check: 1 - p for each block of doses. A block above a line is out of balance."""
+def balance(fit: Posterior, ax: Axes | None = None, *, block: int | None = None) -> Axes:
+    """The paper's check: 1 - p for each block of doses. A block above a line is out of balance.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    block : int, optional
+        As for `fit.balance`.
+    """
     table = fit.balance(block)
     ax = style.axes(ax, height=3.1)
     _dose_axis(ax, fit.data, table[["dose_low", "dose_high"]])
@@ -104,11 +127,18 @@ def balance(fit: Fit, ax: Axes | None = None, *, block: int | None = None) -> Ax
 
 
 @style.of_fit
-def covariate_balance(fit: Fit, ax: Axes | None = None) -> Axes:
-    """Each pre-treatment variable's correlation with the dose, before and after the propensity score."""
+def covariate_balance(fit: Posterior, ax: Axes | None = None) -> Axes:
+    """Each pre-treatment variable's correlation with the dose, before and after the propensity score.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
     table = fit.covariate_balance().sort_values("before", key=abs, ascending=False, kind="stable")
     names = zip(metric_names(fit.data, table.index), table["kind"] != "covariate", strict=True)
-    ax, y = style.rows(ax, ["Earlier: " * lagged + name for name, lagged in names])
+    ax, y = style.rows(ax, [f"Earlier: {name}" if lagged else name for name, lagged in names])
     negligible = negligible_correlation(len(fit.data.units))
     ax.axvspan(-negligible, negligible, color=PALE, linewidth=0, zorder=0)
     ax.axvline(0, color=GREY, linewidth=0.6)
@@ -129,8 +159,15 @@ def negligible_correlation(units: int) -> float:
 
 
 @style.of_fit
-def overlap(fit: Fit, ax: Axes | None = None) -> Axes:
-    """At each unit's dose, the share of all units for which that dose is plausible, given their past."""
+def overlap(fit: Posterior, ax: Axes | None = None) -> Axes:
+    """At each unit's dose, the share of all units for which that dose is plausible, given their past.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
     table = fit.overlap()
     ax = style.axes(ax, height=3.1)
     _dose_axis(ax, fit.data, table["dose"])

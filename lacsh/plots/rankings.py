@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator
 from lacsh.errors import InputError
 from lacsh.plots import style
 from lacsh.plots.groups import AUTOMATIC, Groups
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 PANELS, PANEL_ROWS = 3, 85  # what a page holds
 ROW = 0.118  # inches
@@ -25,7 +22,7 @@ NAMED_AT_EACH_END = 12
 
 @style.of_fit
 def ranking(
-    fit: Fit,
+    fit: Posterior,
     ax: Axes | None = None,
     *,
     units: Iterable[Hashable] | None = None,
@@ -36,6 +33,18 @@ def ranking(
 
     Long rankings run over up to three panels on one scale. Beyond 255 units only the two ends are named:
     choose `units` to see others.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    units : iterable of labels, optional
+        By default all.
+    by : str or None
+        The column of `fit.data.info` to colour by. By default the first with few enough groups.
+    level : float
+        The probability of the intervals.
     """
     table = fit.ranking(level)
     if units is not None:
@@ -88,7 +97,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
         ax.set_axis_off()
         below = style.beside(ax, ax.transAxes, 0, -21)
         style.write(ax, 0.5, 0, title, transform=below, ha="center", size=style.FONT)
-    groups.legend(ax, style.WIDE - 0.2 - (panels == 1) * style.room_for(names))
+    groups.legend(ax, style.WIDE - 0.2 - (style.room_for(names) if panels == 1 else 0))
     return ax
 
 

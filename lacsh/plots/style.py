@@ -21,7 +21,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from lacsh.errors import InputError
-from lacsh.results import Fit
+from lacsh.posterior import Posterior
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED, SKY, PINK = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#56b4e9", "#cc79a7"
@@ -75,27 +75,22 @@ def of_fit(plot: Plot) -> Plot:
     """Draw a plot of a fit in this style, and mark it if the run is partial or has not converged."""
 
     @wraps(plot)
-    def styled(fit: Fit, *arguments: Any, **options: Any) -> Axes:
+    def styled(fit: Posterior, *arguments: Any, **options: Any) -> Axes:
         if not hasattr(fit, "problem"):
             raise InputError(f"{plot.__name__} takes a fit first, not a {type(fit).__name__}.")
         with context():
             ax = plot(fit, *arguments, **options)
-            fits = [fit, *(item for item in (*arguments, *options.values()) if isinstance(item, Fit))]
-            faults = ["partial run"] * any(item.partial for item in fits)
-            faults += ["not converged"] * any(not item.converged for item in fits)
-            if faults:
+            fits = [fit, *(item for item in (*arguments, *options.values()) if isinstance(item, Posterior))]
+            if faults := max((item._faults for item in fits), key=len):
                 box = {"facecolor": "white", "edgecolor": RED, "linewidth": 0.6, "alpha": 0.85, "pad": 2}
-                place: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
-                ax.text(
-                    0.99,
-                    0.02,
-                    ", ".join(faults).capitalize(),
-                    color=RED,
-                    size=SMALL,
-                    bbox=box,
-                    zorder=9,
-                    **place,
-                )
+                look: dict[str, Any] = {
+                    "ha": "right",
+                    "va": "bottom",
+                    "color": RED,
+                    "size": SMALL,
+                    "bbox": box,
+                }
+                ax.text(0.99, 0.02, faults.capitalize(), transform=ax.transAxes, zorder=9, **look)
         return ax
 
     return cast(Plot, styled)

@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import matplotlib.style
 
 from lacsh.errors import InputError, LacshError, unknown
-from lacsh.model.spec import TREATMENT_TERMS
 from lacsh.plots import style
-from lacsh.report import checks, policy, ranking, record
-from lacsh.report.answers import remembering
+from lacsh.posterior import Posterior
+from lacsh.report import checks, inputs, policy, ranking
 from lacsh.report.files import listed, write_folder
 from lacsh.report.page import Page
-from lacsh.sampling import manifest, store
-from lacsh.sampling.run import load
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
+from lacsh.runs import manifest, store
 
 FORMATS = ("svg", "pdf", "png")
+POLICY_CHAPTERS = (policy.curves_chapter, policy.balance_chapter, policy.shift_chapter)
 
 
-def write_report(fit: Fit, path: str | os.PathLike[str], formats: str | Iterable[str] = ()) -> Path:
+def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | Iterable[str] = ()) -> Path:
     """Write report.html, ranking.csv, tables/ and figures/ into a folder, and return the page's path.
 
-    Figures are SVG, and also any of "pdf" and "png" that `formats` names or an earlier report there had.
+    Parameters
+    ----------
+    fit : Fit
+    path : path
+        The folder.
+    formats : str or iterable of str
+        Figures are SVG, and also any of "pdf" and "png" that is named here or that an earlier report had.
     """
     folder, formats = Path(path), [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
@@ -39,31 +39,35 @@ def write_report(fit: Fit, path: str | os.PathLike[str], formats: str | Iterable
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
     formats += [name.rpartition(".")[2] for name in listed(folder)]
-    page = Page(remembering(fit), [kind for kind in FORMATS[1:] if kind in formats])
-    treated = fit.model.uses(*TREATMENT_TERMS)
-    sections: list[Callable[[Page], None]] = [
-        ranking.ranking_section,
-        ranking.metrics_section,
-        *(policy.curves_section, policy.balance_section, policy.shift_section) * treated,
-        ranking.comparisons_section,
-        checks.model_section,
-        partial(checks.validation_sections, fit=fit),
-        record.data_section,
-        checks.sampler_section,
-        record.settings_section,
+    page = Page(fit, [kind for kind in FORMATS[1:] if kind in formats])
+    treated = fit.model.treated
+    chapters: list[Callable[[Page], None]] = [
+        ranking.ranking_chapter,
+        ranking.metrics_chapter,
+        *(POLICY_CHAPTERS if treated else ()),
+        ranking.comparisons_chapter,
+        checks.model_chapter,
+        checks.validation_chapters,
+        inputs.data_chapter,
+        checks.sampler_chapter,
+        inputs.settings_chapter,
     ]
     with matplotlib.style.context(["default", style.STYLE]):  # the same page whatever the user's settings
-        for write in sections:
+        for write in chapters:
             write(page)
     policy_name = fit.data.label("treatment") if treated else None
     return write_folder(folder, page.files, page.html(fit=fit, policy=policy_name))
 
 
-def _check_folder(fit: Fit, folder: Path) -> None:
+def _check_folder(fit: Posterior, folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. The report needs a folder.")
     elsewhere = fit.path is None or fit.path.resolve() != folder.resolve()
-    if elsewhere and store.holds_run(folder) and manifest.differences(load(folder).problem, fit.problem):
+    if (
+        elsewhere
+        and store.holds_run(folder)
+        and manifest.differences(store.open_run(folder).problem, fit.problem)
+    ):
         raise LacshError(
             f"{folder} holds another run, whose report this would replace. Choose another folder."
         )

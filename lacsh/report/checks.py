@@ -1,26 +1,23 @@
-"""The sections on whether the model fits and whether the sampler converged."""
+"""The chapters on whether the model fits and whether the sampler converged."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from lacsh import plots, validation
+from lacsh import plots
+from lacsh.notes import Kind, of_kind
 from lacsh.plots.atlas import can_place
 from lacsh.plots.style import number
-from lacsh.report import words
+from lacsh.report import findings, words
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans, whole
+from lacsh.summaries.parameters import variable_of
 from lacsh.summaries.trust import LEAST_ESS, MOST_RHAT
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
 
 CLUSTERED = 0.05  # the p-value of Moran's I below which neighbours count as alike
 
 
-def model_section(page: Page) -> None:
+def model_chapter(page: Page) -> None:
     fit = page.fit
-    page.section("model", "Does the model fit?")
+    page.chapter("model", "Does the model fit?")
     with page.unless_refused("The predictive checks are"):
         _predictive(page)
     covariances = fit.residual_covariances(None)
@@ -110,31 +107,29 @@ def _space(page: Page) -> None:
         page.save("spatial_correlation", fit.spatial_correlation())
 
 
-def validation_sections(page: Page, fit: Fit) -> None:
-    """The studies that are stored with this very fit, wherever its report goes."""
-    page.section("validation", "Validation")
+def validation_chapters(page: Page) -> None:
+    """The validations that are stored with this very fit, wherever its report goes."""
+    page.chapter("validation", "Validation")
     with page.unless_refused("The validation is"):
-        studies = validation.sections(fit)
-        if not studies:
+        stored = findings.stored(page.fit)
+        if not stored:
             page.say(
                 "No validation is stored with this run. The command lacsh validate refits it with values",
                 "hidden, metrics dropped and placebo treatments, and adds what it finds to this page.",
             )
-        for study in studies:
-            page.section(study.name, study.title)
-            page.check("pass" if study.passed else "caution", study.title, study.sentences[0])
-            page.say(study.sentences[0])
-            page.add("list", items=study.sentences[1:])
-            page.figure(
-                f"validation_{study.name}", study.draw(), study.title + "." * study.title[-1].isalnum()
-            )
-            page.table("The numbers", words.columns_of(study.table))
-            page.save(f"validation_{study.name}", study.table)
+        for found in stored:
+            page.chapter(found.name, found.title)
+            page.check("pass" if found.passed else "caution", found.title, found.sentences[0])
+            page.say(found.sentences[0])
+            page.add("list", items=found.sentences[1:])
+            page.figure(f"validation_{found.name}", found.draw(), f"{found.title}.")
+            page.table("The numbers", words.columns_of(found.table))
+            page.save(f"validation_{found.name}", found.table)
 
 
-def sampler_section(page: Page) -> None:
+def sampler_chapter(page: Page) -> None:
     fit, table = page.fit, page.fit.diagnostics()
-    page.section("diagnostics", "Diagnostics")
+    page.chapter("diagnostics", "Diagnostics")
     ess = table[["ess_bulk", "ess_tail"]].min(axis=1, skipna=False)
     if fit.caveats:
         page.check("fail", "Sampling", *fit.caveats)
@@ -145,7 +140,7 @@ def sampler_section(page: Page) -> None:
             f"Converged: of {len(table):,} quantities, the largest R-hat is {table['r_hat'].max():.4f} "
             f"and the smallest effective sample size {ess.min():,.0f}.",
         )
-    for warning in fit.warnings[len(fit.caveats) :]:
+    for warning in of_kind(fit.warnings, Kind.WARNING):
         page.check("caution", "Warning", warning)
     page.say(
         f"The results are averages over {words.count(fit.draws.chains, 'chain')} of",
@@ -154,11 +149,8 @@ def sampler_section(page: Page) -> None:
         f"{LEAST_ESS} are enough.",
         *fit.caveats,
     )
-    variables = [name.partition("[")[0] for name in table.index]
-    by_variable, worst = (
-        table.groupby(variables, sort=False),
-        table["r_hat"].groupby(variables, sort=False).max(),
-    )
+    by_variable = table.groupby(variable_of(fit._sample).get, sort=False)
+    worst = by_variable["r_hat"].max()
     shown = {
         "Variable": worst.index,
         "Quantities": whole(by_variable.size()),
@@ -181,6 +173,6 @@ def sampler_section(page: Page) -> None:
         "ESS": whole(parameters["ess_bulk"]),
     }
     note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s."
-    page.table("Parameters", shown, note + " phi is in 1,000 km." * ("phi" in parameters.index))
+    page.table("Parameters", shown, f"{note} phi is in 1,000 km." if fit.problem.field.spatial else note)
     page.save("parameters", parameters)
     page.save("latent_health", fit.summary("H"))

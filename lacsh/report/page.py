@@ -1,4 +1,4 @@
-"""The report as it is put together: sections of blocks, and the files that go beside them."""
+"""The report as it is put together: chapters of blocks, and the files that go beside them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 import pandas as pd
@@ -18,12 +18,11 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from lacsh.errors import LacshError
+from lacsh.notes import Kind, Note, of_kind
 from lacsh.plots import style
+from lacsh.posterior import Posterior
 from lacsh.report import words
 from lacsh.report.files import csv_bytes
-
-if TYPE_CHECKING:
-    from lacsh.results import Fit
 
 MOST_ROWS = 400  # of a table on the page; its file has them all
 OPEN_ROWS = 16  # a longer table is folded away
@@ -32,7 +31,7 @@ TEMPLATES = files("lacsh.report") / "templates"
 
 
 @dataclass
-class Section:
+class Chapter:
     anchor: str
     title: str
     blocks: list[dict[str, Any]] = field(default_factory=list)
@@ -41,20 +40,20 @@ class Section:
 class Page:
     """Everything that is added is plain text, which the template escapes."""
 
-    def __init__(self, fit: Fit, formats: Sequence[str]) -> None:
+    def __init__(self, fit: Posterior, formats: Sequence[str]) -> None:
         self.fit, self.formats = fit, formats
         self.noun = "countries" if words.of_countries(fit.data) else "units"
-        self.sections: list[Section] = []
+        self.chapters: list[Chapter] = []
         self.findings: list[tuple[str, str, str]] = []
         self.checks: list[tuple[str, str, str, str]] = []
         self.files: dict[str, bytes] = {}
         self._figures = 0
 
-    def section(self, anchor: str, title: str) -> None:
-        self.sections.append(Section(anchor, title))
+    def chapter(self, anchor: str, title: str) -> None:
+        self.chapters.append(Chapter(anchor, title))
 
     def add(self, kind: str, **content: Any) -> None:
-        self.sections[-1].blocks.append({"kind": kind, **content})
+        self.chapters[-1].blocks.append({"kind": kind, **content})
 
     def heading(self, text: str) -> None:
         self.add("heading", text=text)
@@ -64,18 +63,17 @@ class Page:
             self.add("paragraph", text=text)
 
     def finding(self, lead: str, *sentences: str) -> None:
-        """A result for the top of the page, which links to the current section."""
-        self.findings.append((self.sections[-1].anchor, lead, " ".join(filter(None, sentences))))
+        """A result for the top of the page, which links to the current chapter."""
+        self.findings.append((self.chapters[-1].anchor, lead, " ".join(filter(None, sentences))))
 
     def check(self, status: str, title: str, *sentences: str) -> None:
         """A line of the verdict on whether to trust the run. The status is pass, note, caution or fail."""
-        self.checks.append((self.sections[-1].anchor, status, title, " ".join(filter(None, sentences))))
+        self.checks.append((self.chapters[-1].anchor, status, title, " ".join(filter(None, sentences))))
         self.checks.sort(key=lambda line: (line[0] != "diagnostics", line[1] == "note"))  # the gravest first
 
-    def notes(self, table: pd.DataFrame) -> list[str]:
+    def notes(self, table: pd.DataFrame) -> list[Note]:
         """A summary's own notes, without those that the page gives once for all."""
-        notes = (note for note in table.attrs.get("notes", ()) if note not in self.fit.warnings)
-        return [note for note in notes if not note.startswith("From ")]
+        return of_kind(table.attrs.get("notes", ()), Kind.REMARK)
 
     @contextmanager
     def unless_refused(self, what: str) -> Iterator[None]:
@@ -103,7 +101,7 @@ class Page:
             "title": title,
             "caption": " ".join(caption),
         }
-        half, blocks = figure.get_figwidth() <= style.HALF, self.sections[-1].blocks
+        half, blocks = figure.get_figwidth() <= style.HALF, self.chapters[-1].blocks
         if half and blocks and blocks[-1].get("half") and len(blocks[-1]["figures"]) == 1:
             blocks[-1]["figures"].append(shown)
         else:
@@ -113,8 +111,7 @@ class Page:
         """A table as CSV. Away from the page, it must still say that its run is partial or unconverged."""
         table = pd.DataFrame(table)
         if self.fit.caveats:
-            faults = ["partial run"] * self.fit.partial + ["not converged"] * (not self.fit.converged)
-            table.insert(len(table.columns), "warning", ", ".join(faults), allow_duplicates=True)
+            table.insert(len(table.columns), "warning", self.fit._faults, allow_duplicates=True)
         self.files[f"{folder}{name}.csv"] = csv_bytes(table)
 
     def table(self, title: str, columns: Mapping[str, Any], note: str = "") -> None:

@@ -1,4 +1,4 @@
-"""The sections on the policy: its curves, their balance, and what it does to the ranking."""
+"""The chapters on the policy: its curves, their balance, and what it does to the ranking."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import pandas as pd
 
 from lacsh import plots
 from lacsh.errors import LacshError
-from lacsh.model.spec import PROPENSITY_TERMS
+from lacsh.notes import Kind, of_kind
 from lacsh.plots.policy import BALANCE_LINES, negligible_correlation
 from lacsh.plots.style import number
 from lacsh.report import words
@@ -20,15 +20,15 @@ MOST_REFITTED = 500  # units: beyond this, a second fit would hold up the report
 FAILING_BY_CHANCE = 0.1  # twice the share of blocks that a balanced study fails
 
 
-def curves_section(page: Page) -> None:
+def curves_chapter(page: Page) -> None:
     fit = page.fit
-    page.section("policy", "What the policy does")
+    page.chapter("policy", "What the policy does")
     page.say(
         f"The policy is “{fit.data.label('treatment')}”, and its level is called the dose.",
         "Each curve shows how the average score would differ from today's if all",
         f"{page.noun} had the same dose.",
     )
-    own = "The paper's curve" if fit.model.uses(*PROPENSITY_TERMS) else "The model's own curve"
+    own = "The paper's curve" if fit.model.has_propensity else "The model's own curve"
     titles, effects = {"covariates": "The adjusted curve", "gps": own}, {}
     for adjust, title in titles.items():
         with page.unless_refused(f"{title} is"):
@@ -66,8 +66,8 @@ def _explain(page: Page, titles: dict[str, str]) -> None:
         page.heading(title)
         page.say(meanings[adjust] if _has_past(page) else "")
         notes = page.notes(page.fit.dose_response(adjust=adjust))
-        page.add("list", items=[note for note in notes if note != LIMITS])
-    if len(titles) == 2 and page.fit.model.uses(*PROPENSITY_TERMS) and _has_past(page):
+        page.add("list", items=notes)
+    if len(titles) == 2 and page.fit.model.has_propensity and _has_past(page):
         page.heading("Why they can differ")
         page.say(
             "Places that were already better off often choose a different dose, and would have scored higher",
@@ -76,7 +76,8 @@ def _explain(page: Page, titles: dict[str, str]) -> None:
             "credit the policy with that head start.",
             "The adjusted curve holds the head start itself fixed.",
             "In doing so it also leaves out whatever the policy had already achieved in earlier years."
-            * _holds_past_fixed(page),
+            if _holds_past_fixed(page)
+            else "",
         )
     page.heading("Assumptions and limits")
     page.say(
@@ -131,9 +132,9 @@ def _finding(page: Page, effects: dict[str, Any], own: str) -> None:
     )
 
 
-def balance_section(page: Page) -> None:
+def balance_chapter(page: Page) -> None:
     fit = page.fit
-    page.section("balance", "Are like compared with like?")
+    page.chapter("balance", "Are like compared with like?")
     page.say(
         f"If {page.noun} with different doses already differed before the treatment, a curve may show that",
         "difference and not the policy. These checks ask whether the propensity score alone removes it.",
@@ -167,8 +168,8 @@ def balance_section(page: Page) -> None:
         "pass" if balanced else "caution",
         "Balance",
         *verdicts,
-        "There are too few units for the check by blocks." * blocks.empty,
-        "This bears mostly on the paper's curve." * (not balanced and fit.model.uses(*PROPENSITY_TERMS)),
+        "There are too few units for the check by blocks." if blocks.empty else "",
+        "This bears mostly on the paper's curve." if not balanced and fit.model.has_propensity else "",
     )
     title = "Each pre-treatment variable's correlation with the dose."
     caption = "A correlation in the shaded strip is small, or may be chance."
@@ -188,9 +189,9 @@ def _ranges(blocks: pd.DataFrame) -> list[str]:
     return spans(runs["dose_low"].min(), runs["dose_high"].max(), number)
 
 
-def shift_section(page: Page) -> None:
+def shift_chapter(page: Page) -> None:
     fit = page.fit
-    page.section("shift", "The ranking without the policy")
+    page.chapter("shift", "The ranking without the policy")
     page.say(
         "The policy helps to predict the index, so the ranking depends on which policy is in the model.",
         "This compares it with the same index fitted with no treatment.",
@@ -203,7 +204,7 @@ def shift_section(page: Page) -> None:
             )
         table = fit.policy_shift()
         moved = table[table["moved"]].sort_values("change", key=abs, ascending=False, kind="stable")
-        caveats = [note for note in page.notes(table) if note.startswith("The other fit")]
+        caveats = of_kind(table.attrs["notes"], Kind.OTHER_FIT)
         share = f"{len(moved):,} of the {len(table):,}" if len(moved) else "none of the"
         lead = f"Without the policy in the model, {share} {page.noun} rank outside their interval."
         furthest = [
@@ -211,7 +212,7 @@ def shift_section(page: Page) -> None:
             for name, here, there in moved[["name", "position", "other_position"]].head(2).to_numpy()
         ]
         agreement = f"The two rankings correlate at {fixed(table.attrs['spearman'])}."
-        doubt = "The fit without it has not converged." * bool(caveats)
+        doubt = "The fit without it has not converged." if caveats else ""
         page.finding(lead, agreement, f"Furthest: {words.series(furthest)}." if furthest else "", doubt)
         page.say(lead, agreement, *caveats)
         caption = "In a long ranking, only those that move furthest are named."

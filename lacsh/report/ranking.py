@@ -1,4 +1,4 @@
-"""The sections on the index: the ranking, the map, the metrics, and other rankings beside it."""
+"""The chapters on the index: the ranking, the map, the metrics, and other rankings beside it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import pandas as pd
 from lacsh import plots
 from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
-from lacsh.plots.metrics import REVERSED, model_parts
+from lacsh.plots.metrics import REVERSED, arrow, model_parts
 from lacsh.plots.style import number
 from lacsh.report import words
 from lacsh.report.page import Page
@@ -20,9 +20,9 @@ MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
 MOST_COMPARISONS = 6
 
 
-def ranking_section(page: Page) -> None:
+def ranking_chapter(page: Page) -> None:
     fit, table = page.fit, page.fit.ranking()
-    page.section("ranking", "The ranking")
+    page.chapter("ranking", "The ranking")
     _findings(page, table)
     page.say(
         f"A score of 0 is the average of the fitted {page.noun}, and one index unit is their standard",
@@ -43,8 +43,8 @@ def ranking_section(page: Page) -> None:
     page.add("ranking", rows=rows, group=labels[:1], top=top, details=_details(page, table, pairs))
     page.figure("ranking", plots.ranking(fit), "Scores and their 90% intervals.")
     if can_place(fit.data):
-        caption = "Borders imply no view on any territory's status."
-        page.figure("index_map", plots.index_map(fit), "The index.", caption * (page.noun == "countries"))
+        caption = "Borders imply no view on any territory's status." if page.noun == "countries" else ""
+        page.figure("index_map", plots.index_map(fit), "The index.", caption)
         caption = "Darker is less certain."
         page.figure("uncertainty_map", plots.uncertainty_map(fit), "How uncertain each score is.", caption)
 
@@ -86,21 +86,21 @@ def _rows(page: Page, table: pd.DataFrame, top: pd.Series, labels: list[str]) ->
 def _details(page: Page, table: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, Any]:
     """What the page's script needs to open a row. Every list is in the order of the ranking."""
     fit, data = page.fit, page.fit.data
-    metrics, lower = data.metrics.columns, data.lower_is_better or ()
+    metrics = data.metrics.columns
     given = data.inputs
     values = given["metrics"].loc[table.index, metrics].to_numpy(float)
     doses = np.full(len(table), np.nan) if data.treatment is None else given["treatment"].loc[table.index]
     return {
-        "labels": [*(data.label(name) + REVERSED * (name in lower) for name in metrics), *model_parts(fit)],
+        "labels": [*(data.label(name) + arrow(data, name) for name in metrics), *model_parts(fit)],
         "values": [[*column(row, number), ""] for row in np.column_stack([values, doses]).tolist()],
         "parts": fit.breakdown().to_numpy().round(3).tolist(),
         "above": (100 * pairs.to_numpy()).round().astype(int).tolist(),
     }
 
 
-def metrics_section(page: Page) -> None:
+def metrics_chapter(page: Page) -> None:
     fit, loadings, weights = page.fit, page.fit.loadings(), page.fit.weights()
-    page.section("metrics", "What the index measures")
+    page.chapter("metrics", "What the index measures")
     order = weights["share"].sort_values(ascending=False, kind="stable").index
     loadings, weights, leading = loadings.loc[order], weights.loc[order], min(3, len(order) - 1)
     against = loadings["label"][loadings["high"] < 0]
@@ -142,11 +142,11 @@ def metrics_section(page: Page) -> None:
     page.save("loading_probabilities", fit.loading_probabilities())
 
 
-def comparisons_section(page: Page) -> None:
+def comparisons_chapter(page: Page) -> None:
     fit, names = page.fit, page.fit.data.comparisons
     if not names:
         return
-    page.section("comparisons", "Beside other indices")
+    page.chapter("comparisons", "Beside other indices")
     page.say(
         "Each pair is ranked over the units that both have.",
         "A higher value of the other index is taken as better.",

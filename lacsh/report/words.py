@@ -5,14 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from lacsh.data import Data
 from lacsh.errors import listing
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
 
 UNKNOWN = "\N{EN DASH}"
 

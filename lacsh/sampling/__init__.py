@@ -1,1 +1,1 @@
-"""Running chains, storing and resuming them."""
+"""MCMC: starting, tuning and advancing chains. Nothing here touches the disk."""

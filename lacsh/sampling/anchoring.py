@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from lacsh.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from lacsh.sampling.problem import Problem
+from lacsh.model.problem import Problem
 
 MOST_MIRRORED = 0.01  # the share of draws that an anchor may turn upside down, unless few would do better
 AMONG_FACTORS = 0.2  # or, where factors compete and no unit is low on every mix of them, of the main one's
+ONE_FACTOR = 0.95  # the share of the draws above which a factor has no rival
 
 
 def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarray) -> tuple[int, float]:
@@ -40,7 +37,7 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarr
 
     position = list(data.units).index(anchor.unit)
     clearer = np.sum(clearness * np.sign(clearness[position]) > abs(clearness[position]))  # at its own end
-    allowed = MOST_MIRRORED if shares.max() > 0.95 else AMONG_FACTORS
+    allowed = MOST_MIRRORED if shares.max() > ONE_FACTOR else AMONG_FACTORS
     declared = data.lower_is_better is not None
     order = np.argsort(-anchor.sign * clearness)
     if declared:

@@ -1,110 +1,83 @@
-"""Starting and tuning the default sampler."""
+"""Starting and tuning the collapsed sampler."""
 
 from __future__ import annotations
 
 from dataclasses import asdict, fields, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from lacsh._kernels.collapsed import Collapsed
-from lacsh._kernels.lattice import LARGE, Lattice
+from lacsh._kernels.collapsed import WALK_SHARE, Collapsed
+from lacsh._kernels.lattice import LARGE
 from lacsh._kernels.mixture import Mixture
-from lacsh.components import leading_axis
-from lacsh.sampling.method import Method, Tuning
-from lacsh.sampling.proposals import SAME_MODE, Proposals, autocorrelation
+from lacsh.data.components import leading_axis
+from lacsh.model.problem import Problem
+from lacsh.sampling.joint import JointMethod
+from lacsh.sampling.method import Stage
+from lacsh.sampling.modes import SAME_MODE
+from lacsh.sampling.nodes import Refinement
+from lacsh.sampling.proposals import Proposals, autocorrelation
 
-if TYPE_CHECKING:
-    from lacsh.sampling.problem import Problem
-    from lacsh.sampling.workers import Workers
-
-SCOUTS = 8  # chains in the collapsed sampler's warm-up, so that even a run of one chain finds every mode
-WIDEST_SPACING, FINEST_SPACING = 0.5, 1 / 32
-MOST_REFITS, GOOD_ACCEPTANCE = 6, 0.5  # of the proposals, once the chains have explored
+WARMUP, LARGE_WARMUP = 500, 200
+# A chain for each start, so that even a run of one chain finds every mode; a large study takes half.
+# Each has a principal component (or 0 for the mix of metrics that X predicts best), sigma2_H / tau2, and a
+# range from far below the shortest distance (0) to the longest (1).
+STARTS = (
+    (1, 3, 0.6),
+    (1, 0.3, 0.1),
+    (2, 3, 0.8),
+    (0, 0.1, 0.3),
+    (1, 10, 1),
+    (2, 0.3, 0),
+    (3, 3, 0.7),
+    (0, 1, 0.5),
+)
+EXPLORING_WALK_SHARE = 0.5  # fitted proposals cannot reach what the chains have not seen
+LARGE_SWEEPS = 4  # in a large study a sweep costs little beside the rotations around it
 FEW_TURNS, MANY_TURNS = 2, 10  # of w and a, in a sweep
+SLOW_LOADINGS = 0.6  # their autocorrelation, above which they get many turns
+MOST_REFITS, GOOD_ACCEPTANCE = 6, 0.5  # of the proposals, once the chains have explored
+# Gaps in log density that chance does not explain. Chains on one mode scatter more with more metrics.
+LAGGING = 15  # plus one for each metric
+NO_WEIGHT, NO_WEIGHT_PER_ROOT = 20, 4  # the second times the root of the number of metrics
 
 
-class CollapsedMethod(Method):
-    """Random walks from dispersed starts on a coarse lattice, then finer lattices and fitted proposals."""
+class CollapsedMethod(JointMethod):
+    most_sweeps = 16
 
     def __init__(self, problem: Problem) -> None:
-        large = len(problem.data.units) > LARGE
-        super().__init__(problem, 200 if large else 500)
-        self.lattice = Lattice(
-            problem.model.correlation,
-            self.distances,
-            np.vstack([problem.design.fixed, self.filled.T]),
-            np.flatnonzero(np.isnan(self.metrics).any(axis=1)),
-        )
-        self.spacing = 2.0 if large else max(WIDEST_SPACING, problem.settings.spacing or 0)
-        self.lattice.set_nodes(self.lattice.grid(self.spacing))
-        self.chains = [
-            Collapsed(
-                self.stream(c), self.metrics, problem.design, problem.priors, self.spatial, self.lattice
-            )
-            for c in range(max(problem.settings.chains, SCOUTS // 2 if large else SCOUTS))
+        self.large = len(problem.data.units) > LARGE
+        super().__init__(problem, LARGE_WARMUP if self.large else WARMUP)
+        with_gaps = np.flatnonzero(np.isnan(self.metrics).any(axis=1))
+        lattice = problem.field.lattice(np.vstack([problem.design.fixed, self.filled.T]), with_gaps)
+        self.nodes = Refinement(lattice, problem.settings.spacing)
+        count = max(problem.settings.chains, len(STARTS) // 2 if self.large else len(STARTS))
+        self.chains = [Collapsed(self.stream(c), problem, lattice) for c in range(count)]
+        self._refits = 0
+
+    def stages(self) -> list[Stage]:
+        return [
+            # The loadings are held at first, or every chain would slide to the same factor.
+            Stage("settle the variances", 0.08, before=self._disperse),
+            Stage("free the loadings", 0.08, before=partial(self.set_all, alternations=FEW_TURNS)),
+            Stage("walk", 0.08),
+            Stage("refine the lattice", 0.1, before=self._regroup, after=self._refine_lattice),
+            # Jumps begin only after this: a minor mode must be mapped before the chains leave it.
+            Stage("map the modes", 0.2, before=self._fit_to_last_stage, after=self._begin_jumps),
+            Stage("refit the proposals", 0.23, after=self._refit_proposals),
         ]
 
-    def tune(self, workers: Workers) -> Tuning:
-        def run(share: float) -> Tuning:
-            for chain in self.chains:
-                chain.walk.forget()
-            return workers.trace(self.chains, max(int(share * self.warmup), 10), self.problem.layout.width)
-
-        self._disperse()
-        # Fitted proposals cannot reach what the chains have not seen, so they explore mostly by walking.
-        # In a large study a sweep costs little beside the rotations around it.
-        settled = self.chains[0].walk_share
-        self._set(walk_share=0.5, sweeps=4 if len(self.metrics) > LARGE else 1)
-        # The variances first settle for each starting factor, or every chain would slide to the same one.
-        for turns in (0, FEW_TURNS, FEW_TURNS):
-            self._set(alternations=turns)
-            rows = yield from run(0.08)
-        while True:
-            self._regroup()
-            self._fit_proposals(rows)
-            rows = yield from run(0.1)
-            if not (self.spatial and self._refine_lattice(rows)):
-                break
-        self._fit_proposals(rows)
-        mapped = rows = self._abandon_traps((yield from run(0.2)))
-        # Jumps begin only now: a minor mode must be mapped before the chains leave it, or none returns.
-        self._fit_proposals(mapped, jumps=True)
-        self._set(walk_share=settled, sweeps=1)
-        for attempt in range(MOST_REFITS):
-            earlier, rows = rows, (yield from run(0.23))
-            if self._loadings_memory(rows) > 0.6:  # as when a second factor is nearly as strong
-                self._set(alternations=MANY_TURNS)
-            minor = [mapped] if attempt and len(self.proposals.swaps) else []
-            recent = rows.shape[1] * (2 if attempt else 1)
-            self._fit_proposals(np.concatenate([*minor, earlier, rows], axis=1), jumps=True, recent=recent)
-            if attempt and self.acceptance() > GOOD_ACCEPTANCE:
-                break
-        return rows
-
     def _disperse(self) -> None:
-        """Start on the leading principal components and on the mix of metrics that X predicts best."""
         X = self.problem.design.fixed.T.copy()
         fitted = X @ np.linalg.lstsq(X, self.filled @ self.whitening.T)[0]
         predicted = np.linalg.solve(self.whitening, leading_axis(fitted))
-        first, second, third = (self.components[:, -min(k, len(self.components))] for k in (1, 2, 3))
-        directions = [first, first, second, predicted, first, second, third, predicted]
-        ratios = [3, 0.3, 3, 0.1, 10, 0.3, 3, 1]
-        ranges = [0.6, 0.1, 0.8, 0.3, 1, 0, 0.7, 0.5]  # from far below the shortest distance to the longest
-        lowest, longest = self.lattice.lowest, 0 if self.distances is None else np.log(self.distances.max())
         for c, chain in enumerate(self.chains):
-            log_phi = lowest + ranges[c % SCOUTS] * (longest - lowest)
-            chain.restore(self.start(chain, directions[c % SCOUTS], ratios[c % SCOUTS], log_phi))
-
-    def _set(self, **attributes: float) -> None:
-        for chain in self.chains:
-            for name, value in attributes.items():
-                setattr(chain, name, value)
-
-    def _loadings_memory(self, rows: np.ndarray) -> float:
-        """The largest autocorrelation, from one sweep to the next, of a metric's share of the loadings."""
-        squares = self.problem.layout.take("a", rows) ** 2
-        return float(autocorrelation(squares / squares.sum(axis=-1, keepdims=True), 1).max())
+            component, ratio, reach = STARTS[c % len(STARTS)]
+            direction = self.components[:, -min(component, len(self.components))] if component else predicted
+            chain.restore(self.start(chain, direction, ratio, self.nodes.log_phi_at(reach)))
+        sweeps = LARGE_SWEEPS if self.large else 1
+        self.set_all(walk_share=EXPLORING_WALK_SHARE, sweeps=sweeps, alternations=0)
 
     def _regroup(self) -> None:
         """A chain that lags far below another on the same factor takes that one's state."""
@@ -114,52 +87,63 @@ class CollapsedMethod(Method):
         white /= np.linalg.norm(white, axis=1, keepdims=True)
         leaders = np.where(np.abs(white @ white.T) > SAME_MODE, heights, -np.inf).argmax(axis=1)
         for chain, height, leader in zip(self.chains, heights, leaders, strict=True):
-            if height < heights[leader] - 15 - len(white.T):
+            if height < heights[leader] - LAGGING - len(self.whitening):
                 chain.restore(states[leader])
+        self._fit_to_last_stage()
 
-    def _abandon_traps(self, rows: np.ndarray) -> np.ndarray:
-        """A chain on a mode of no weight takes the best chain's state, and its rows. With many metrics the
-        noise among them makes such modes, too diffuse for a jump to leave.
+    def _refine_lattice(self) -> bool:
+        if refined := self.nodes.halve(self._log_phi(self.rows)):
+            for chain in self.chains:
+                chain.restore(chain.state())
+        return refined
+
+    def _fit_to_last_stage(self) -> None:
+        proposals = self._fitted(self.rows)
+        self.use(replace(proposals, swaps=proposals.swaps[:0]))
+
+    def _begin_jumps(self) -> None:
+        self._abandon_traps()
+        self._mapped = self._earlier = self.rows
+        self.use(self._fitted(self.rows))
+        self.set_all(walk_share=WALK_SHARE, sweeps=1)
+
+    def _abandon_traps(self) -> None:
+        """A chain on a mode of no weight takes the best chain's state, and its rows.
+
+        With many metrics the noise among them makes such modes, too diffuse for a jump to leave.
         """
-        white = self.problem.layout.take("a", rows[:, rows.shape[1] // 2 :]) @ self.whitening.T
+        white = self.take("a")[:, self.rows.shape[1] // 2 :] @ self.whitening.T
         white /= np.linalg.norm(white, axis=-1, keepdims=True)
         size = len(self.whitening)
         slant = 1 - np.linalg.svd(white, compute_uv=False)[:, 0] ** 2 / white.shape[1]
         log_mass = [chain.height() for chain in self.chains] + (size - 1) / 2 * np.log(slant + 1e-12)
         best = int(log_mass.argmax())
-        for c in np.flatnonzero(log_mass < log_mass[best] - 20 - 4 * np.sqrt(size)):
+        for c in np.flatnonzero(log_mass < log_mass[best] - NO_WEIGHT - NO_WEIGHT_PER_ROOT * np.sqrt(size)):
             self.chains[c].restore(self.chains[best].state())
-            rows[c] = rows[best]
-        return rows
+            self.rows[c] = self.rows[best]
+
+    def _refit_proposals(self) -> bool:
+        """Fit to the last two stretches. Go on at least twice, and while few proposals are accepted."""
+        squares = self.take("a") ** 2
+        if autocorrelation(squares / squares.sum(axis=-1, keepdims=True), 1).max() > SLOW_LOADINGS:
+            self.set_all(alternations=MANY_TURNS)  # as when a second factor is nearly as strong
+        first, stretches = self._refits == 0, [self._earlier, self.rows]
+        if len(self.proposals.swaps) and not first:
+            stretches.insert(0, self._mapped)  # a minor mode has few draws since
+        self.use(self._fitted(np.concatenate(stretches, axis=1), self.rows.shape[1] * (1 if first else 2)))
+        self._earlier, self._refits = self.rows, self._refits + 1
+        return self._refits < MOST_REFITS and (first or self.acceptance() <= GOOD_ACCEPTANCE)
 
     def _log_phi(self, rows: np.ndarray) -> np.ndarray:
-        if not self.spatial:
+        if not self.problem.field.spatial:
             return np.zeros(rows.shape[:2])
         return np.log(self.problem.layout.take("phi", rows))
 
-    def _refine_lattice(self, rows: np.ndarray) -> bool:
-        """Halve the spacing where the posterior lies, unless it is fine enough for log phi's spread."""
-        log_phi, asked = self._log_phi(rows), self.problem.settings.spacing
-        wanted = asked or float(np.clip(1.1 * log_phi.std(axis=1).mean(), FINEST_SPACING, WIDEST_SPACING))
-        if self.spacing <= wanted:
-            return False
-        coarse, self.spacing = self.spacing, max(self.spacing / 2, asked or 0)
-        nodes, fine = self.lattice.nodes, self.lattice.grid(self.spacing)
-        if len(self.metrics) > LARGE:  # only beside the nodes that the chains are on
-            visited = nodes[self.lattice.locate(log_phi[:, log_phi.shape[1] // 2 :].ravel())[0]]
-            low, high = visited.min() - 0.6 * coarse, visited.max() + 0.6 * coarse
-            fine = np.union1d(fine[(low <= fine) & (fine <= high)], nodes[(nodes < low) | (nodes > high)])
-        self.lattice.set_nodes(fine)
-        for chain in self.chains:
-            chain.restore(chain.state())
-        return True
-
-    def _fit_proposals(self, rows: np.ndarray, jumps: bool = False, recent: int = 0) -> None:
+    def _fitted(self, rows: np.ndarray, recent: int = 0) -> Proposals:
         a, tau2, sigma2 = (self.problem.layout.take(name, rows) for name in ("a", "tau2", "sigma2_H"))
         draws = zip(self.chains, np.ascontiguousarray(a), tau2, sigma2, self._log_phi(rows), strict=True)
         coordinates = np.array([chain.coordinates(*own) for chain, *own in draws])
-        proposals = Proposals.fit(coordinates, a, self.whitening, recent)
-        self.use(proposals if jumps else replace(proposals, swaps=proposals.swaps[:0]))
+        return Proposals.fit(coordinates, a, self.whitening, recent)
 
     def use(self, proposals: Proposals) -> None:
         self.proposals = proposals
@@ -167,22 +151,21 @@ class CollapsedMethod(Method):
         for chain in self.chains:
             chain.propose_from(mixture, proposals.mode_axes, proposals.shears, proposals.swaps)
 
-    def mode_axes(self, a: np.ndarray) -> np.ndarray:
+    def mode_axes(self) -> np.ndarray:
         return self.proposals.mode_axes
 
+    def tuning(self) -> dict[str, Any]:
+        return super().tuning() | {"modes": len(self.proposals.mode_axes)} | self.nodes.tuning()
+
+    def apply(self, tuning: dict[str, Any]) -> None:
+        super().apply(tuning)
+        for chain in self.chains:
+            chain.walk.learning = False
+
     def shared_state(self) -> dict[str, Any]:
-        return asdict(self.proposals) | {
-            "nodes": self.lattice.nodes,
-            "spacing": self.spacing,
-            "turns": self.chains[0].alternations,
-        }
+        return asdict(self.proposals) | self.nodes.state() | {"turns": self.chains[0].alternations}
 
     def restore_shared(self, state: dict[str, np.ndarray]) -> None:
-        self.spacing = float(state["spacing"])
-        self.lattice.set_nodes(state["nodes"])
-        self._set(alternations=int(state["turns"]))
+        self.nodes.restore(state)
+        self.set_all(alternations=int(state["turns"]))
         self.use(Proposals(*(state[field.name] for field in fields(Proposals))))
-
-    def describe(self) -> dict[str, Any]:
-        lattice = {"spacing": self.spacing, "nodes": self.lattice.nodes.tolist()} if self.spatial else {}
-        return {"modes": len(self.proposals.mode_axes), **lattice}

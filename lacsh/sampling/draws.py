@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from lacsh.errors import unknown
-from lacsh.sampling.problem import Layout
+from lacsh.model.parameters import Layout
 
 State = dict[str, np.ndarray]
 
@@ -43,7 +43,7 @@ class Draws(Mapping[str, np.ndarray]):
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self:
             raise KeyError(str(unknown("variable", name, self)))
-        values = self.layout.unpack(name, self.take(name, self.chains * self.length))
+        values = self.layout.parameters[name].unpack(self.take(name, self.chains * self.length))
         values.flags.writeable = False
         return values
 

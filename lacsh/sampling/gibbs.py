@@ -2,44 +2,49 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
 from lacsh._kernels.gibbs import Gibbs
-from lacsh.sampling.method import Method, Tuning
+from lacsh.model.problem import Problem
+from lacsh.sampling.joint import JointMethod
+from lacsh.sampling.method import Stage
 
-if TYPE_CHECKING:
-    from lacsh.sampling.problem import Problem
-    from lacsh.sampling.workers import Workers
+WARMUP = 2000
+START_RANGES = (-1, -4, 0, -2.5)  # in log phi, from the median distance
 
 
-class GibbsMethod(Method):
-    """The adaptive walk learns by itself; the chains only have to start apart, and the right way up."""
+class GibbsMethod(JointMethod):
+    """The walk adapts for ever, ever more slowly; the chains only have to start apart, the right way up."""
+
+    most_sweeps = 64  # at 16 scans the paper's data were still 0.09 sd off the cut
+    sweeps_margin = 2
 
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem, 2000)
-        model = (problem.design, problem.priors, problem.model.correlation, self.distances)
-        self.chains = [
-            Gibbs(self.stream(c), self.metrics, *model, problem.anchor, problem.settings.repairs)
-            for c in range(problem.settings.chains)
+        super().__init__(problem, WARMUP)
+        self.distances = problem.field.distances()
+        self.chains = [Gibbs(self.stream(c), problem, self.distances) for c in range(problem.settings.chains)]
+
+    def stages(self) -> list[Stage]:
+        third = Fraction(1, 3)
+        return [
+            Stage("leave the start", third, self._disperse),
+            Stage("adapt", third),
+            Stage("settle", third),
         ]
 
-    def tune(self, workers: Workers) -> Tuning:
-        X, log_ranges = self.problem.design.fixed.T, np.zeros(4)
-        if self.distances is not None:
-            log_ranges = np.log(np.median(self.distances)) - np.array([1, 4, 0, 2.5])
+    def _disperse(self) -> None:
+        X = self.problem.design.fixed.T
         for c, chain in enumerate(self.chains):
-            state = self.start(chain, self.components[:, -1], 1, log_ranges[c % 4])
+            log_phi = 0.0
+            if self.distances is not None:
+                log_phi = np.log(np.median(self.distances)) + START_RANGES[c % len(START_RANGES)]
+            state = self.start(chain, self.components[:, -1], 1, log_phi)
             chain.anchor = self._orient(state)
             state["beta"][: X.shape[1]] = np.linalg.lstsq(X, state["H"])[0]
             chain.restore(state)
-        width = self.problem.layout.width
-        for _ in range(2):
-            yield from workers.trace(self.chains, self.warmup // 3, width)
-            for chain in self.chains:
-                chain.walk.forget()
-        return (yield from workers.trace(self.chains, self.warmup // 3, width))
 
     def _orient(self, state: dict[str, Any]) -> int:
         """Turn and scale a start so that the anchor is where it should be. Returns the anchor's position."""

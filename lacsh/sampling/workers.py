@@ -6,17 +6,14 @@ import os
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from lacsh._kernels.chain import Chain
 from lacsh.errors import LacshError
-from lacsh.sampling.settings import whole_number
-
-if TYPE_CHECKING:
-    from lacsh._kernels.chain import Chain
 
 SLICE_SECONDS = 0.1
 
@@ -27,6 +24,11 @@ def blas_threads() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager:
+    """More threads slow small factorisations, and would make results depend on the number of cores."""
+    return blas_threads().limit(limits=1, user_api="blas")
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -35,16 +37,17 @@ class Workers:
     """While open, BLAS is held at one thread: more would contend with the chains, and change the draws."""
 
     def __init__(self, jobs: int | None) -> None:
-        self.jobs = usable_cores() if jobs is None else whole_number("jobs", jobs, 1)
+        self.jobs = jobs or usable_cores()
         self._pool = ThreadPoolExecutor(self.jobs)
         self._slice = 1
 
     def open(self) -> None:
-        self._limits = blas_threads().limit(limits=1, user_api="blas")
+        self._limits = ExitStack()
+        self._limits.enter_context(one_blas_thread())
 
     def close(self) -> None:
         self._pool.shutdown()
-        self._limits.restore_original_limits()
+        self._limits.close()
 
     def advance(self, chains: Sequence[Chain], rows: np.ndarray, thin: int = 1) -> None:
         """Fill rows[c] from chains[c]."""

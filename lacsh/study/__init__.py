@@ -1,5 +1,1 @@
-"""From the files that analysts download, or from DataFrames, to `Data` and a fit."""
-
-from lacsh.study.study import Study, prepare
-
-__all__ = ["Study", "prepare"]
+"""From a study file's settings and its sources to `Data`, and from files to a first study file."""

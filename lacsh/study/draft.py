@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lacsh.errors import InputError, listing
+from lacsh.sources.cells import read_cells
+from lacsh.sources.source import UNDATED
 from lacsh.study import survey
-from lacsh.study.cells import read_cells
 from lacsh.study.periods import BASELINE_YEARS, spans
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Units
-from lacsh.study.table import UNDATED
 
 YEARS_SHOWN = 10
 OPENING = """\

@@ -8,10 +8,11 @@ import pandas as pd
 
 from lacsh.data.frames import cells
 from lacsh.errors import InputError
+from lacsh.sources.choices import YEARS
+from lacsh.sources.source import UNDATED, cell_name
 from lacsh.study import periods
 from lacsh.study.sources import Address, Sources, need_file
-from lacsh.study.spec import YEARS, Spec, Variable
-from lacsh.study.table import UNDATED, cell_name
+from lacsh.study.spec import Spec, Variable
 
 
 def part(spec: Spec, name: str, whole: Variable) -> Variable:
@@ -61,7 +62,8 @@ class Panels:
                 if (UNDATED in panel) != (UNDATED in earlier) and panel.size and earlier.size:
                     raise InputError(f"{name!r} has years in only one of {source} and {table.source}.")
                 one, other = earlier.align(panel, join="inner")
-                for i, j in np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy())[:1]:
+                if len(differing := np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy())):
+                    i, j = differing[0]
                     raise InputError(
                         f"{source} and {table.source} disagree on {name!r} for "
                         f"{cell_name(one.index[i], one.columns[j])}: {one.to_numpy()[i, j]:.10g} and "

@@ -10,8 +10,8 @@ import pandas as pd
 from lacsh.data.frames import cells, suspected_codes
 from lacsh.data.scales import TRANSFORMS, transformed
 from lacsh.errors import InputError, listing
+from lacsh.sources.source import cell_name
 from lacsh.study.spec import Spec
-from lacsh.study.table import cell_name
 
 BASELINE_YEARS = 5
 

@@ -1,23 +1,16 @@
 """The sections of a study file. docs/study-file.md explains every key."""
 
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, make_dataclass
+from typing import Any
 
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, listing, unknown
 from lacsh.model.spec import Anchor, Model, Priors
+from lacsh.options import OPTIONS
+from lacsh.sources.choices import YEARS, FileOptions, Keys, Value
 
 ROLES = ("metric", "covariate", "treatment", "comparison", "unused")
 DIRECTIONS = ("higher", "lower")
-YEARS = range(1500, 2201)
-
-Value = str | int | float
-
-
-class Section:
-    """Plain dataclasses, so that pydantic is loaded only to validate what a user wrote."""
-
-    __pydantic_config__: ClassVar = {"extra": "forbid", "str_strip_whitespace": True}
 
 
 def _check_years(*years: int | None) -> None:
@@ -27,7 +20,7 @@ def _check_years(*years: int | None) -> None:
 
 
 @dataclass(frozen=True)
-class Years(Section):
+class Years(Keys):
     outcome: int | None = None
     treatment: int | None = None
     baseline: list[int] | None = None
@@ -46,21 +39,7 @@ class Years(Section):
 
 
 @dataclass(frozen=True)
-class FileOptions(Section):
-    """What a file's contents may leave open."""
-
-    unit: str | None = None
-    year: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
-
-
-@dataclass(frozen=True)
-class Variable(Section):
+class Variable(Keys):
     role: str = "metric"
     file: str | list[str] | None = None
     sheet: str | None = None
@@ -102,7 +81,7 @@ class Variable(Section):
 
 
 @dataclass(frozen=True)
-class Units(Section):
+class Units(Keys):
     file: str | None = None
     sheet: str | None = None
     groups: list[str] = field(default_factory=list)
@@ -121,7 +100,7 @@ class Units(Section):
 
 
 @dataclass(frozen=True)
-class Correction(Section):
+class Correction(Keys):
     """One value replaced; `nan` removes it."""
 
     unit: str | int
@@ -137,7 +116,7 @@ class Correction(Section):
 
 
 @dataclass(frozen=True)
-class ModelOptions(Section):
+class ModelOptions(Keys):
     name: str | None = None
     terms: list[str] | None = None
     correlation: str | None = None
@@ -156,28 +135,19 @@ class ModelOptions(Section):
         return Model.named(self.name, self.correlation) if self.name else Model(self.terms, self.correlation)
 
 
-@dataclass(frozen=True)
-class SamplerOptions(Section):
-    """Arguments of `lacsh.fit`, with `name` for its `sampler`. What is unset keeps its default."""
-
-    name: str | None = None
-    chains: int | None = None
-    draws: int | None = None
-    seed: int | None = None
-    jobs: int | None = None
-    warmup: int | None = None
-    thin: int | None = None
-    sweeps: int | None = None
-    spacing: float | None = None
-    repairs: bool | None = None
-    until_ess: float | None = None
-    until_rhat: float | None = None
-    max_draws: int | None = None
-    time_limit: float | None = None
+# The option of `lacsh.fit` behind each key of [sampler]. What is unset keeps its default.
+SAMPLER_KEYS = {"name" if name == "sampler" else name: name for name in OPTIONS}
+SamplerOptions: Any = make_dataclass(
+    "SamplerOptions",
+    [(key, OPTIONS[name].kind | None, field(default=None)) for key, name in SAMPLER_KEYS.items()],
+    bases=(Keys,),
+    namespace={"__module__": __name__},
+    frozen=True,
+)
 
 
 @dataclass(frozen=True)
-class Spec(Section):
+class Spec(Keys):
     """A whole study file."""
 
     variables: dict[str, Variable]
@@ -187,7 +157,7 @@ class Spec(Section):
     units: Units = Units()
     corrections: list[Correction] = field(default_factory=list)
     model: ModelOptions = ModelOptions()
-    sampler: SamplerOptions = SamplerOptions()
+    sampler: SamplerOptions = field(default_factory=SamplerOptions)
 
     def __post_init__(self) -> None:
         if len(self.named("metric")) < 2:
@@ -202,3 +172,15 @@ class Spec(Section):
 
     def named(self, *roles: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role in roles]
+
+    def arguments(self) -> dict[str, Any]:
+        """The model and sampler settings, as arguments of `lacsh.fit`."""
+        directions = [self.variables[name].direction for name in self.named("metric")]
+        if self.model.anchor is None and not any(directions):
+            raise InputError(
+                'Nothing says which way is up. Give the metrics direction = "higher" or "lower", or name a '
+                'unit that is clearly low with anchor = "..." under [model].'
+            )
+        arguments = {"model": self.model.model(), "anchor": self.model.anchor, "priors": self.model.priors}
+        arguments |= {name: getattr(self.sampler, key) for key, name in SAMPLER_KEYS.items()}
+        return {name: value for name, value in arguments.items() if value is not None}

@@ -14,10 +14,10 @@ from lacsh.data.collinearity import refuse_copies
 from lacsh.data.frames import suspected_codes
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError
-from lacsh.study.cells import loose
+from lacsh.sources.cells import loose
+from lacsh.sources.source import UNDATED, VALUE_HEADINGS, Source
 from lacsh.study.periods import BASELINE_YEARS
 from lacsh.study.spec import Variable
-from lacsh.study.table import UNDATED, VALUE_HEADINGS, Table
 
 MOST_METRICS = 30
 MOST_WITHIN = 5
@@ -62,7 +62,7 @@ def last_observed_year(last: int, today: int) -> int:
     return min(last - 31, today - 10) if last > today + 10 else min(last - 7, today - 1)
 
 
-def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
+def variables_in(file: str, table: Source) -> tuple[list[Found], int | None]:
     """Every variable of a table, and the last year to trust if the table runs into the future."""
     found = list(_candidates(file, table))
     for item in found:
@@ -85,7 +85,7 @@ def variables_in(file: str, table: Table) -> tuple[list[Found], int | None]:
     return found, trusted if trusted < last else None
 
 
-def _candidates(file: str, table: Table) -> Iterator[Found]:
+def _candidates(file: str, table: Source) -> Iterator[Found]:
     for code in table.series:
         yield Found(table.series_name(code) or code, {"file": file, "series": code})
     for name in [] if table.series else table.numeric_measures:
@@ -171,7 +171,9 @@ def suggested_transform(item: Found, outcome: int | None) -> str:
     if len(np.unique(values)) < 3 or _skew(values) < 0.5:
         return "none"
     lowest = np.nanmin(item.panel.to_numpy()[:, recent])
-    allowed = ["none", *["sqrt", "cube"] * bool(lowest >= 0), *["log"] * bool(lowest > 0)]
+    allowed = ["none", "sqrt", "cube"] if lowest >= 0 else ["none"]
+    if lowest > 0:
+        allowed.append("log")
     return min(allowed, key=lambda kind: _skew(TRANSFORMS[kind].forward(values)))
 
 

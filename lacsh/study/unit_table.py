@@ -6,11 +6,12 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.errors import InputError, listing, unknown
-from lacsh.study import numbers
-from lacsh.study.cells import loose, text
-from lacsh.study.layout import matching
+from lacsh.sources import numbers
+from lacsh.sources.cells import loose, text
+from lacsh.sources.choices import FileOptions
+from lacsh.sources.headings import matching
 from lacsh.study.sources import Sources
-from lacsh.study.spec import FileOptions, Units
+from lacsh.study.spec import Units
 
 USUAL_GROUPS = {"income group": "income_group", "incomegroup": "income_group", "region": "region"}
 
@@ -61,7 +62,7 @@ def description(options: Units, sources: Sources, units: pd.Index) -> pd.DataFra
     if options.file is not None and (table := sources.unit_table) is not None:
         groups += [
             table.cells.headings[j]
-            for j in table.layout.others
+            for j in table.roles.others
             if loose(table.cells.headings[j]) in USUAL_GROUPS
         ]
     for heading in groups:

@@ -5,28 +5,29 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import chain, combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lacsh._kernels.dose import Varying, coefficients
+from lacsh.data import Data
 from lacsh.errors import InputError, LacshError, listing, unknown
 from lacsh.model.spec import TREATMENT_TERMS
-from lacsh.summaries.sample import Sample, one_blas_thread
+from lacsh.notes import Kind, Note
+from lacsh.sampling.workers import one_blas_thread
+from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
 
-if TYPE_CHECKING:
-    from lacsh.data import Data
-
+PROPENSITY_SCORE = "the propensity score"
 BASELINE = "lagged_treatment"
 POWERS = ("expected dose squared", "expected dose cubed")
 FEWEST_SPARE_UNITS = 5
 ROOM = {"squares": 1 / 2, "products": 1 / 3, "bends": 1 / 3}  # the most columns per unit with each added
 _DEPENDENT = 1e-4  # a column is dropped if the earlier ones leave less than this share of its length
-LIMITS = (
+LIMITS = Note(
     "It assumes no unmeasured confounding, no effect of one unit's policy on another, and that a dose means "
     "the same everywhere. Its interval is too narrow if a confounder is seen only through noisy proxies, or "
-    "if the policy acts on one metric directly."
+    "if the policy acts on one metric directly.",
+    Kind.ASSUMPTION,
 )
 
 
@@ -68,7 +69,8 @@ def adjusted(
     fixed, chosen = rows[kept[kept < first_varying]], kept[kept >= first_varying] - first_varying
     drawn[:, kept] = _draw(sample, fixed, varying, chosen, gamma, sigma2)
     used = tuple(labels[k] for k in kept[1:] if k not in of_X or labels[k] not in TREATMENT_TERMS)
-    used += ("the propensity score",) * bool(terms)
+    if terms:
+        used += (PROPENSITY_SCORE,)
     return np.insert(drawn[:, of_X], 0, 0, axis=1), used, _notes(data, list(adjusters), included)
 
 
@@ -113,8 +115,7 @@ def _propensity(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Draws of gamma and sigma2_T. A model without them needs only the least-squares gamma."""
     if "gamma" in sample.draws:
         return sample["gamma"], sample["sigma2_T"][:, 0]
-    design = sample.problem.design
-    return np.tile(np.linalg.lstsq(design.Z.T, design.T)[0], (sample.size, 1)), np.ones(sample.size)
+    return np.tile(sample.problem.design.treatment.gamma, (sample.size, 1)), np.ones(sample.size)
 
 
 def _centred(rows: Sequence[np.ndarray] | np.ndarray, units: int) -> np.ndarray:

@@ -2,48 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from lacsh.components import leading_axis
+from lacsh.data import Data
+from lacsh.data.components import leading_axis
 from lacsh.errors import InputError
-from lacsh.sampling.settings import whole_number
+from lacsh.model.treatment import Treatment
+from lacsh.options import whole_number
 from lacsh.summaries.table import Table
-
-if TYPE_CHECKING:
-    from lacsh.data import Data
 
 TIE_BREAKS = 51
 PLAUSIBLE_SDS = 1.959964  # a dose is plausible for a unit inside its 95% predictive interval
 
 
-class _Propensity:
-    """T regressed on Z, with the units in order of label so that the order of the rows changes nothing."""
-
-    def __init__(self, data: Data) -> None:
-        if data.treatment is None or data.Z.shape[1] < 2:
-            raise InputError("Balance needs a treatment and at least one covariate or lagged metric.")
-        self.order = np.argsort([str(unit) for unit in data.units], kind="stable")
-        self.T, self.Z = data.treatment.to_numpy()[self.order], data.Z.to_numpy()[self.order]
-        self.expected = self.Z @ np.linalg.lstsq(self.Z, self.T)[0]
-        self.sd = np.sqrt(np.sum((self.T - self.expected) ** 2) / (len(self.T) - self.Z.shape[1]))
-
-    def score(self, dose: np.ndarray | float) -> np.ndarray:
-        return np.exp(-0.5 * ((dose - self.expected) / self.sd) ** 2) / (self.sd * np.sqrt(2 * np.pi))
+def _in_label_order(data: Data) -> tuple[Treatment, np.ndarray]:
+    """The treatment with its units sorted by label, so that the order of the rows changes nothing."""
+    if data.treatment is None or data.Z.shape[1] < 2:
+        raise InputError("Balance needs a treatment and at least one covariate or lagged metric.")
+    order, given = np.argsort([str(unit) for unit in data.units], kind="stable"), Treatment.of(data)
+    return Treatment(given.T[order], given.Z[:, order], given.names), order
 
 
 def blocks(data: Data, size: int | None, seed: int) -> Table:
-    propensity = _Propensity(data)
+    propensity, _ = _in_label_order(data)
     T, units = propensity.T, len(data.units)
     size = max(20, units // 20) if size is None else whole_number("block", size, 4)
     step = size // 2
     if units < size + step:
         smaller = f" Try block={2 * (units // 3)}." if units >= 6 else ""
         raise InputError(f"Blocks of {size} need at least {size + step} units, not {units}.{smaller}")
-    Z = _z_scores(propensity.Z[:, 1:])
+    Z = _z_scores(propensity.Z[1:].T)
     component = _z_scores(Z @ leading_axis(Z))
     rng, doses = np.random.default_rng(seed), np.sort(T)
     places = np.array([np.lexsort((rng.random(units), T)).argsort() for _ in range(TIE_BREAKS)])
@@ -94,13 +84,13 @@ def _slope_p_values(outcomes: np.ndarray, X: np.ndarray) -> np.ndarray:
 
 
 def correlations(data: Data) -> Table:
-    propensity = _Propensity(data)
+    propensity, order = _in_label_order(data)
     tables = {"covariate": data.covariates, "lagged metric": data.lagged_metrics}
     if data.lagged_treatment is not None and np.ptp(data.lagged_treatment.to_numpy()) > 0:
         tables["lagged treatment"] = data.lagged_treatment.to_frame()
     names = [name for table in tables.values() for name in table]
     T, R = propensity.T, propensity.score(propensity.T)
-    values = np.column_stack([T, np.hstack(list(tables.values()))[propensity.order]])
+    values = np.column_stack([T, np.hstack(list(tables.values()))[order]])
     terms = np.column_stack([np.ones_like(R), R, R**2])
     # Stabilised weights: the dose's marginal density over its density given Z.
     weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - _z_scores(T) ** 2) / 2)
@@ -123,10 +113,10 @@ def correlations(data: Data) -> Table:
 
 
 def overlap(data: Data) -> Table:
-    propensity = _Propensity(data)
+    propensity, order = _in_label_order(data)
     T, expected, reach = propensity.T, propensity.expected, PLAUSIBLE_SDS * propensity.sd
     below, within = np.searchsorted(np.sort(expected), [T - reach, T + reach])
-    units = data.units[propensity.order].rename("unit")
+    units = data.units[order].rename("unit")
     columns = {
         "dose": data.dose_from_model(T),
         "expected_dose": data.dose_from_model(expected),

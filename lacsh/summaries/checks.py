@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.sparse on first use
 
-from lacsh._kernels.correlation import correlation
 from lacsh.errors import InputError
-from lacsh.model.space import is_chordal
-from lacsh.sampling.settings import whole_number
+from lacsh.model.field import DenseField
+from lacsh.options import whole_number
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, estimates, interval
 from lacsh.summaries.units import population
@@ -95,21 +94,20 @@ def morans_i(sample: Sample, neighbours: int, level: float) -> Table:
     p_value = (1 + np.count_nonzero(statistic(shuffled) >= statistic(typical))) / (1 + PERMUTATIONS)
     columns = estimates("morans_i", statistic(draws)[:, None], level)
     table = Table(columns | {"expected": -1 / (units - 1), "p_value": p_value})
-    if "phi" in sample.draws:
+    if sample.problem.field.spatial:
         table.noted("These are the residuals before the spatial term, whose job is to model their likeness.")
     return table.noted(*sample.subset_notes)
 
 
 def spatial_correlation(sample: Sample, distances: Any, level: float) -> Table:
-    if "phi" not in sample.draws:
+    field = sample.problem.field
+    if not isinstance(field, DenseField):
         raise InputError("This fit has no spatial correlation.")
-    name = str(sample.problem.model.correlation)
     if distances is None:
-        longest = sample.data.distance_matrix(is_chordal(sample.problem.model)).max()
-        distances = np.linspace(0, 1000 * longest, 101)
+        distances = np.linspace(0, 1000 * field.extent[1], 101)
     km = np.ravel(distances)
     if km.dtype.kind not in "fiu" or not (np.isfinite(km) & (km >= 0)).all():
         raise InputError("distances must be numbers of km, zero or more.")
     # Correlation rises with phi at every distance, so its quantiles are those of phi.
-    middle, low, high = (correlation(name, km / 1000, phi) for phi in interval(sample["phi"], level)[:, 0])
+    middle, low, high = (field.correlations(km / 1000, phi) for phi in interval(sample["phi"], level)[:, 0])
     return Table({"distance_km": km.astype(float), "correlation": middle, "low": low, "high": high})

@@ -4,13 +4,15 @@ Every function takes draws of shape (chain, draw, quantity). A quantity that is 
 that has fewer than four draws per chain, gets NaN.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 from scipy import fft, special
+
+from lacsh.sampling.workers import usable_cores
 
 STATISTICS = ("ess_bulk", "ess_tail", "r_hat")
 _BLOCK = 160_000  # values handled at once, so that every pass over them stays in cache
@@ -32,7 +34,7 @@ def diagnose(x: np.ndarray, statistics: Sequence[str] = STATISTICS, jobs: int | 
         return np.full((quantities, len(statistics)), np.nan)
     width = max(1, _BLOCK // (chains * length))
     blocks = [x[:, :, start : start + width] for start in range(0, quantities, width)]
-    workers = min(jobs or os.cpu_count() or 1, len(blocks), 8)
+    workers = min(jobs or usable_cores(), len(blocks), 8)
     if workers == 1:
         return np.concatenate([_diagnose_block(block, statistics) for block in blocks])
     with ThreadPoolExecutor(workers) as pool:
@@ -133,3 +135,8 @@ def _ess(z: np.ndarray, lags: int = _SHORT_LAGS) -> np.ndarray:
     if pairs < all_pairs and (slow := positive[:, -1]).any():
         ess[slow] = _ess(z[slow], length)
     return ess
+
+
+def extremes(diagnostics: pd.DataFrame) -> tuple[float, float]:
+    """The smallest bulk or tail ESS, and the largest R-hat. NaN if there are too few draws."""
+    return float(diagnostics[["ess_bulk", "ess_tail"]].min().min()), float(diagnostics["r_hat"].max())

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import pandas as pd
 
 from lacsh.errors import listing
-from lacsh.summaries.table import paragraphs, wrapped
+from lacsh.model.problem import Problem
+from lacsh.model.spec import Anchor
+from lacsh.sampling.draws import Draws
+from lacsh.summaries.sample import Sample
+from lacsh.summaries.table import paragraphs
 
-if TYPE_CHECKING:
-    from lacsh.results import Fit
-    from lacsh.summaries.sample import Sample
 
-
-def notes(fit: Fit) -> tuple[str, ...]:
-    data, found = fit.data, []
-    if fit.problem.anchor is None and fit.anchor is not None:
-        name = data.info["name"].to_dict()[fit.anchor.unit]
+def remarks(problem: Problem, anchor: Anchor | None) -> list[str]:
+    data, found = problem.data, []
+    if problem.anchor is None and anchor is not None:
+        name = data.info["name"].to_dict()[anchor.unit]
         found.append(f"{name} was picked as the low anchor, from the declared directions of the metrics.")
     if len(data.outside):
         names = listing(data.info["name"][data.outside.units])
         found.append(f"Scored after the fit, for lack of the treatment or a pre-treatment variable: {names}.")
-    return tuple(found)
+    return found
 
 
 def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
@@ -47,32 +47,22 @@ def moved_by_policy(table: pd.DataFrame) -> str:
     return f"The policy in the model moves {len(moved)} of {len(table)} units beyond their interval: {names}."
 
 
-def _lines(fit: Fit) -> list[str]:
-    data, model = fit.data, fit.model
+def heading(problem: Problem, anchor: Anchor | None, draws: Draws) -> list[str]:
+    """What was fitted, and how."""
+    data, model, settings = problem.data, problem.model, problem.settings
     treatment = "no treatment" if data.treatment is None else f"treatment {data.label('treatment')}"
-    anchor = "" if fit.anchor is None else f", {fit.anchor.side} anchor {fit.anchor.unit}"
-    lines = [
+    anchored = "" if anchor is None else f", {anchor.side} anchor {anchor.unit}"
+    return [
         f"LACSH fit of {len(data.units):,} units, {data.metrics.shape[1]} metrics, {treatment}",
         f"Terms: {listing(model.terms or ['intercept only'])}; spatial correlation: {model.correlation}; "
-        f"{fit.priors.family} priors{anchor}",
-        f"{fit.draws.chains} x {fit.draws.length:,} draws, {fit.settings.sampler} sampler, "
-        f"seed {fit.settings.seed}",
+        f"{problem.priors.family} priors{anchored}",
+        f"{draws.chains} x {draws.length:,} draws, {settings.sampler} sampler, seed {settings.seed}",
     ]
-    if fit.converged:
-        table = fit.diagnostics()
-        ess = table[["ess_bulk", "ess_tail"]].to_numpy().min()
-        lines.append(f"Converged: largest R-hat {table['r_hat'].max():.3f}, smallest ESS {ess:,.0f}")
-    return [*lines, *(f"Warning: {text}" for text in fit.warnings), *(f"Note: {text}" for text in fit.notes)]
 
 
-def text(fit: Fit) -> str:
-    return "\n".join(wrapped(_lines(fit)))
-
-
-def page(fit: Fit) -> str:
+def page(lines: Sequence[str], ranking: pd.DataFrame | None) -> str:
     table = ""
-    if fit.draws.length:
+    if ranking is not None:
         shown = ["position", "name", "score", "score_low", "score_high", "rank_low", "rank_high"]
-        classes = ["tex2jax_ignore", "mathjax_ignore"]
-        table = fit.ranking()[shown].round(2).to_html(max_rows=10, classes=classes)
-    return f"<div>{paragraphs(_lines(fit))}{table}</div>"
+        table = ranking[shown].round(2).to_html(max_rows=10, classes=["tex2jax_ignore", "mathjax_ignore"])
+    return f"<div>{paragraphs(lines)}{table}</div>"

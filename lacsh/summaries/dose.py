@@ -13,7 +13,7 @@ from lacsh._kernels.dose import propensity_means
 from lacsh.errors import InputError, listing, unknown
 from lacsh.model.design import Design
 from lacsh.model.spec import TREATMENT_TERMS
-from lacsh.sampling.settings import whole_number
+from lacsh.options import whole_number
 from lacsh.summaries import adjustment
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval
@@ -40,9 +40,9 @@ class Curves:
 
     def __init__(self, sample: Sample) -> None:
         self.sample, self.data, self.design = sample, sample.data, sample.problem.design
-        if not sample.problem.model.uses(*TREATMENT_TERMS):
+        if not sample.problem.model.treated:
             raise InputError("This fit has no treatment in its model, so it has no dose-response curve.")
-        self._grid = np.linspace(self.design.T.min(), self.design.T.max(), GRID)
+        self._grid = np.linspace(self.design.treatment.T.min(), self.design.treatment.T.max(), GRID)
         self._curves: dict[tuple[str, ...] | None, _Curve] = {}
 
     def _curve(self, adjust: str, adjusters: Names, centered: bool = True) -> _Curve:
@@ -53,9 +53,12 @@ class Curves:
                 raise InputError("adjusters apply to adjust='covariates' only.")
             beta = self.sample.identified("beta_over_s") if centered else self.sample["beta"]
             terms = [name for name in self.design.names[1:] if name not in TREATMENT_TERMS]
-            terms += ["the propensity score"] * bool(self.design.propensity_terms)
+            if self.design.propensity_terms and not terms:
+                return _Curve(beta, (adjustment.PROPENSITY_SCORE,), (PAPER_CURVE,))
+            if self.design.propensity_terms:
+                terms.append(adjustment.PROPENSITY_SCORE)
             plain = f"The model's own curve, adjusted for {listing(terms, len(terms)) or 'nothing'}."
-            return _Curve(beta, tuple(terms), (PAPER_CURVE if terms == ["the propensity score"] else plain,))
+            return _Curve(beta, tuple(terms), (plain,))
         if not centered:
             raise InputError("centered=False applies to adjust='gps' only: the adjusted curve has no level.")
         key = None if adjusters is None else (adjusters,) if isinstance(adjusters, str) else tuple(adjusters)
@@ -103,7 +106,7 @@ class Curves:
 
     def _support(self, doses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many units are near each dose, and whether they are too few or it is outside their range."""
-        T = np.sort(self.design.T)
+        T = np.sort(self.design.treatment.T)
         reach = NEAR_SDS * T.std(ddof=1)
         near = np.searchsorted(T, doses + reach, "right") - np.searchsorted(T, doses - reach)
         return near, (near < FEWEST_NEAR) | (np.abs(doses - np.clip(doses, T[0], T[-1])) > 1e-9 * reach)
@@ -143,7 +146,7 @@ class Curves:
         if (from_dose is None) != (to_dose is None):
             raise InputError("Give both from_dose and to_dose, or neither for the quartiles of the dose.")
         if from_dose is None:
-            from_dose, to_dose = quartiles = np.quantile(self.design.T, [0.25, 0.75])
+            from_dose, to_dose = quartiles = np.quantile(self.design.treatment.T, [0.25, 0.75])
             if from_dose == to_dose:  # most units share one dose
                 quartiles = self._grid[[0, -1]]
             from_dose, to_dose = self.data.dose_from_model(quartiles)

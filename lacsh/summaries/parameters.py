@@ -2,48 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from lacsh.errors import InputError, unknown
-from lacsh.sampling.settings import whole_number
+from lacsh.model.parameters import Parameter
+from lacsh.options import whole_number
 from lacsh.summaries import convergence
 from lacsh.summaries.sample import DERIVED, Sample
 from lacsh.summaries.table import Table, estimates, interval
 
-if TYPE_CHECKING:
-    from lacsh.sampling.problem import Problem
 
-DIAGNOSED = ("score", "loading", "a", "H", "beta", "Sigma_Y", "sigma2_H", "phi", "gamma", "sigma2_T")
-SUMMARISED = ("loading", "a", "beta", "beta_over_s", "sigma2_H", "phi", "gamma", "sigma2_T")
-
-
-def quantity_names(problem: Problem, variable: str) -> list[str]:
-    """Such as `a[life_expectancy]`, for each stored column of a variable."""
-    data, stored = problem.data, DERIVED.get(variable, variable)
-    metrics = list(data.metrics.columns)
-    labels: Iterable[object]
-    if not problem.layout.shapes[stored]:
-        return [variable]
-    if stored == "Sigma_Y":
-        labels = (f"{row}, {column}" for i, row in enumerate(metrics) for column in metrics[: i + 1])
-    elif stored == "missing":
-        labels = (f"{data.units[i]}, {metrics[j]}" for i, j in np.argwhere(data.metrics.isna().to_numpy()))
-    else:
-        labels = {"H": list(data.units), "beta": problem.columns, "gamma": list(data.Z)}.get(stored, metrics)
-    return [f"{variable}[{label}]" for label in labels]
+def variables_with(sample: Sample, chosen: Callable[[Parameter], bool]) -> list[str]:
+    """The names of the chosen parameters, each after what is identified of it."""
+    identified = {stored: name for name, stored in DERIVED.items()}
+    names = []
+    for parameter in filter(chosen, sample.problem.layout.parameters.values()):
+        names += (
+            [identified[parameter.name], parameter.name] if parameter.name in identified else [parameter.name]
+        )
+    return names
 
 
-def _present(sample: Sample, variables: Iterable[str]) -> list[str]:
-    return [name for name in variables if DERIVED.get(name, name) in sample.draws]
+def diagnosed(sample: Sample) -> list[str]:
+    # The slopes in index units move as beta and the scores do, which are both diagnosed.
+    return [name for name in variables_with(sample, lambda p: p.diagnosed) if name != "beta_over_s"]
+
+
+def variable_of(sample: Sample) -> dict[str, str]:
+    """The variable of each diagnosed quantity."""
+    return {quantity: name for name in diagnosed(sample) for quantity in sample.quantities(name)}
 
 
 def _index(sample: Sample, variables: Sequence[str]) -> pd.Index:
-    names = [name for variable in variables for name in quantity_names(sample.problem, variable)]
-    return pd.Index(names, name="quantity")
+    return pd.Index([name for variable in variables for name in sample.quantities(variable)], name="quantity")
 
 
 def _convergence(sample: Sample, block: np.ndarray, jobs: int | None) -> np.ndarray:
@@ -51,7 +45,7 @@ def _convergence(sample: Sample, block: np.ndarray, jobs: int | None) -> np.ndar
 
 
 def diagnostics(sample: Sample, jobs: int | None) -> Table:
-    variables = _present(sample, DIAGNOSED)
+    variables = diagnosed(sample)
     rows = [_convergence(sample, block, jobs) for name in variables for block in sample.blocks(name)]
     table = Table(np.concatenate(rows), _index(sample, variables), list(convergence.STATISTICS))
     anchor = sample.problem.anchor
@@ -62,13 +56,13 @@ def diagnostics(sample: Sample, jobs: int | None) -> Table:
 
 def summary(sample: Sample, variables: str | Iterable[str] | None, level: float, jobs: int | None) -> Table:
     if variables is None:
-        variables = _present(sample, SUMMARISED)
+        variables = variables_with(sample, lambda parameter: parameter.summarised)
     variables = [variables] if isinstance(variables, str) else list(variables)
     if not variables:
         raise InputError("Name at least one variable to summarise.")
     rows = []
     for name in variables:
-        if not _present(sample, [name]):
+        if DERIVED.get(name, name) not in sample.draws:
             raise unknown("variable", name, [*DERIVED, *sample.draws])
         for block in sample.blocks(name):
             median, low, high = interval(block, level)

@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from lacsh.data import NewUnits
 from lacsh.data.frames import chosen_labels
 from lacsh.errors import InputError, listing, unknown
-from lacsh.sampling.settings import whole_number
+from lacsh.options import whole_number
+from lacsh.summaries import groups
 from lacsh.summaries.parameters import exceedance
 from lacsh.summaries.sample import Sample
-from lacsh.summaries.table import Table, interval
+from lacsh.summaries.table import Table, interval, shares
 from lacsh.summaries.units import new_scores
-
-if TYPE_CHECKING:
-    from lacsh.data import NewUnits
 
 GROUP_PROBABILITY = 0.95
 SCALES = ("index", "0-100")
@@ -32,6 +30,7 @@ class Scores:
     def __init__(self, sample: Sample) -> None:
         self.sample, self.data = sample, sample.data
         self.units = sample.units
+        self._known: dict[tuple[float, ...], tuple[np.ndarray, np.ndarray]] = {}
         outside = self.data.outside
         scores = [new_scores(sample, outside)] if len(outside) else []
         self.values = np.empty((sample.size, len(self.units)))
@@ -47,7 +46,7 @@ class Scores:
     @cached_property
     def order(self) -> np.ndarray:
         """The units' columns, best first."""
-        return np.argsort(-interval(self.values, 0.9)[0], kind="stable")
+        return np.argsort(-self._intervals(0.9)[0][0], kind="stable")
 
     def column(self, unit: Hashable) -> int:
         return int(self.units.get_indexer(pd.Index([self.data.find(unit)]))[0])
@@ -63,27 +62,34 @@ class Scores:
     def _names(self) -> np.ndarray:
         return self.data.info["name"].reindex(self.units).to_numpy()
 
+    def _intervals(self, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Of the scores and of the ranks. Every figure asks for them, and sorting is most of a ranking."""
+        key = tuple(shares(level))
+        if key not in self._known:
+            self._known[key] = interval(self.values, level), interval(self.ranks, level)
+        return self._known[key]
+
     def ranking(self, level: float, scale: str) -> Table:
         if scale not in SCALES:
             raise unknown("scale", scale, SCALES)
-        points = interval(self.values, level)
+        points, ranks = self._intervals(level)
         if scale == "0-100":
             points = (points - points[0].min()) / np.ptp(points[0]) * 100
         columns = {"position": np.argsort(self.order) + 1}
-        columns |= dict(zip(SCORES + RANKS, (*points, *interval(self.ranks, level)), strict=True))
+        columns |= dict(zip(SCORES + RANKS, (*points, *ranks), strict=True))
         outside = np.arange(len(self.units)) >= len(self.data.units)
         return self._best_first(columns | {"group": self._groups, "name": self._names(), "outside": outside})
 
     @cached_property
     def _groups(self) -> np.ndarray:
         """A group ends where its first unit is almost surely above the next one."""
-        ranks, groups = np.array(self.ranks.T, order="C"), np.empty(len(self.units), int)
+        ranks, tiers = np.array(self.ranks.T, order="C"), np.empty(len(self.units), int)
         group, leader = 1, self.order[0]
         for unit in self.order:
             if np.count_nonzero(ranks[leader] < ranks[unit]) >= GROUP_PROBABILITY * len(self.values):
                 group, leader = group + 1, unit
-            groups[unit] = group
-        return groups
+            tiers[unit] = group
+        return tiers
 
     def probability_above(self, unit: Hashable, other: Hashable) -> float:
         return float((self.values[:, self.column(unit)] > self.values[:, self.column(other)]).mean())
@@ -138,7 +144,11 @@ class Scores:
 def predict(sample: Sample, new: NewUnits, level: float) -> Table:
     """New units' scores, and the rank that each would have if it alone joined the fitted units."""
     sample = sample.for_scores(len(new))
-    scores = new_scores(sample, new)
+    if groups.can_draw_together(sample, new):
+        sample = groups.affordable(sample, new)
+        scores = groups.new_scores_together(sample, new)
+    else:
+        scores = new_scores(sample, new)
     ranks = np.ones(scores.shape, int)
     for block in sample.blocks("score"):
         for rank, score in zip(ranks.T, scores.T, strict=True):

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lacsh.errors import LacshError
-from lacsh.sampling.workers import blas_threads
-
-if TYPE_CHECKING:
-    from lacsh.sampling.draws import Draws
-    from lacsh.sampling.problem import Problem
+from lacsh.model.parameters import Parameter
+from lacsh.model.problem import Problem
+from lacsh.notes import Kind, Note
+from lacsh.sampling.draws import Draws
 
 MOST_DRAWS = 100_000  # no summary reads more
 COSTLY_DRAWS = 2_000  # for summaries that solve a linear system per draw: means to about 0.02 sd
 MOST_SCORES = 12_000_000  # units times draws that a ranking holds at once
 _BLOCK = 2_500_000  # values read at once
+# The scale of H is not identified, and these are: each is its parameter in index units.
 DERIVED = {"score": "H", "loading": "a", "beta_over_s": "beta"}
 
 
@@ -40,6 +39,13 @@ class Sample:
     def for_scores(self, new_units: int) -> Sample:
         """As many draws as fit in memory. Scoring a new unit takes seven numbers a draw."""
         return self.fewer(MOST_SCORES // (len(self.data.units) + 7 * new_units))
+
+    def parameter(self, name: str) -> Parameter:
+        """The declaration behind a variable, which may be one of DERIVED."""
+        return self.problem.layout.parameters[DERIVED.get(name, name)]
+
+    def quantities(self, name: str) -> list[str]:
+        return self.parameter(name).quantities(name)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns(name, slice(None))
@@ -118,11 +124,8 @@ class Sample:
         return np.random.default_rng([self.problem.settings.seed, *purpose.encode()])
 
     @property
-    def subset_notes(self) -> tuple[str, ...]:
+    def subset_notes(self) -> list[Note]:
         total = self.draws.chains * self.draws.length
-        return (f"From {self.size:,} evenly spaced draws of {total:,}.",) if self.size < total else ()
-
-
-def one_blas_thread() -> AbstractContextManager:
-    """More threads slow small factorisations, and would make results depend on the number of cores."""
-    return blas_threads().limit(limits=1, user_api="blas")
+        if self.size == total:
+            return []
+        return [Note(f"From {self.size:,} evenly spaced draws of {total:,}.", Kind.SUBSET)]

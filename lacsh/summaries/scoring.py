@@ -1,16 +1,19 @@
-"""How well a fit predicts the metrics: the paper's WAIC, and leaving out one unit at a time."""
+"""How well a fit predicts the metrics: the paper's WAIC, and leaving out units or groups of them."""
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 
-from lacsh._kernels.units import held_out_base
-from lacsh.errors import LacshError, listing
-from lacsh.summaries import psis
+from lacsh._kernels.evidence import held_out_base
+from lacsh.data import Data, NewUnits
+from lacsh.errors import InputError, LacshError, listing, unknown
+from lacsh.summaries import groups, psis
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table
-from lacsh.summaries.units import Evidence, left_out
+from lacsh.summaries.units import Evidence, joined, left_out
+
+MOST_PARETO_K = 0.7  # beyond this, importance sampling needs far more draws than any run has
 
 
 def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
@@ -24,7 +27,7 @@ def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     for draws, values in sample.batches(*names):
         base[np.ix_(draws, complete)] = held_out_base(sample.problem, *values)[:, complete]
     base[:, complete] += (np.log(p / (2 * np.pi)) - b * b / p) / 2
-    return given_own, base + left_out(sample, metrics).last
+    return given_own, base + left_out(sample, metrics).density
 
 
 def pointwise_terms(sample: Sample) -> pd.DataFrame:
@@ -35,8 +38,49 @@ def pointwise_terms(sample: Sample) -> pd.DataFrame:
     elpd, p_waic = _log_sum_exp(weights + given_others), given_own.var(axis=1, ddof=1)
     fitted = _log_sum_exp(given_own) - np.log(sample.size)
     columns = {"waic": -2 * (fitted - p_waic), "p_waic": p_waic, "elpd_loo": elpd, "p_loo": fitted - elpd}
-    unreliable = pareto_k > min(0.7, 1 - 1 / np.log10(sample.size))
-    return pd.DataFrame(columns | {"pareto_k": pareto_k, "unreliable": unreliable}, sample.units[: len(elpd)])
+    return pd.DataFrame(columns | _reliability(sample, pareto_k), sample.units[: len(elpd)])
+
+
+def _reliability(sample: Sample, pareto_k: np.ndarray) -> dict[str, np.ndarray]:
+    return {"pareto_k": pareto_k, "unreliable": pareto_k > min(MOST_PARETO_K, 1 - 1 / np.log10(sample.size))}
+
+
+def grouping(data: Data, by: str | pd.Series) -> pd.Series:
+    """Each fitted unit's group, from a column of `data.info` or a Series by unit."""
+    if isinstance(by, str):
+        if by not in data.info:
+            raise unknown("group", by, data.info.columns)
+        by = data.info[by]
+    if not (isinstance(by, pd.Series) and by.index.is_unique):
+        raise InputError("by must name a column of data.info, or be a Series with one group for each unit.")
+    members = by.reindex(data.units)
+    if members.isna().any():
+        raise InputError(f"These units are in no group: {listing(data.units[members.isna()])}.")
+    if members.nunique() < 2:
+        raise InputError("Leaving out a group needs at least two groups.")
+    return members
+
+
+def group_terms(sample: Sample, members: pd.Series, terms: pd.DataFrame) -> pd.DataFrame:
+    """`terms` with each unit predicted from the other groups alone, by importance sampling over its group."""
+    group = members.factorize()[0]
+    each, together = groups.left_out_densities(sample, [np.flatnonzero(group == k) for k in np.unique(group)])
+    weights, pareto_k = psis.smoothed(-together.T)
+    terms = with_elpd(terms, pd.Series(_log_sum_exp(weights[group] + each.T), terms.index))
+    return terms.assign(**_reliability(sample, pareto_k[group]), group=members)
+
+
+def with_elpd(terms: pd.DataFrame, elpd: pd.Series) -> pd.DataFrame:
+    """`terms` with these units' elpd_loo replaced."""
+    elpd = elpd.reindex(terms.index).fillna(terms["elpd_loo"])
+    return terms.assign(elpd_loo=elpd, p_loo=terms["p_loo"] + terms["elpd_loo"] - elpd)
+
+
+def new_elpd(sample: Sample, new: NewUnits) -> pd.Series:
+    """The log predictive density of each new unit's metrics."""
+    metrics = Evidence(sample, new.metrics, base=True)
+    densities = metrics.base + joined(sample, new, metrics).density
+    return pd.Series(_log_sum_exp(densities.T) - np.log(sample.size), new.units)
 
 
 def _log_sum_exp(rows: np.ndarray) -> np.ndarray:
@@ -60,7 +104,7 @@ def waic(terms: pd.DataFrame, pointwise: bool) -> Table:
 def loo(terms: pd.DataFrame, pointwise: bool) -> Table:
     elpd, unreliable = terms["elpd_loo"], terms.index[terms["unreliable"]]
     if pointwise:
-        table = Table(terms[["elpd_loo", "p_loo", "pareto_k", "unreliable"]].copy())
+        table = Table(terms.drop(columns=["waic", "p_waic"]))
     else:
         row = {"elpd_loo": elpd.sum(), "se": total_error(elpd), "p_loo": terms["p_loo"].sum()}
         table = Table([row | {"unreliable": len(unreliable)}])

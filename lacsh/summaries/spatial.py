@@ -6,8 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lacsh._kernels.correlation import correlation
-from lacsh._kernels.lattice import LARGE, Lattice
+from lacsh._kernels.lattice import LARGE
 from lacsh._kernels.spatial_inverse import SpatialInverse
 from lacsh.summaries.sample import Sample
 
@@ -17,16 +16,21 @@ _COARSE = 1.0  # the least gap in log phi between the nodes of a large exponenti
 
 
 class Nodes:
-    """Iterating gives each visited node and its draws. Off its node, Omega's variogram is `stretch` times."""
+    """Iterating gives each visited node and its draws. Off its node, Omega's variogram is `stretch` times.
 
-    def __init__(self, sample: Sample, coarse: bool = False) -> None:
-        self.name, distances = str(sample.problem.model.correlation), sample.problem.distances()
-        self.lattice = Lattice(self.name, distances, np.ones((1, len(sample.data.units))), (), _CACHE_BYTES)
-        self.lattice.set_nodes(sample.tuning.get("nodes") or self.lattice.grid(_SPACING))
-        self.log_phi = np.log(sample["phi"][:, 0]) if "phi" in sample.draws else np.zeros(sample.size)
-        if coarse and self.name == "exponential" and self.lattice.size > LARGE:
-            self.lattice.set_nodes(self._fewer_nodes())
-        self.located, self.stretch = self.lattice.locate(self.log_phi)
+    `coarse` takes fewer nodes in a large study. `capped` lets the last regular node serve the plateau, where
+    Omega is too nearly singular to be updated.
+    """
+
+    def __init__(self, sample: Sample, coarse: bool = False, capped: bool = False) -> None:
+        self.field = field = sample.problem.field
+        self.lattice = lattice = field.lattice(np.ones((1, field.size)), budget=_CACHE_BYTES)
+        nodes = np.array(sample.tuning.get("nodes") or lattice.grid(_SPACING))
+        lattice.set_nodes(np.unique(np.minimum(nodes, lattice.highest)) if capped else nodes)
+        self.log_phi = np.log(sample["phi"][:, 0]) if field.spatial else np.zeros(sample.size)
+        if coarse and field.name == "exponential" and field.size > LARGE:
+            lattice.set_nodes(self._fewer_nodes())
+        self.located, self.stretch = lattice.locate(self.log_phi)
 
     def _fewer_nodes(self) -> list[float]:
         """The busiest nodes that are far enough apart, since each costs an eigendecomposition.
@@ -45,16 +49,7 @@ class Nodes:
             yield node, np.flatnonzero(self.located == node)
 
     def correlations(self, node: int, distances: np.ndarray) -> np.ndarray:
-        return correlation(self.name, distances, np.exp(self.lattice.nodes[node]))
+        return self.field.correlations(distances, np.exp(self.lattice.nodes[node]))
 
-    def inverse(self, node: int) -> SpatialInverse:
-        if self.lattice.distances is None:
-            return SpatialInverse(None, self.lattice.size)
-        omega = self.correlations(node, self.lattice.distances)
-        # A smooth correlation at a long range is singular to rounding, which this much nugget outweighs.
-        omega[np.diag_indices_from(omega)] += 1e-15 * len(omega)
-        try:
-            return SpatialInverse(omega)
-        except FloatingPointError:  # the user's distances, rounded, may leave an eigenvalue just under zero
-            omega[np.diag_indices_from(omega)] -= 2 * np.linalg.eigvalsh(omega)[0]
-            return SpatialInverse(omega)
+    def inverse(self, node: int, spare: int = 0) -> SpatialInverse:
+        return self.field.inverse(self.lattice, np.exp(self.lattice.nodes[node]), spare)

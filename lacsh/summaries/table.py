@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.errors import InputError
+from lacsh.notes import Note
 
 
 class Table(pd.DataFrame):
@@ -23,7 +24,7 @@ class Table(pd.DataFrame):
 
     def noted(self, *notes: str, **facts: Any) -> Table:
         """This table, with more notes and other `attrs`."""
-        self.attrs.update(facts, notes=(*self.attrs.get("notes", ()), *notes))
+        self.attrs.update(facts, notes=(*self.attrs.get("notes", ()), *map(Note.of, notes)))
         return self
 
     def __repr__(self) -> str:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from lacsh.components import leading_axis, z_scores
+from lacsh.data.components import leading_axis, z_scores
 from lacsh.errors import listing
+from lacsh.model.field import DenseField
+from lacsh.model.spec import Model
 from lacsh.sampling.anchoring import MOST_MIRRORED
+from lacsh.sampling.modes import find_modes
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import interval
 
-if TYPE_CHECKING:
-    from lacsh.model.spec import Model
-
 MOST_RHAT, LEAST_ESS = 1.01, 400
 LEAST_AGREEMENT = 0.8  # between the index and the first principal component
+MODES_APART, LEAST_MODE_SHARE = np.radians(30), 0.02  # of a second mode in the loadings' direction
 
 
 def not_converged(diagnostics: pd.DataFrame) -> list[str]:
@@ -58,14 +57,13 @@ def lagged_metrics_in_model(model: Model) -> list[str]:
 
 def unidentified_range(sample: Sample) -> list[str]:
     """Whether phi's interval reaches a plateau, where every correlation is near one or near zero."""
-    if "phi" not in sample.draws:
+    field = sample.problem.field
+    if not isinstance(field, DenseField):
         return []
     _, low, high = interval(sample["phi"], 0.9)[:, 0]
-    distances = sample.data.distance_matrix()
-    longest = distances.max()
-    np.fill_diagonal(distances, np.inf)
+    nearest, longest = field.extent
     causes = []
-    if low < np.median(distances.min(axis=1)) / 3:
+    if low < nearest / 3:
         causes.append("no correlation even between neighbours")
     if high > 10 * longest:
         causes.append("a range far beyond the longest distance")
@@ -104,7 +102,7 @@ def competing_factors(sample: Sample) -> list[str]:
         return listing(map(sample.data.label, sample.data.metrics.columns[strong]), most=5)
 
     advice = "Consider a separate index for each."
-    if modes := _two_modes(loadings / np.linalg.norm(loadings, axis=1, keepdims=True)):
+    if modes := _two_modes(loadings):
         main, second, share = modes
         return [
             f"The metrics hold two competing factors: {1 - share:.0%} of the draws follow {named(main)}; "
@@ -130,20 +128,15 @@ def _varimax(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
     return turned.real, turned.imag
 
 
-def _two_modes(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] | None:
-    """Two well-separated axes that unit vectors gather round, and the share round the lesser one."""
-    axes = np.array([leading_axis(directions)] * 2)
-    axes[1] = directions[np.argsort(np.abs(directions @ axes[0]))[len(directions) // 100]]
-    for _ in range(10):  # two-means, blind to sign
-        nearer = np.abs(directions @ axes.T).argmax(axis=1)
-        if not 0.02 <= nearer.mean() <= 0.98:
-            return None
-        axes = np.array([leading_axis(directions[nearer == side]) for side in (0, 1)])
-    main, second = axes if nearer.mean() <= 0.5 else axes[::-1]
-    second = second * np.copysign(1, main @ second)
-    apart = np.arccos(min(main @ second, 1))
-    if apart < np.radians(30):
+def _two_modes(loadings: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] | None:
+    """The two commonest axes of the loadings, if a valley parts them, and the share of the second."""
+    axes, mode = find_modes(loadings[None], window=1, same=np.cos(MODES_APART))
+    shares = np.bincount(mode[0]) / len(loadings)
+    if len(axes) < 2 or shares[1] < LEAST_MODE_SHARE:
         return None
+    directions = loadings / np.linalg.norm(loadings, axis=1, keepdims=True)
+    main, second = axes[0], axes[1] * np.copysign(1, axes[0] @ axes[1])
+    apart = np.arccos(min(main @ second, 1))
     # One diffuse mode also splits in two, but has no valley between the halves.
     across = (second - np.cos(apart) * main) / np.sin(apart)
     angle = np.arctan2(directions @ across, directions @ main)
@@ -153,4 +146,4 @@ def _two_modes(directions: np.ndarray) -> tuple[np.ndarray, np.ndarray, float] |
 
     if count_near(apart) < 10 + 2 * count_near(apart / 2):
         return None
-    return main, second, float(min(nearer.mean(), 1 - nearer.mean()))
+    return main, second, float(shares[1])

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lacsh._kernels.units import Metrics, Population
+from lacsh._kernels.evidence import Metrics
+from lacsh._kernels.population import Population
+from lacsh.data import NewUnits
 from lacsh.model.design import Design
-from lacsh.model.space import is_chordal
-from lacsh.model.spec import PROPENSITY_TERMS
-from lacsh.summaries.sample import Sample, one_blas_thread
+from lacsh.sampling.workers import one_blas_thread
+from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
 from lacsh.summaries.table import Table
 
-if TYPE_CHECKING:
-    from lacsh.data import Data, NewUnits
-
 
 class Evidence:
-    """What each unit's observed metrics say about its H, as (draw, unit). See src/units.pyx."""
+    """What each unit's observed metrics say about its H, as (draw, unit). See src/evidence.pyx."""
 
     def __init__(self, sample: Sample, metrics: pd.DataFrame, base: bool = False) -> None:
         self.sample, self._kernel = sample, Metrics(metrics.to_numpy())
@@ -42,34 +39,24 @@ class Evidence:
 
 
 class Conditionals(NamedTuple):
-    """The planes of src/units.pyx, each (draw, unit)."""
+    """The planes of src/population.pyx, each (draw, unit)."""
 
     mu: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
-    last: np.ndarray
-
-
-def _design(units: Data | NewUnits, sample: Sample) -> Design:
-    """With every propensity term or none, since lending T R to a new unit needs R itself."""
-    model = sample.problem.model
-    if model.uses(*PROPENSITY_TERMS):
-        model = replace(model, terms=(*(model.terms or ()), *PROPENSITY_TERMS))
-    return Design.of(units, model)
+    density: np.ndarray
+    draw: np.ndarray
 
 
 def population(sample: Sample, stretch: np.ndarray | float = 1.0) -> Population:
-    design = _design(sample.data, sample)
-    fixed, columns = len(design.fixed), sample.problem.design
-    beta = np.zeros((sample.size, len(design.names)))
-    beta[:, [*range(fixed), *(fixed + term for term in columns.propensity_terms)]] = sample["beta"]
-    propensity = (sample["gamma"], sample["sigma2_T"][:, 0]) if design.propensity_terms else (None, None)
-    return Population(design, sample["H"], beta, sample["sigma2_H"][:, 0] * stretch, *propensity)
+    problem, sigma2 = sample.problem, sample["sigma2_H"][:, 0] * stretch
+    propensity = (sample["gamma"], sample["sigma2_T"][:, 0]) if problem.model.has_propensity else (None, None)
+    return Population(problem.design, sample["H"], sample["beta"], sigma2, *propensity)
 
 
 def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
-    """Each fitted unit given the others. `last` plus the evidence's `base` is its log predictive density."""
-    nodes, out = Nodes(sample), np.empty((4, *metrics.information.shape))
+    """Each fitted unit given the others."""
+    nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
     fitted = population(sample, nodes.stretch)
     with one_blas_thread():
         for node, draws in nodes:
@@ -78,10 +65,10 @@ def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
 
 
 def joined(sample: Sample, new: NewUnits, metrics: Evidence) -> Conditionals:
-    """Each new unit given the fitted ones. `last` is a draw of its H."""
-    nodes, out = Nodes(sample), np.empty((4, *metrics.information.shape))
-    fitted, design = population(sample, nodes.stretch), _design(new, sample)
-    distances = None if nodes.name == "none" else new.distances_to_fit(is_chordal(sample.problem.model))
+    """Each new unit given the fitted ones."""
+    nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
+    fitted, design = population(sample, nodes.stretch), Design.of(new, sample.problem.model)
+    distances = nodes.field.distances_to(new)
     given = (metrics.information, metrics.precision, out, design)
     stream = sample.generator("new units").bit_generator
     with one_blas_thread():
@@ -93,7 +80,7 @@ def joined(sample: Sample, new: NewUnits, metrics: Evidence) -> Conditionals:
 
 def new_scores(sample: Sample, new: NewUnits) -> np.ndarray:
     """Draws of the score as (draw, unit), on the fitted units' scale."""
-    return (joined(sample, new, Evidence(sample, new.metrics)).last - sample.centre) / sample.scale
+    return (joined(sample, new, Evidence(sample, new.metrics)).draw - sample.centre) / sample.scale
 
 
 def breakdown(sample: Sample) -> Table:

@@ -1,6 +1,6 @@
-"""Studies of a user's own fit, each made of many refits: holdout, robustness, placebo and numerics."""
+"""Validating a user's own fit by many refits: holdout, robustness, placebo and numerics."""
 
-from lacsh.validation.section import Section
-from lacsh.validation.suite import STUDIES, sections, validate
+from lacsh.report.findings import Findings
+from lacsh.validation.suite import sections, validate
 
-__all__ = ["STUDIES", "Section", "sections", "validate"]
+__all__ = ["Findings", "sections", "validate"]

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import bdtr
 
 from lacsh.errors import listing
-from lacsh.results import Fit
+from lacsh.fitting import Fit
+from lacsh.report.findings import Findings
 from lacsh.validation.refits import Refit, refusals
-from lacsh.validation.replications import Record, Runner
-from lacsh.validation.section import Section
+from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Predicting hidden values"
 LEVEL, ROUNDS, MOST_CELLS, LARGEST_SHARE = 0.95, 10, 100, 0.1
@@ -30,7 +30,7 @@ def cells_to_hide(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return hidden
 
 
-def replicate(refit: Refit, seed: int) -> Record:
+def replicate(refit: Refit, seed: int) -> Outcome:
     """The metric of each hidden cell, by position, and whether its interval held it."""
     data = refit.data
     metrics = data.inputs["metrics"].loc[data.units]
@@ -42,25 +42,25 @@ def replicate(refit: Refit, seed: int) -> Record:
     return {"metric": np.nonzero(hidden)[1], "held": held}
 
 
-def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     data, refit = fit.data, Refit.short(fit)
     if not cells_to_hide(data.metrics.notna().to_numpy(), np.random.default_rng(0)).any():
-        return Section(
+        return Findings(
             "holdout", TITLE, ("No value can be hidden: a unit may lack only a third of its metrics.",)
         )
     tasks = {f"round {k + 1}": partial(replicate, refit) for k in range(replications or ROUNDS)}
-    records = runner.run(TITLE, tasks)
-    refused = refusals(records)
-    if not records:
-        return Section("holdout", TITLE, tuple(refused), passed=False)
+    outcomes = runner.run(TITLE, tasks)
+    refused = refusals(outcomes)
+    if not outcomes:
+        return Findings("holdout", TITLE, tuple(refused), passed=False)
 
-    cells = pd.concat(map(pd.DataFrame, records.values()))
+    cells = pd.concat(map(pd.DataFrame, outcomes.values()))
     table = cells.groupby("metric")["held"].agg(hidden="size", held="sum")
     table.index = pd.Index([data.label(data.metrics.columns[j]) for j in table.index], name="metric")
     table = pd.concat([table, table.sum().to_frame("All metrics").T]).rename_axis("metric")
     table["coverage"] = table["held"] / table["hidden"]
     table["too_narrow"] = bdtr(table["held"], table["hidden"], TOLERABLE) < FALSE_ALARMS
-    rounds = [float(np.mean(record["held"])) for record in records.values()]
+    rounds = [float(np.mean(outcome["held"])) for outcome in outcomes.values()]
     verdict = "The model predicts values that it has not seen as well as it claims to."
     if table["too_narrow"].any():
         verdict = (
@@ -73,6 +73,6 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
         f"{max(rounds):.0%} by refit)."
     )
     details = {"level": LEVEL, "rounds": rounds}
-    return Section(
+    return Findings(
         "holdout", TITLE, (verdict, found, *refused), table, not table["too_narrow"].any(), details
     )

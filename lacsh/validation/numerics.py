@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from lacsh.results import Fit
+from lacsh.fitting import Fit
+from lacsh.report.findings import Findings
+from lacsh.summaries import agreement
 from lacsh.summaries.sample import Sample
-from lacsh.validation import agreement
 from lacsh.validation.refits import Refit, refusals, without_effect
-from lacsh.validation.replications import Record, Runner
-from lacsh.validation.section import Section
+from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Numerical accuracy"
 MOST_DRAWS, FINEST_SPACING = 10_000, 0.01
@@ -28,11 +28,11 @@ def moments(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def replicate(refit: Refit, seed: int) -> Record:
+def replicate(refit: Refit, seed: int) -> Outcome:
     return {"moments": moments(refit.run(seed)).to_numpy()}
 
 
-def refinements(fit: Fit) -> dict[str, Record]:
+def refinements(fit: Fit) -> dict[str, Outcome]:
     changes = {}
     if fit.problem.design.propensity_terms:
         sweeps = fit.tuning["sweeps"]
@@ -43,30 +43,31 @@ def refinements(fit: Fit) -> dict[str, Record]:
     return changes
 
 
-def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
-    used: Record = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
+def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
+    used: Outcome = {name: fit.tuning.get(name) for name in ("sweeps", "spacing")}
     changes = refinements(fit)
     if not changes:
-        return Section("numerics", TITLE, ("This model has no propensity score and no lattice to refine.",))
+        return Findings("numerics", TITLE, ("This model has no propensity score and no lattice to refine.",))
     own, draws = moments(fit), min(fit.target, MOST_DRAWS // fit.settings.chains)
     refused: list[str] = []
 
-    def run(attempt: str, changes: dict[str, Record]) -> dict[str, pd.DataFrame]:
+    def run(attempt: str, changes: dict[str, Outcome]) -> dict[str, pd.DataFrame]:
         tasks = {
             f"{name}, {attempt} of {draws} draws": partial(
                 replicate, Refit.of(fit, draws=draws, **used | change)
             )
             for name, change in changes.items()
         }
-        records = dict(zip(changes, runner.run(TITLE, tasks).values(), strict=True))
-        refused.extend(refusals(records))
+        outcomes = dict(zip(changes, runner.run(TITLE, tasks).values(), strict=True))
+        refused.extend(refusals(outcomes))
         return {
-            name: pd.DataFrame(record["moments"], own.index, own.columns) for name, record in records.items()
+            name: pd.DataFrame(outcome["moments"], own.index, own.columns)
+            for name, outcome in outcomes.items()
         }
 
     gaps = {name: agreement.differences(own, finer) for name, finer in run("run", changes).items()}
     if not gaps:
-        return Section("numerics", TITLE, tuple(refused), passed=False)
+        return Findings("numerics", TITLE, tuple(refused), passed=False)
     # Among hundreds of quantities one now and then strays by chance. A real difference shows twice.
     repeated = []
     if doubtful := {name: changes[name] for name, gap in gaps.items() if not agreement.largest(gap)["same"]}:
@@ -79,7 +80,7 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
     table = pd.DataFrame(map(agreement.largest, gaps.values()), pd.Index(gaps, name="change"))
     details = {name: gap[["mean", "sd"]].to_dict("list") for name, gap in gaps.items()}
     sentences = (*_sentences(table, fit.converged), *repeated, *refused)
-    return Section("numerics", TITLE, sentences, table, bool(table["same"].all()), details)
+    return Findings("numerics", TITLE, sentences, table, bool(table["same"].all()), details)
 
 
 def _sentences(table: pd.DataFrame, converged: bool) -> list[str]:

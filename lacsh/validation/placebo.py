@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from lacsh.data import Data
-from lacsh.results import Fit
+from lacsh.fitting import Fit
+from lacsh.report.findings import Findings
 from lacsh.validation.refits import LEVEL, Refit, refusals, without_effect
-from lacsh.validation.replications import Record, Runner
-from lacsh.validation.section import Section
+from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Placebo treatments"
 PLACEBOS, FALSE_ALARMS = 100, 0.01
@@ -47,30 +47,30 @@ def with_placebo(data: Data, rng: np.random.Generator) -> Data:
     )
 
 
-def contrasts(fit: Fit) -> Record:
+def contrasts(fit: Fit) -> Outcome:
     return {
         adjust: fit.effect(adjust=adjust).iloc[0][["effect", "low", "high"]].tolist() for adjust in CURVES
     }
 
 
-def replicate(refit: Refit, seed: int) -> Record:
+def replicate(refit: Refit, seed: int) -> Outcome:
     return contrasts(refit.run(seed, with_placebo(refit.data, np.random.default_rng(seed))))
 
 
-def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     if reason := without_effect(fit):
-        return Section("placebo", TITLE, (f"There is no effect to test. {reason}",))
+        return Findings("placebo", TITLE, (f"There is no effect to test. {reason}",))
     refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
-    records = runner.run(
+    outcomes = runner.run(
         TITLE, {f"placebo {k + 1}": partial(replicate, refit) for k in range(replications or PLACEBOS)}
     )
-    refused = refusals(records)
-    if not records:
-        return Section("placebo", TITLE, tuple(refused), passed=False)
+    refused = refusals(outcomes)
+    if not outcomes:
+        return Findings("placebo", TITLE, tuple(refused), passed=False)
 
-    real, count, rows, effects = contrasts(fit), len(records), {}, {}
+    real, count, rows, effects = contrasts(fit), len(outcomes), {}, {}
     for adjust, curve in CURVES.items():
-        effect, low, high = np.array([record[adjust] for record in records.values()]).T
+        effect, low, high = np.array([outcome[adjust] for outcome in outcomes.values()]).T
         claims = int(((low > 0) | (high < 0)).sum())
         effects[curve] = {"effect": effect.tolist(), "claimed": ((low > 0) | (high < 0)).tolist()}
         rows[curve] = {
@@ -83,7 +83,7 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
             "as_large": (np.abs(effect) >= abs(real[adjust][0])).mean(),
         }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("curve")
-    return Section(
+    return Findings(
         "placebo", TITLE, (*_sentences(table), *refused), table, not table["too_often"].iloc[0], effects
     )
 

@@ -1,4 +1,4 @@
-"""Short refits of a user's study, in a form that can be sent to another process."""
+"""Short refits of a user's fit, in a form that can be sent to another process."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lacsh import fitting, refitting
 from lacsh.data import Data
 from lacsh.errors import InputError
-from lacsh.results import Fit
-from lacsh.sampling import run
-from lacsh.summaries import refit
+from lacsh.fitting import Fit
 
 LEVEL = 0.9
 # The default sampler, whichever made the fit: it alone converges in so few draws.
@@ -20,7 +19,7 @@ SHORT = {"sampler": "collapsed", "chains": 2, "draws": 400, "warmup": 300, "thin
 
 def whole_fit(data: Data, **arguments: Any) -> Fit:
     """`lacsh.fit` answers Ctrl-C with the draws so far, which must not be saved as a replication."""
-    fit = run.fit(data, **arguments)
+    fit = fitting.fit(data, **arguments)
     if fit.partial:
         raise KeyboardInterrupt
     return fit
@@ -33,7 +32,7 @@ class Refit:
 
     @classmethod
     def of(cls, fit: Fit, **changes: Any) -> Refit:
-        return cls(fit.data, refit.arguments(fit, fit.data, changes) | {"jobs": 1, "progress": False})
+        return cls(fit.data, refitting.arguments(fit, fit.data, changes) | {"jobs": 1, "progress": False})
 
     @classmethod
     def short(cls, fit: Fit, **changes: Any) -> Refit:
@@ -66,11 +65,11 @@ def direction(low: float, high: float) -> str:
     return "positive" if low > 0 else "negative" if high < 0 else "unclear"
 
 
-def refusals(records: dict[str, dict[str, Any]]) -> list[str]:
-    """Takes the refused refits out of `records`, and returns a sentence on them if there were any."""
-    reasons = {name: records.pop(name)["refused"] for name in list(records) if "refused" in records[name]}
+def refusals(outcomes: dict[str, dict[str, Any]]) -> list[str]:
+    """Takes the refused refits out of `outcomes`, and returns a sentence on them if there were any."""
+    reasons = {name: outcomes.pop(name)["refused"] for name in list(outcomes) if "refused" in outcomes[name]}
     if not reasons:
         return []
     name, reason = next(iter(reasons.items()))
-    count = f"{len(reasons)} of {len(reasons) + len(records)}"
+    count = f"{len(reasons)} of {len(reasons) + len(outcomes)}"
     return [f"{count} refits were refused, and are not counted. The first ({name}): {reason}"]

@@ -15,14 +15,14 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from lacsh.errors import LacshError
-from lacsh.sampling import files
-from lacsh.sampling.manifest import to_json
-from lacsh.sampling.progress import Progress
-from lacsh.sampling.settings import whole_number
+from lacsh.options import OPTIONS
+from lacsh.runs import files
+from lacsh.runs.manifest import to_json
+from lacsh.runs.progress import Progress
 from lacsh.sampling.workers import usable_cores
 
-Record = dict[str, Any]
-Task = Callable[[int], Record]  # from a seed to plain numbers, texts and lists
+Outcome = dict[str, Any]
+Task = Callable[[int], Outcome]  # from a seed to plain numbers, texts and lists
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ class Runner:
     progress: bool | None = None
 
     def __post_init__(self) -> None:
-        whole_number("seed", self.seed, 0)
-        if self.jobs is not None:
-            whole_number("jobs", self.jobs, 1)
+        for name in ("seed", "jobs"):
+            OPTIONS[name].checked(name, getattr(self, name))
 
     def within(self, name: str) -> Runner:
         """The same runner, saving to a subfolder."""
@@ -48,8 +47,8 @@ class Runner:
         """A seed that no other name shares, and that adding replications does not change."""
         return int.from_bytes(hashlib.sha256(f"{self.seed} {name}".encode()).digest()[:7], "big")
 
-    def run(self, title: str, tasks: Mapping[str, Task]) -> dict[str, Record]:
-        """Each task's record by name. That of a task which lacsh refuses is {"refused": the reason}."""
+    def run(self, title: str, tasks: Mapping[str, Task]) -> dict[str, Outcome]:
+        """Each task's outcome by name. That of a task which lacsh refuses is {"refused": the reason}."""
         seeds = {name: self.seed_of(name) for name in tasks}
         progress = Progress(self.progress)
         with ExitStack() as stack:
@@ -57,7 +56,7 @@ class Runner:
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(files.writer_lock(self.folder))
-            done = {name: record for name in tasks if (record := self._saved(seeds[name])) is not None}
+            done = {name: outcome for name in tasks if (outcome := self._saved(seeds[name])) is not None}
             # Arguments are bound in advance: Dask would park them on one worker, and lose them with it.
             calls = [partial(_attempt, name, tasks[name], seeds[name]) for name in tasks if name not in done]
             if calls:
@@ -73,10 +72,10 @@ class Runner:
         assert self.folder is not None
         return self.folder / f"{seed:014x}.json"
 
-    def _saved(self, seed: int) -> Record | None:
+    def _saved(self, seed: int) -> Outcome | None:
         try:
             return json.loads(self._path(seed).read_bytes()) if self.folder else None
-        except (FileNotFoundError, ValueError):  # a damaged record is simply made again
+        except (FileNotFoundError, ValueError):  # a damaged outcome is simply made again
             return None
 
     @contextmanager
@@ -106,7 +105,7 @@ def _connect(address: str) -> Any:
 
 def _attempt(name: str, task: Task, seed: int) -> tuple[str, bytes]:
     try:
-        record = task(seed)
+        outcome = task(seed)
     except LacshError as error:
-        record = {"refused": str(error)}
-    return name, to_json(record)
+        outcome = {"refused": str(error)}
+    return name, to_json(outcome)

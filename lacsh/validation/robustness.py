@@ -13,21 +13,20 @@ import numpy as np
 import pandas as pd
 
 from lacsh.errors import InputError, listing
+from lacsh.fitting import Fit
 from lacsh.model.spec import CORRELATIONS, Anchor, Model, Priors
-from lacsh.results import Fit
-from lacsh.summaries.adjustment import TREATMENT_TERMS
+from lacsh.report.findings import Findings
 from lacsh.validation.refits import LEVEL, Refit, direction, refusals, without_effect
-from lacsh.validation.replications import Record, Runner
-from lacsh.validation.section import Section
+from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Robustness of the ranking and the effect"
 MOST_MOVED = 0.1  # of the units, which is as many as their 90% intervals allow for
 MOST_RHAT, TOP = 1.1, 10
 CORRELATION_NAMES = {
-    "none": "No spatial",
-    "exponential": "Exponential",
-    "matern32": "Matérn 3/2",
-    "matern52": "Matérn 5/2",
+    "none": "No spatial correlation",
+    "exponential": "The exponential correlation",
+    "matern32": "The Matérn 3/2 correlation",
+    "matern52": "The Matérn 5/2 correlation",
 }
 
 
@@ -55,9 +54,8 @@ def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
     for region in sorted(set(regions.reindex(data.units).dropna())) if regions.nunique() > 1 else ():
         kept = data.info.index[data.info["region"] != region].tolist()
         yield Variant(f"Without the region {region}", units=kept)
-    if model.uses(*TREATMENT_TERMS):
-        others = [term for term in terms if term not in TREATMENT_TERMS]
-        yield Variant("Without the treatment", {"model": Model(others, model.correlation)})
+    if model.treated:
+        yield Variant("Without the treatment", {"model": model.without_treatment()})
     assert fit.anchor is not None
     for side, ends in (("low", worst_first), ("high", worst_first[::-1])):
         unit = next(unit for unit in ends if unit != fit.anchor.unit)
@@ -69,18 +67,17 @@ def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
     yield Variant("Tighter priors on the variance and range", {"priors": tighter})
     for correlation in CORRELATIONS if data.located else ():
         if correlation != model.correlation:
-            yield Variant(
-                f"{CORRELATION_NAMES[correlation]} correlation", {"model": Model(terms, correlation)}
-            )
+            yield Variant(CORRELATION_NAMES[correlation], {"model": Model(terms, correlation)})
 
 
 def _without_metric(priors: Priors | None, j: int) -> Priors | None:
     if priors is None or np.ndim(priors.Psi) == 0:
         return priors
-    return replace(priors, Psi=np.delete(np.delete(priors.Psi, j, 0), j, 1))
+    Psi = np.delete(priors.Psi, j, 0)
+    return replace(priors, Psi=Psi if Psi.ndim == 1 else np.delete(Psi, j, 1))
 
 
-def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: int) -> Record:
+def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: int) -> Outcome:
     """The scores, in the order of the full data's units, and the effect of moving between these doses."""
     data = refit.data
     if variant.metric is not None:
@@ -88,30 +85,30 @@ def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: i
     if variant.units is not None:
         data = data.subset(variant.units)
     fit = refit.run(seed, data, **variant.arguments)
-    record = {
+    outcome = {
         "scores": fit.ranking()["score"].reindex(refit.data.info.index).to_numpy(),
-        "r_hat": fit.diagnostics()["r_hat"].filter(like="score[").max(),
+        "r_hat": fit.summary("score")["r_hat"].max(),
     }
     if doses:
         with suppress(InputError):  # no treatment, or too few units left to adjust
             effect = fit.effect(doses[0], doses[1]).iloc[0]
-            record |= {key: effect[key] for key in ("effect", "low", "high")}
-    return record
+            outcome |= {key: effect[key] for key in ("effect", "low", "high")}
+    return outcome
 
 
-def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
+def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     refit, own = Refit.short(fit), None if without_effect(fit) else fit.effect().iloc[0]
     doses = None if own is None else [own["from_dose"], own["to_dose"]]
     tasks = {variant.name: partial(replicate, refit, variant, doses) for variant in variants(fit, refit)}
-    records = runner.run("Robustness", tasks)
-    refused = refusals(records)
-    if not records:
-        return Section("robustness", TITLE, tuple(refused), passed=False)
+    outcomes = runner.run("Robustness", tasks)
+    refused = refusals(outcomes)
+    if not outcomes:
+        return Findings("robustness", TITLE, tuple(refused), passed=False)
 
     top = min(TOP, len(fit.data.info) // 4)
     rows, movers, best = {}, Counter[str](), fit.ranking().head(top)["name"]
-    for name, record in records.items():
-        both = fit.beside(pd.Series(record["scores"], fit.data.info.index, float), LEVEL)
+    for name, outcome in outcomes.items():
+        both = fit.beside(pd.Series(outcome["scores"], fit.data.info.index, float), LEVEL)
         both = both[both["only_in"] == ""]
         furthest = both.iloc[both["change"].abs().argmax()]
         rows[name] = {
@@ -120,7 +117,7 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
             "moved": int(both["moved"].sum()),
             "furthest": furthest["name"],
             "places": -int(furthest["change"]),
-        } | ({} if own is None else {key: record.get(key, np.nan) for key in ("effect", "low", "high")})
+        } | ({} if own is None else {key: outcome.get(key, np.nan) for key in ("effect", "low", "high")})
         movers.update(both["name"][both["moved"]])
         best = best.drop(both.index[both["other_position"] > top], errors="ignore")
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("change")
@@ -133,17 +130,17 @@ def study(fit: Fit, runner: Runner, replications: int | None = None) -> Section:
         flipped = _flipped(table, own)
         table["flipped"] = table.index.isin(flipped)
         sentences.insert(0 if flipped and not len(shaken) else 1, _on_effect(table, own, flipped))
-    if unsettled := [name for name, record in records.items() if not record["r_hat"] < MOST_RHAT]:
+    if unsettled := [name for name, outcome in outcomes.items() if not outcome["r_hat"] < MOST_RHAT]:
         sentences.append(f"These short refits did not converge, so their rows are rough: {_list(unsettled)}.")
     details = {"most_moved": MOST_MOVED} | ({} if own is None else {"effect": own["effect"]})
-    return Section(
+    return Findings(
         "robustness", TITLE, (*sentences, *refused), table, not len(shaken) and not flipped, details
     )
 
 
 def _list(names: Any) -> str:
     """Changes in mid-sentence. They may hold commas of their own."""
-    texts = [name if name.startswith("Matérn") else name[0].lower() + name[1:] for name in names]
+    texts = [name[0].lower() + name[1:] for name in names]
     return "; ".join(texts[:6]) + (f"; and {len(texts) - 6} more" if len(texts) > 6 else "")
 
 

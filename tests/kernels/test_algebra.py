@@ -16,13 +16,13 @@ def test_weighted_inner_products(m, n, units):
 
 def test_combination_of_columns():
     columns, x = rng.normal(size=(5, 40)), rng.normal(size=5)
-    assert_allclose(vector._test_combine(columns, x), x @ columns, atol=1e-13)
+    assert_allclose(vector._test_gemv(columns, x), x @ columns, atol=1e-13)
 
 
 def test_decay_is_the_exponential():
     x = np.concatenate([[0, 1e-300, 1e300, np.inf], np.logspace(-17, 3, 1001)])
     found = x.copy()
-    vector._test_decay(found)
+    vector._test_exp_negative(found)
     assert_allclose(found, np.exp(-x), rtol=0, atol=5e-16)
     assert (found >= 0).all()
 
@@ -30,7 +30,7 @@ def test_decay_is_the_exponential():
 @pytest.mark.parametrize("ratio", [0, 1e-12, 2.5, 1e15])
 def test_shrinkage_does_not_overflow(ratio):
     values, weights = rng.random(2048), np.empty(2048)
-    assert vector._test_shrink(values, ratio, weights) == pytest.approx(
+    assert vector._test_shifted_inverse(values, ratio, weights) == pytest.approx(
         np.log1p(ratio * values).sum(), abs=1e-9
     )
     assert_allclose(weights, 1 / (1 + ratio * values))

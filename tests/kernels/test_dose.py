@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support import design
 
 from lacsh._kernels.correlation import correlation
 from lacsh._kernels.dose import Varying, coefficients, propensity_means
 from lacsh._kernels.lattice import Lattice
-from lacsh.model.design import Design
 
 UNITS, DRAWS = 75, 67  # more draws than a batch
 rng = np.random.default_rng(0)
 T, Z = rng.normal(size=UNITS), rng.normal(size=(3, UNITS))
-DESIGN = Design(["intercept", "R", "TR"], np.ones((1, UNITS)), (0, 2), T, Z)
+DESIGN = design(np.ones((1, UNITS)), ["R", "TR"], T, Z)
 GAMMA, SIGMA2 = rng.normal(size=(DRAWS, 3)) / 2, rng.uniform(0.5, 2, DRAWS)
 
 

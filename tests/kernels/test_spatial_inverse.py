@@ -21,22 +21,23 @@ def test_a_long_run_of_removals_and_additions_matches_fresh_inverses():
     inverse, present = SpatialInverse(OMEGA), np.ones(N, bool)
     for unit in [0, N - 1, *rng.integers(N, size=500)]:
         if present[unit]:
-            inverse.remove_unit(unit)
+            inverse.take_out(np.array([unit]))
         else:
-            assert inverse.add_unit(unit, OMEGA[unit])
+            inverse.put_in(np.array([unit]), OMEGA[[unit]])
         present[unit] ^= True
         assert_allclose(inverse.matrix(), inverse_of(present), atol=1e-9)
 
 
 def test_new_units_take_the_spare_places():
     inverse = SpatialInverse(OMEGA[:-2, :-2], spare=2)
-    assert inverse.add_unit(N - 2, OMEGA[-2]) and inverse.add_unit(N - 1, OMEGA[-1])
+    inverse.put_in(np.array([N - 2, N - 1]), OMEGA[-2:])
     assert_allclose(inverse.matrix(), np.linalg.inv(OMEGA), atol=1e-10)
 
 
 def test_a_unit_that_the_others_determine_is_not_added():
     inverse = SpatialInverse(np.eye(2), spare=1)
-    assert not inverse.add_unit(2, np.array([1.0, 0, 0]))
+    slopes, variances = inverse.put_in(np.array([2]), np.array([[1.0, 0, 0]]))
+    assert (slopes.tolist(), variances.tolist()) == ([[1, 0, 0]], [0])
     assert_allclose(inverse.matrix(), np.diag([1, 1, 0]))
 
 

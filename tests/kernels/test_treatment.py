@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from support import design
 
 from lacsh._kernels.treatment import Propensity, Regressors
-from lacsh.model.design import Design
 from lacsh.model.spec import Priors
 
 rng = np.random.default_rng(0)
@@ -11,19 +11,19 @@ Z = np.vstack([np.ones(25), rng.normal(size=(3, 25))])
 T = rng.normal(size=25)
 
 
-@pytest.mark.parametrize("terms", [(0, 1, 2), (0, 2), (1,), ()])
+@pytest.mark.parametrize("terms", [("R", "R2", "TR"), ("R", "TR"), ("R2",), ()])
 def test_x_holds_the_normal_density_of_the_treatment(terms):
     gamma, fixed = rng.normal(size=4), np.array([np.ones(25), T])
     R = stats.norm.pdf(T, gamma @ Z, np.sqrt(0.3))
-    expected = np.column_stack([*fixed, *([R, R**2, T * R][term] for term in terms)])
+    expected = np.column_stack([*fixed, *({"R": R, "R2": R**2, "TR": T * R}[term] for term in terms)])
     np.testing.assert_allclose(
-        Regressors(Design([], fixed, terms, T, Z)).matrix(gamma, 0.3), expected, atol=1e-14
+        Regressors(design(fixed, terms, T, Z)).matrix(gamma, 0.3), expected, atol=1e-14
     )
 
 
 def test_under_vague_priors_the_draws_are_those_of_least_squares():
     priors = Priors(gamma_variance=1e12, sigma2_T_shape=1e-9, sigma2_T_scale=1e-9)
-    model, bits, draws = Propensity(Regressors(Design([], Z[:1], (0,), T, Z)), priors), np.random.SFC64(0), []
+    model, bits, draws = Propensity(Regressors(design(Z[:1], ["R"], T, Z)), priors), np.random.SFC64(0), []
     for _ in range(20_000):
         model.update(bits)
         draws.append(model.state)

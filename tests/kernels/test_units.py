@@ -3,11 +3,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+import support
 from scipy import linalg, stats
 
+from lacsh._kernels.evidence import Metrics, held_out_base
+from lacsh._kernels.population import Population
 from lacsh._kernels.spatial_inverse import SpatialInverse
-from lacsh._kernels.units import Metrics, Population, held_out_base
-from lacsh.model.design import Design
 
 UNITS = 21
 rng = np.random.default_rng(0)
@@ -20,7 +21,7 @@ MU = BETA @ [T**0, T, R, R * R, T * R]
 
 
 def design(T, Z):
-    return Design([], np.array([np.ones(len(T)), T]), (0, 1, 2), T, Z)
+    return support.design([np.ones(len(T)), T], ["R", "R2", "TR"], T, Z)
 
 
 def population(draws):
@@ -69,7 +70,7 @@ def test_held_out_base_is_a_student_t():
 
 
 def test_leaving_out_matches_a_fresh_solve():
-    information, precision, out = np.linspace(-3, 3, UNITS), 2.5, np.empty((4, 1, UNITS))
+    information, precision, out = np.linspace(-3, 3, UNITS), 2.5, np.empty((5, 1, UNITS))
     inverse = SpatialInverse(OMEGA[:-1, :-1])
     population(1).leave_out(inverse, np.arange(1), information[None], np.full((1, UNITS), precision), out)
     np.testing.assert_allclose(population(1).means()[0], MU[:-1])
@@ -77,7 +78,7 @@ def test_leaving_out_matches_a_fresh_solve():
         shift, D = residual_prior(i)
         V, u, m = precision + 1 / D, b / precision, MU[i] + shift
         gain = stats.norm.logpdf(u, m, np.sqrt(D + 1 / precision)) - stats.norm.logpdf(u, 0, precision**-0.5)
-        np.testing.assert_allclose(out[:, 0, i], [MU[i], (b + m / D) / V, 1 / V, gain])
+        np.testing.assert_allclose(out[:4, 0, i], [MU[i], (b + m / D) / V, 1 / V, gain])
 
 
 @pytest.mark.parametrize(("precision", "b"), [(0.0, 0.0), (4.0, 6.0), (4.0, -20.0)])
@@ -87,7 +88,7 @@ def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b):
     new = design(
         T[-1:] * (np.nan if known == "nothing" else 1), Z[:, -1:] * (1 if known == "all" else np.nan)
     )
-    out, given = np.empty((4, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
+    out, given = np.empty((5, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
     inverse = SpatialInverse(OMEGA[:-1, :-1])
     population(draws).join(inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], np.random.PCG64(1))
     lent = BETA[0] + BETA[1] * t + BETA[2:] @ np.array([R, R * R, t * R])[:, :-1]
@@ -96,4 +97,4 @@ def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b):
     candidates = {"all": MU[-1:], "dose": lent, "nothing": MU[:-1]}[known]
     density = stats.norm.pdf(grid[:, None], candidates + shift, np.sqrt(D)).sum(axis=1)
     cumulative = np.cumsum(density * np.exp(b * grid - precision * grid**2 / 2))
-    assert stats.kstest(out[3, :, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue > 1e-4
+    assert stats.kstest(out[4, :, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue > 1e-4

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import lacsh
+from lacsh.model.problem import Problem
 from lacsh.model.spec import MODELS
-from lacsh.sampling.problem import Problem
 
 
 @pytest.mark.parametrize(

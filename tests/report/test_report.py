@@ -21,7 +21,7 @@ from reported import (
 
 import lacsh
 from lacsh.cli import main
-from lacsh.report import record
+from lacsh.report import inputs as inputs_chapter
 from lacsh.report.files import csv_bytes
 from lacsh.report.words import fixed
 
@@ -187,7 +187,7 @@ def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch)
 def test_the_pages_code_gives_the_same_draws():
     fit = simulated(seed=7, thin=2, model="linear", priors=lacsh.Priors("paper", a_variance=4.0))
     names = {"data": fit.data}
-    exec(record.code(fit), names)
+    exec(inputs_chapter.code(fit), names)
     np.testing.assert_array_equal(names["fit"].draws["H"], fit.draws["H"])
 
 

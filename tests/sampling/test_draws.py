@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from lacsh.sampling import files
+from lacsh.model.parameters import Dimension, Layout, Parameter
+from lacsh.runs.files import Chunk
 from lacsh.sampling.draws import Draws
-from lacsh.sampling.files import Chunk
-from lacsh.sampling.problem import Layout
 
-LAYOUT = Layout({"H": (4,), "Sigma_Y": (2, 2), "phi": ()})
+UNITS, METRICS = Dimension("unit", "ABCD"), Dimension("metric", "xy")
+LAYOUT = Layout([Parameter("H", (UNITS,)), Parameter("Sigma_Y", (METRICS, METRICS)), Parameter("phi")])
 ROWS = np.random.default_rng(0).normal(size=(3, 50, LAYOUT.width))
 
 
@@ -42,10 +42,8 @@ def test_windows_nest(draws):
 
 
 @pytest.mark.parametrize("part", [np.s_[:], np.s_[1:], np.s_[:, :333]])
-def test_large_chunks_are_the_same_however_they_are_aligned(part, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "LARGE", 10_000)
-    rows = files.aligned_array((3, 1001, 7))
-    rows[:] = np.random.default_rng(0).normal(size=rows.shape)
+def test_any_part_of_an_array_is_stored_as_a_numpy_file(part, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(3, 1001, 7))
     chunk = Chunk.write(tmp_path, 0, rows[part])
     assert np.array_equal(np.load(chunk.path), rows[part])
     assert np.array_equal(Chunk.checked(chunk.path, len(rows[part]), 7)[:], rows[part])

@@ -17,11 +17,11 @@ import lacsh
 from lacsh._kernels.correlation import correlation
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.treatment import Propensity, Regressors
+from lacsh.model.problem import Problem
 from lacsh.model.simulate import draw_health, draw_metrics, draw_parameters
-from lacsh.sampling.problem import Problem
+from lacsh.options import Settings
 from lacsh.sampling.proposals import Proposals
 from lacsh.sampling.sampler import Sampler
-from lacsh.sampling.settings import Settings
 
 REPLICATIONS = int(os.environ.get("GEWEKE_REPLICATIONS", 800))
 CYCLES, ITERATIONS = 3, 6
@@ -163,7 +163,7 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
     X = Regressors(problem.design).matrix(propensity[:-1], propensity[-1])
     if chain.propensity is not None:
         chain.propensity.state = propensity
-    distances, gaps = problem.distances(), np.isnan(method.metrics)
+    distances, gaps = problem.field.distances(), np.isnan(method.metrics)
     rows, starts, ends = np.empty((1, layout.width)), [], []
     for _ in range(REPLICATIONS):
         state = draw_parameters(rng, problem.priors, gaps.shape[1], X.shape[1], 1)
@@ -191,7 +191,7 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
                 lattice.set_nodes(lattice.grid(0.5))
                 chain.restore(full, lattice)
             chain.advance(rows, ITERATIONS)
-            state |= {name: layout.take(name, rows[0].copy()) for name in layout.shapes}
+            state |= {name: layout.take(name, rows[0].copy()) for name in layout.parameters}
             state["Y"][gaps] = state.get("missing", [])
             state = after_each(state, rng)
         ends.append(statistics(state, X, distances, case))
@@ -241,15 +241,17 @@ def test_the_propensity_model(misprinted):
     used = replace(priors, gamma_variance=1 / priors.gamma_variance) if misprinted else priors
     starts, ends = [], []
     for _ in range(REPLICATIONS):
-        truth = draw_parameters(rng, priors, 3, 1, len(design.Z))
+        truth = draw_parameters(rng, priors, 3, 1, len(design.treatment.Z))
         state = np.append(truth["gamma"], truth["sigma2_T"])
         for cycle in range(CYCLES):
-            T = rng.normal(state[:-1] @ design.Z, np.sqrt(state[-1]))
+            T = rng.normal(state[:-1] @ design.treatment.Z, np.sqrt(state[-1]))
             if cycle == 0:
-                starts.append([*state, *state**2, np.sum((T - state[:-1] @ design.Z) ** 2) / state[-1]])
-            model = Propensity(Regressors(replace(design, T=T)), used)
+                starts.append(
+                    [*state, *state**2, np.sum((T - state[:-1] @ design.treatment.Z) ** 2) / state[-1]]
+                )
+            model = Propensity(Regressors(replace(design, treatment=replace(design.treatment, T=T))), used)
             model.state = state
             model.update(rng.bit_generator)
             state = model.state
-        ends.append([*state, *state**2, np.sum((T - state[:-1] @ design.Z) ** 2) / state[-1]])
+        ends.append([*state, *state**2, np.sum((T - state[:-1] @ design.treatment.Z) ** 2) / state[-1]])
     assert (largest_z(starts, ends) > LIMIT) == misprinted

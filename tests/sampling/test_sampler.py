@@ -5,8 +5,8 @@ from support import identified, monte_carlo_errors_apart
 
 import lacsh
 from lacsh._kernels.lattice import Lattice
-from lacsh.sampling import collapsed
-from lacsh.sampling.problem import Problem
+from lacsh.model import field
+from lacsh.model.problem import Problem
 from lacsh.sampling.sampler import Sampler
 
 SHORT = {"chains": 2, "draws": 200}
@@ -95,7 +95,7 @@ def test_the_two_samplers_agree_on_simulated_data(model):
 
 def test_a_lattice_too_large_to_keep_gives_the_same_draws(monkeypatch):
     kept = lacsh.fit(STUDY.data, anchor=ORDER[0], **SHORT)
-    monkeypatch.setattr(collapsed, "Lattice", lambda *arguments: Lattice(*arguments, budget=0))
+    monkeypatch.setattr(field, "Lattice", lambda *arguments: Lattice(*arguments[:4], budget=0))
     evicted = lacsh.fit(STUDY.data, anchor=ORDER[0], **SHORT)
     assert len(evicted.tuning["nodes"]) > 16
     assert np.array_equal(kept.draws["H"], evicted.draws["H"])

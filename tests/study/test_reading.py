@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from lacsh import InputError, Study
-from lacsh.study import cells
+from lacsh.sources import cells
 
 NAMES = {
     "CIV": "Côte d'Ivoire",

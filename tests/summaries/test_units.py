@@ -5,13 +5,13 @@ from scipy import stats
 
 import lacsh
 from lacsh._kernels.correlation import correlation
-from lacsh.summaries import scoring, units
+from lacsh.summaries import groups, scoring
 
 
 def each_draw(fit):
     """Every draw's variables, and H's prior mean and exact covariance."""
     data, T = fit.data, fit.data.treatment.to_numpy()
-    names, distances = list(fit.draws), fit.problem.distances()
+    names, distances = list(fit.draws), fit.problem.field.distances()
     for values in zip(*(np.concatenate(fit.draws[name]) for name in names), strict=True):
         draw = dict(zip(names, values, strict=True))
         R = stats.norm.pdf(T, data.Z.to_numpy() @ draw["gamma"], np.sqrt(draw["sigma2_T"]))
@@ -68,7 +68,7 @@ def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
     assert np.all(np.diff([(table["score_high"] - table["score_low"]).mean() for table in cases]) > 0)
     for table in cases:  # the units share one fit's errors, so coverage varies more than a binomial's
         assert truth.between(table["score_low"], table["score_high"]).mean() == pytest.approx(0.9, abs=0.07)
-    scores = units.new_scores(fit._sample, fit.data.new_units(metrics, **tables))
+    scores = groups.new_scores_together(fit._sample, fit.data.new_units(metrics, **tables))
     ranks = 1 + (fit._sample.identified("score")[:, :, None] > scores[:, None]).sum(axis=1)
     np.testing.assert_array_equal(cases[0]["rank_low"], np.quantile(ranks, 0.05, axis=0, method="lower"))
 

@@ -12,7 +12,7 @@ import lacsh
 from lacsh.cli import main
 from lacsh.plots import style
 from lacsh.sampling.sampler import Sampler
-from lacsh.validation import STUDIES, holdout, placebo, sections
+from lacsh.validation import holdout, placebo, sections
 
 ODD = "<script>$x_1$"
 
@@ -47,7 +47,7 @@ def stored(tmp_path_factory):
 
 def test_the_command_stores_every_study_and_redraws_the_report(stored):
     found, page = sections(stored), (stored / "report.html").read_text("utf-8")
-    assert [section.name for section in found] == list(STUDIES)
+    assert [section.name for section in found] == ["holdout", "robustness", "placebo", "numerics"]
     assert all(section.title in page for section in found)
     assert ODD not in page
 

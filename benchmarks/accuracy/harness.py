@@ -1,0 +1,49 @@
+"""What the accuracy benchmarks share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import lacsh
+from lacsh.summaries.sample import MOST_DRAWS, Sample
+from lacsh.validation.refits import whole_fit
+from lacsh.validation.replications import Outcome
+
+PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "paper" / "ready"
+SHORT = {"chains": 2, "draws": 250, "warmup": 200, "jobs": 1, "progress": False}
+
+
+def short_sample(data: lacsh.Data, seed: int, **settings: Any) -> Sample:
+    """The draws of a short fit. Summarising them directly skips the diagnostics, which cost as much again."""
+    fit = whole_fit(data, seed=seed, **SHORT | settings)
+    return Sample(fit.problem, fit.draws, fit.tuning, MOST_DRAWS)
+
+
+def frame(outcomes: Iterable[Outcome]) -> pd.DataFrame:
+    """One row per outcome. A refusal is an error, since leaving it out could flatter the rest."""
+    table = pd.DataFrame(outcomes)
+    if "refused" in table:
+        refused = table["refused"].dropna()
+        raise lacsh.LacshError(f"{len(refused)} replications were refused. The first: {refused.iloc[0]}")
+    return table
+
+
+def paper_data(folder: Path = PAPER_DATA) -> dict[str, lacsh.Data]:
+    """The paper's two studies, from its transformed tables. None if the folder is absent."""
+    if not folder.is_dir():
+        return {}
+
+    def read(name: str) -> pd.DataFrame:
+        return pd.read_csv(folder / f"{name}.csv", index_col=0, keep_default_na=False)
+
+    shared = [read(name) for name in ("covariates", "lagged_metrics")]
+    return {
+        name: lacsh.Data(
+            read("metrics"), dose, *shared, read("lagged_treatments")[name], distances=read("distances_km")
+        )
+        for name, dose in read("treatments").items()
+    }

@@ -1,0 +1,300 @@
+"""Starting work: `fit`, `resume` and `load`, the `Fit` that they return, and `Study`."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh import export, refitting
+from lacsh.data import Data
+from lacsh.errors import InputError, LacshError, refuse_unknown
+from lacsh.model.problem import Problem
+from lacsh.model.spec import Anchor, Model, Priors
+from lacsh.options import OPTIONS, Controls, Goal, Settings, defined, documented
+from lacsh.posterior import Posterior
+from lacsh.runs import driving, manifest, store
+from lacsh.runs.run import Ledger, Run
+from lacsh.runs.store import Folder, StoredRun
+from lacsh.study.reading import prepare_files
+from lacsh.study.spec import Spec
+from lacsh.summaries import scoring
+from lacsh.summaries.sample import COSTLY_DRAWS
+
+SIDE_FIT_DRAWS = 4000  # in all, of a fit that a summary starts
+MOST_GROUP_REFITS, MOST_REFITTED_UNITS = 40, 1000  # beyond these, refits would hold up leaving out groups
+RESUME_OPTIONS = defined(Goal, Controls)
+
+
+def fit(
+    data: Data,
+    anchor: Anchor | Hashable | None = None,
+    *,
+    model: Model | str | None = None,
+    priors: Priors | str | None = None,
+    out: Folder | None = None,
+    overwrite: bool = False,
+    source: Folder | None = None,
+    **options: Any,
+) -> Fit:
+    """Sample the posterior. Ctrl-C returns the draws so far, as a fit that is `partial`.
+
+    Parameters
+    ----------
+    data : Data
+    anchor : label or Anchor, optional
+        A unit that is clearly low. It is needed only if the data declare no directions.
+    model : Model or str, optional
+        By default "quadratic", or "index" with no treatment.
+    priors : Priors or {"default", "paper"}, optional
+    out : path, optional
+        A folder to stream the run to. The same run already there is continued or reused, and another refused.
+    overwrite : bool
+        Start afresh, whatever run `out` holds.
+    source : path, optional
+        The study file that `data` came from, so that `resume` can refuse if they have changed.
+    """
+    if not isinstance(data, Data):
+        raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
+    refuse_unknown("argument", options, [*OPTIONS, "anchor", "model", "priors", "out", "overwrite", "source"])
+    controls, goal = Controls.among(options), Goal.among(options)
+    driver = driving.Driver(controls, on_disk=out is not None)
+    problem = Problem.build(data, anchor, model, priors, Settings.among(options))
+    if out is None:
+        return driver.sample(Run(problem, Ledger(goal, goal.draws))).view(Fit, jobs=controls.jobs)
+    path = store.locate(out)
+    with store.writing(path, overwrite):
+        if overwrite or not store.holds_run(path):
+            return driver.start(path, problem, goal, source).view(Fit, jobs=controls.jobs)
+        run = StoredRun.open(path)
+        driving.refuse_another_problem(run, problem)
+        run.ledger.source = driving.relative(source, path) or run.ledger.source
+        if not goal.open_ended and goal.draws < run.length:  # the same call always gives the same draws
+            return run.view(Fit, run.draws().window(0, goal.draws), controls.jobs)
+        return driver.carry_on(run, goal).view(Fit, jobs=controls.jobs)
+
+
+def resume(folder: Folder, *, stored_data: bool = False, **options: Any) -> Fit:
+    """Continue a stored run toward its goal.
+
+    Any of `draws` (the new total per chain), `until_ess` and `until_rhat` sets a new goal instead, which is
+    how a finished run is extended. What is not given stays as the run has it.
+
+    Parameters
+    ----------
+    folder : path
+        The `out` of a fit.
+    stored_data : bool
+        Go on with the run's own copy of the data, even if its study file now gives others.
+    """
+    refuse_unknown("argument", options, [*RESUME_OPTIONS, "stored_data"])
+    options = {name: value for name, value in options.items() if value is not None}
+    controls, path = Controls.among(options), store.locate(folder)
+    driver = driving.Driver(controls, on_disk=True)
+    store.require_run(path)
+    with store.writing(path):
+        run = StoredRun.open(path)
+        if not stored_data:
+            _refuse_changed_source(run)
+        goal = run.ledger.goal
+        if options.keys() & {"draws", "until_ess", "until_rhat"}:
+            goal = replace(goal, until_ess=None, until_rhat=None)
+        goal = Goal.among(vars(goal) | options)
+        if "draws" in options and goal.limit < run.length:
+            raise InputError(
+                f"draws={goal.draws} is the new total per chain, but {path} already holds {run.length:,}."
+            )
+        return driver.carry_on(run, goal).view(Fit, jobs=controls.jobs)
+
+
+fit.__doc__ = f"{fit.__doc__}{documented(OPTIONS)}"
+resume.__doc__ = f"{resume.__doc__}{documented(RESUME_OPTIONS)}"
+
+
+def load(folder: Folder) -> Fit:
+    """Open a finished, partial or still-running fit. Every file is checked, and the draws stay on disk.
+
+    Parameters
+    ----------
+    folder : path
+        The `out` of a fit.
+    """
+    return store.open_run(folder).view(Fit)
+
+
+def _refuse_changed_source(run: StoredRun) -> None:
+    if run.ledger.source is None or not (source := run.path / run.ledger.source).is_file():
+        return
+    try:
+        change = manifest.data_change(run.problem.data, Study.read(source).data())
+    except LacshError as error:
+        change = f"the data, which cannot be prepared ({error})"
+    if change:
+        raise LacshError(
+            f"{source.resolve()} has changed since the run began, in {change}. Fit it afresh, or go on "
+            "with the run's own copy: stored_data=True (--stored-data)."
+        )
+
+
+class Fit(Posterior):
+    """A `Posterior` that can also start other fits and write files."""
+
+    def refit(self, data: Data | None = None, **arguments: Any) -> Fit:
+        """Fit again.
+
+        Parameters
+        ----------
+        data : Data, optional
+            By default the same.
+        **arguments
+            Any of `lacsh.fit`'s. The others are this fit's, as far as they still apply.
+        """
+        data = self.data if data is None else data
+        if not isinstance(data, Data):
+            raise InputError(f"refit takes a lacsh.Data, not a {type(data).__name__}. See data.replace.")
+        return fit(data, **refitting.arguments(self, data, arguments))
+
+    def refit_without_doses(self, low: float = -np.inf, high: float = np.inf, **arguments: Any) -> Fit:
+        """Fit again without the units whose dose is in a range.
+
+        Parameters
+        ----------
+        low, high : float
+            Its ends, in the user's units.
+        **arguments
+            As for `refit`.
+        """
+        return self.refit(refitting.without_doses(self.data, low, high), **arguments)
+
+    def save(self, path: Folder, overwrite: bool = False) -> None:
+        """Store this fit, so that `lacsh.load` opens it and `lacsh.resume` extends it.
+
+        Parameters
+        ----------
+        path : path
+            A folder.
+        overwrite : bool
+            Replace any run that is there.
+        """
+        store.save(self, path, overwrite)
+
+    def to_arviz(self) -> Any:
+        """Every draw, labelled, in ArviZ's container."""
+        return export.to_arviz(self)
+
+    def to_netcdf(self, path: Folder) -> None:
+        """Write what `to_arviz` gives, a piece at a time.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+        """
+        export.to_netcdf(self, path)
+
+    def report(self, path: Folder) -> Path:
+        """Write report.html with its tables and figures, and return the page's path.
+
+        Parameters
+        ----------
+        path : path
+            A folder.
+        """
+        from lacsh.report import write_report  # which loads matplotlib
+
+        return write_report(self, path)
+
+    def _side_fit(self, data: Data, draws: int, **arguments: Any) -> Fit:
+        """`fit` answers Ctrl-C with the draws so far, which no summary may take for a whole fit."""
+        draws = min(self.target, math.ceil(draws / self.settings.chains))
+        side = self.refit(data, draws=draws, progress=False, **arguments)
+        if side.partial:
+            raise KeyboardInterrupt
+        return side
+
+    @cached_property
+    def _without_treatment(self) -> Posterior:
+        return self._side_fit(self.data, SIDE_FIT_DRAWS, model=Model((), self.model.correlation))
+
+    def _group_terms(self, members: pd.Series) -> pd.DataFrame:
+        """Where importance sampling fails, as it does for large groups, fit again without the group."""
+        terms = super()._group_terms(members).assign(refitted=False)
+        failed = members[terms["unreliable"]].unique()
+        if len(failed) > MOST_GROUP_REFITS or len(members) > MOST_REFITTED_UNITS:
+            return terms
+        for group in failed:
+            units = members.index[members == group]
+            try:
+                terms = scoring.with_elpd(terms, self._elpd_without(units))
+            except InputError:  # too few units are left to fit, so the group stays marked
+                continue
+            terms.loc[units, ["unreliable", "refitted"]] = False, True
+        return terms
+
+    def _elpd_without(self, units: pd.Index) -> pd.Series:
+        """Each of these units' log predictive density, on this fit's scale, from a fit of the others."""
+        data = self.data.subset(self.data.info.index.difference(units, sort=False))
+        elpd = scoring.new_elpd(self._side_fit(data, COSTLY_DRAWS)._costly, self.data.as_new(units, data))
+        stretch = data.metrics.std() / self.data.metrics.loc[data.units].std()  # of standardising afresh
+        return elpd + self.data.metrics.loc[units].notna() @ np.log(stretch)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A validated study file. The paths in it are relative to its folder."""
+
+    spec: Spec
+    path: Path
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Study:
+        """Read and validate a study file.
+
+        Parameters
+        ----------
+        path : path
+            The TOML file.
+        """
+        from lacsh.study.schema import read_spec  # which loads pydantic
+
+        return cls(read_spec(Path(path)), Path(path))
+
+    def data(self) -> Data:
+        """Read the study's files and prepare them."""
+        return prepare_files(self.spec, self.path.parent)
+
+    def arguments(self) -> dict[str, Any]:
+        """The study's model and sampler settings, as arguments of `lacsh.fit`."""
+        return self.spec.arguments() | {"source": self.path}
+
+    def problem(self, data: Data) -> Problem:
+        """Put the settings to the tests that a fit starts with, without sampling.
+
+        Parameters
+        ----------
+        data : Data
+            What `data()` gave.
+        """
+        given = self.arguments()
+        for group in (Goal, Controls):
+            group.among(given)
+        return Problem.build(
+            data, given.get("anchor"), given["model"], given.get("priors"), Settings.among(given)
+        )
+
+    def fit(self, **overrides: Any) -> Fit:
+        """Prepare and fit.
+
+        Parameters
+        ----------
+        **overrides
+            Any argument of `lacsh.fit`, in place of the study's own.
+        """
+        return fit(self.data(), **self.arguments() | overrides)

@@ -1,0 +1,1 @@
+"""Runs over time and on disk: the loop, its goal, stopping, and the stored format."""

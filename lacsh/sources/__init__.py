@@ -1,0 +1,1 @@
+"""Files as their publishers ship them, read into cells, numbers and units."""

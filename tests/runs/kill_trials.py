@@ -1,0 +1,115 @@
+"""Kill runs with SIGKILL, resume them, and compare them with unbroken ones.
+
+    python tests/runs/kill_trials.py TRIALS
+
+Each trial kills one run up to three times at random moments. Then one run is killed at each step of its
+first saves in turn. Prints, as JSON, where the kills landed. Children are forked, since starting Python
+afresh would take most of the time.
+"""
+
+import itertools
+import json
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))
+from stored_runs import assert_same_draws, quick_fit, small_data
+
+import lacsh
+from lacsh.runs import store
+
+DATA = small_data()
+CASES = [
+    {"draws": 300},
+    {"draws": 300, "sampler": "gibbs", "thin": 2},
+    {"draws": 100, "until_ess": 300, "anchor": None, "data": small_data(gaps=False)},
+]
+store.CHUNK_BYTES = 40_000  # so that much of a short run is spent saving
+
+
+def carry_on(out, case):
+    if store.holds_run(out):
+        return lacsh.resume(out, jobs=random.choice([1, 2]))
+    return quick_fit(**{"data": DATA} | case, out=out)
+
+
+def killed(out, case, after=None, at_step=None):
+    """Carry on in a child. Kill it `after` some seconds, or as it makes its nth change to the disk."""
+    child = os.fork()
+    if child == 0:
+        try:
+            if at_step is not None:
+                steps = itertools.count()
+                for name in ("fsync", "replace", "unlink"):
+                    setattr(os, name, fatal(getattr(os, name), lambda: next(steps) == at_step))
+            carry_on(out, case)
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+    if after is not None:
+        time.sleep(after)
+        os.kill(child, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, -signal.SIGKILL), code
+    return code != 0
+
+
+def fatal(function, due):
+    def wrapped(*arguments, **options):
+        if due():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return function(*arguments, **options)
+
+    return wrapped
+
+
+def moment(out):
+    if not store.holds_run(out):
+        return "before the first save"
+    record = store.StoredRun.open(out)
+    if (out / "run" / "writing.tmp").exists() or record._unlisted():
+        return "mid-save"
+    return "warm-up" if record.state is None else "sampling"
+
+
+def main(trials):
+    unbroken, seconds, landed = [], [], Counter()
+    for case in CASES:
+        unbroken.append(quick_fit(**{"data": DATA} | case))
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.perf_counter()
+            killed(Path(folder), case)
+            seconds.append(time.perf_counter() - started)
+
+    def finish(out, which):
+        fit = carry_on(out, CASES[which])
+        assert not fit.partial
+        assert all(entry["exact"] for entry in fit.history)
+        assert_same_draws(fit, unbroken[which])
+
+    for trial in range(trials):
+        which = trial % len(CASES)
+        with tempfile.TemporaryDirectory() as folder:
+            for _ in range(3):
+                if killed(Path(folder), CASES[which], after=random.uniform(0, 0.7 * seconds[which])):
+                    landed[moment(Path(folder))] += 1
+            finish(Path(folder), which)
+    at_steps = Counter()
+    for step in range(36):
+        with tempfile.TemporaryDirectory() as folder:
+            assert killed(Path(folder), CASES[0], at_step=step)
+            at_steps[moment(Path(folder))] += 1
+            finish(Path(folder), 0)
+    print(json.dumps({"trials": trials, "random kills": landed, "kills at each step": at_steps}))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
