@@ -62,8 +62,12 @@ def _variables(draws: Draws) -> dict[str, np.ndarray]:
     """The raw draws, and the score and loading, whose scale the data identify."""
     values = dict(draws)
     H = values["H"]
-    spread = H.std(axis=-1, ddof=1, keepdims=True)
-    return values | {"score": (H - H.mean(axis=-1, keepdims=True)) / spread, "loading": values["a"] * spread}
+    everyone = np.concatenate([H, values["H_outside"]], axis=-1) if "H_outside" in values else H
+    spread = everyone.std(axis=-1, ddof=1, keepdims=True)
+    return values | {
+        "score": (H - everyone.mean(axis=-1, keepdims=True)) / spread,
+        "loading": values["a"] * spread,
+    }
 
 
 def _posterior(fit: Posterior, draws: Draws) -> xr.Dataset:
@@ -78,7 +82,8 @@ def _posterior(fit: Posterior, draws: Draws) -> xr.Dataset:
     attributes = {
         "inference_library": "lacsh",
         "inference_library_version": __version__,
-        "sampler": fit.settings.sampler,
+        "model": "joint" if fit.joint else "default",
+        "sampler": fit.problem.sampler,
         "seed": str(fit.settings.seed),  # it may not fit in 64 bits
         "thin": fit.settings.thin,
         "warnings": " ".join(fit.warnings),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +40,9 @@ def fit(
     *,
     model: Model | str | None = None,
     priors: Priors | str | None = None,
+    joint: bool | None = None,
+    pillar_weights: str | Mapping[str, float] | None = None,
+    drop_suspects: bool = False,
     out: Folder | None = None,
     overwrite: bool = False,
     source: Folder | None = None,
@@ -54,6 +58,13 @@ def fit(
     model : Model or str, optional
         By default "quadratic", or "index" with no treatment.
     priors : Priors or {"default", "paper"}, optional
+    joint : bool, optional
+        Fit the paper's joint model, whose scores also follow the dose and the neighbours. By default each unit
+        is ranked by its own metrics, unless another argument asks for what only the joint model has.
+    pillar_weights : "equal" or dict, optional
+        In place of the data's own.
+    drop_suspects : bool
+        Treat the cells that `Fit.suspect_cells` would list as missing.
     out : path, optional
         A folder to stream the run to. The same run already there is continued or reused, and another refused.
     overwrite : bool
@@ -63,10 +74,14 @@ def fit(
     """
     if not isinstance(data, Data):
         raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
-    refuse_unknown("argument", options, [*OPTIONS, "anchor", "model", "priors", "out", "overwrite", "source"])
+    refuse_unknown("argument", options, [*OPTIONS, *inspect.signature(fit).parameters])
     controls, goal = Controls.among(options), Goal.among(options)
     driver = driving.Driver(controls, on_disk=out is not None)
-    problem = Problem.build(data, anchor, model, priors, Settings.among(options))
+    if pillar_weights is not None:
+        data = data.replace(pillar_weights=pillar_weights)
+    if joint is None and out is not None and not overwrite and store.format_in(store.locate(out)) == 1:
+        joint = True
+    problem = Problem.build(data, anchor, model, priors, Settings.among(options), joint, drop_suspects)
     if out is None:
         return driver.sample(Run(problem, Ledger(goal, goal.draws))).view(Fit, jobs=controls.jobs)
     path = store.locate(out)
@@ -75,6 +90,7 @@ def fit(
             return driver.start(path, problem, goal, source).view(Fit, jobs=controls.jobs)
         run = StoredRun.open(path)
         driving.refuse_another_problem(run, problem)
+        driving.announce_format(run, controls)
         run.ledger.source = driving.relative(source, path) or run.ledger.source
         if not goal.open_ended and goal.draws < run.length:  # the same call always gives the same draws
             return run.view(Fit, run.draws().window(0, goal.draws), controls.jobs)
@@ -103,6 +119,7 @@ def resume(folder: Folder, *, stored_data: bool = False, **options: Any) -> Fit:
         run = StoredRun.open(path)
         if not stored_data:
             _refuse_changed_source(run)
+        driving.announce_format(run, controls)
         goal = run.ledger.goal
         if options.keys() & {"draws", "until_ess", "until_rhat"}:
             goal = replace(goal, until_ess=None, until_rhat=None)
@@ -133,7 +150,7 @@ def _refuse_changed_source(run: StoredRun) -> None:
     if run.ledger.source is None or not (source := run.path / run.ledger.source).is_file():
         return
     try:
-        change = manifest.data_change(run.problem.data, Study.read(source).data())
+        change = manifest.data_change(run.problem.data, Study.read(source).data(), run.ledger.format)
     except LacshError as error:
         change = f"the data, which cannot be prepared ({error})"
     if change:
@@ -240,7 +257,7 @@ class Fit(Posterior):
 
     def _elpd_without(self, units: pd.Index) -> pd.Series:
         """Each of these units' log predictive density, on this fit's scale, from a fit of the others."""
-        data = self.data.subset(self.data.info.index.difference(units, sort=False))
+        data = self.data.subset(self.data.indexed.difference(units, sort=False))
         elpd = scoring.new_elpd(self._side_fit(data, COSTLY_DRAWS)._costly, self.data.as_new(units, data))
         stretch = data.metrics.std() / self.data.metrics.loc[data.units].std()  # of standardising afresh
         return elpd + self.data.metrics.loc[units].notna() @ np.log(stretch)
@@ -286,7 +303,13 @@ class Study:
         for group in (Goal, Controls):
             group.among(given)
         return Problem.build(
-            data, given.get("anchor"), given["model"], given.get("priors"), Settings.among(given)
+            data,
+            given.get("anchor"),
+            given["model"],
+            given.get("priors"),
+            Settings.among(given),
+            given.get("joint"),
+            given["drop_suspects"],
         )
 
     def fit(self, **overrides: Any) -> Fit:

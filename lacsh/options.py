@@ -74,7 +74,12 @@ class Options:
 class Settings(Options):
     """All but the data and the model that the draws depend on. The warm-up chooses what is None."""
 
-    sampler: str = option(str, "collapsed", "collapsed, or the paper's gibbs", choices=("collapsed", "gibbs"))
+    sampler: str | None = option(
+        str,
+        None,
+        "collapsed, or the paper's gibbs; either selects the joint model",
+        choices=("collapsed", "gibbs"),
+    )
     chains: int = option(int, 4, "Number of chains", low=1)
     seed: int = option(int, 1, "The same seed gives the same draws")
     warmup: int | None = option(int, None, "Iterations of warm-up per chain", low=1)

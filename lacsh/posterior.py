@@ -10,15 +10,17 @@ from typing import Any, Concatenate, ParamSpec
 
 import pandas as pd
 
-from lacsh.errors import InputError, LacshError, checks_keywords, unknown
+from lacsh.errors import InputError, LacshError, checks_keywords, listing, refuse_unknown, unknown
+from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.problem import Problem
 from lacsh.model.spec import Anchor
 from lacsh.notes import Kind, Note
 from lacsh.sampling.draws import Draws
-from lacsh.summaries import balance, checks, display, parameters, scoring, trust
+from lacsh.summaries import balance, checks, display, makeup, parameters, scoring, smoothing, trust
 from lacsh.summaries.convergence import extremes
 from lacsh.summaries.dose import Curves, Names
-from lacsh.summaries.ranking import Scores, predict
+from lacsh.summaries.index import OwnScores
+from lacsh.summaries.ranking import Scores
 from lacsh.summaries.sample import COSTLY_DRAWS, MOST_DRAWS, Sample
 from lacsh.summaries.table import Table, wrapped
 from lacsh.summaries.units import breakdown
@@ -65,14 +67,22 @@ class Posterior:
         self.data, self.model, self.priors = problem.data, problem.model, problem.priors
         self.settings = problem.settings
 
+    @property
+    def joint(self) -> bool:
+        """Whether this is the paper's joint model, and not the default, which ranks by own metrics alone."""
+        return self.problem.joint
+
     # Can it be trusted?
 
     @property
     def anchor(self) -> Anchor | None:
-        """The anchor given or picked. None only if the run stopped before it could pick one."""
-        if self.problem.anchor is not None or self.tuning.get("anchor") is None:
+        """The anchor given, or else a clearly low unit. None only if the run stopped before it could pick one."""
+        if self.problem.anchor is not None:
             return self.problem.anchor
-        return Anchor(self.data.units.tolist()[self.tuning["anchor"]])
+        if not self.joint:
+            return Anchor(self.data.units.tolist()[self.problem.measurement.metrics.mean(axis=1).argmin()])
+        picked = self.tuning.get("anchor")
+        return None if picked is None else Anchor(self.data.units.tolist()[picked])
 
     @property
     def partial(self) -> bool:
@@ -107,20 +117,23 @@ class Posterior:
         """Every reason to doubt the results, in plain sentences, the gravest first."""
         if not self.draws.length:
             return self.caveats
-        doubts = [
-            *trust.blurred_by_anchor(self.tuning.get("mirrored", 0)),
-            *trust.competing_factors(self._costly),
-            *trust.far_from_common_factor(self._costly),
-            *trust.lagged_metrics_in_model(self.model),
-            *self._range_warning,
-            *display.subset_warning(self._sample, self._ranked),
-        ]
+        doubts = [*self._contradictions, *trust.blurred_by_anchor(self.tuning.get("mirrored", 0))]
+        if self.joint or len(self.data.pillars) < 2:  # pillars are the answer to several factors
+            doubts += trust.competing_factors(self._costly)
+        if self.joint:
+            doubts += trust.far_from_common_factor(self._costly) + trust.lagged_metrics_in_model(self.model)
+        doubts += [*self._range_warning, *display.subset_warning(self._sample, self._ranked)]
         return (*self.caveats, *(Note(text, Kind.WARNING) for text in doubts))
 
-    @property
+    @cached_property
     def notes(self) -> tuple[Note, ...]:
-        """Things to know that are no cause for doubt: a picked anchor, and units scored outside the fit."""
-        return tuple(map(Note, display.remarks(self.problem, self.anchor)))
+        """Things to know that are no cause for doubt, such as who carries the weight and suspect cells."""
+        if self.joint:
+            return tuple(map(Note, display.joint_remarks(self.problem, self.anchor)))
+        found = (
+            makeup.remarks(self._part, self._own.shares, self._own.index.point) if self.draws.length else []
+        )
+        return tuple(map(Note, found + display.outside_remarks(self.problem)))
 
     @question
     def diagnostics(self) -> Table:
@@ -156,7 +169,9 @@ class Posterior:
     # The ranking
 
     @question
-    def ranking(self, level: float = 0.9, scale: str = "index") -> Table:
+    def ranking(
+        self, level: float = 0.9, scale: str = "index", *, smoothed: bool = False, pillar: str | None = None
+    ) -> Table:
         """Every unit's score and rank.
 
         Parameters
@@ -165,14 +180,26 @@ class Posterior:
             The probability of the intervals.
         scale : {"index", "0-100"}
             The second puts the lowest score at 0 and the highest at 100.
+        smoothed : bool
+            Borrow from the dose and the neighbours too, as the joint model always does.
+        pillar : str, optional
+            Rank on this pillar, from its own metrics alone. Units that have none of them are left out.
 
         Returns
         -------
         DataFrame
             By unit, best first: position, score, score_low, score_high, rank_median, rank_low, rank_high,
-            group (units that the data cannot tell from its first), name, outside (scored after the fit).
+            group (units that the data cannot tell from its first), name, outside (scored after the fit), and
+            for scores from own metrics, observed (the share of the weight that the unit has metrics for).
         """
-        return self._scores.ranking(level, scale)
+        if pillar is not None and smoothed:
+            raise InputError("A pillar is scored from its own metrics alone, so it cannot be smoothed.")
+        scores = self._smoothed if smoothed else self._scores
+        return (
+            (scores if pillar is None else self._own.pillar(pillar))
+            .ranking(level, scale)
+            .noted(*self._contradictions)
+        )
 
     @checks_keywords
     def probability_above(self, unit: Hashable, other: Hashable) -> float:
@@ -232,8 +259,7 @@ class Posterior:
             without places), name. `attrs["spearman"]` is the rank correlation.
         """
         if isinstance(other, Posterior):
-            notes = [Note(f"The other fit: {caveat}", Kind.OTHER_FIT) for caveat in other.caveats]
-            return self._scores.beside(other._scores, level).noted(*notes)
+            return self._beside_fit(other, level)
         if isinstance(other, str):
             if other not in self.data.comparisons:
                 raise unknown("index to compare with", other, self.data.comparisons)
@@ -242,9 +268,12 @@ class Posterior:
             raise InputError("Compare with a Fit, or with a Series that has one number for each unit.")
         return self._scores.beside(other.astype(float), level)
 
-    @checks_keywords
+    @question
     def policy_shift(self, level: float = 0.9) -> Table:
-        """This ranking `beside` the same index with no treatment, which the first call fits.
+        """The ranking with the policy `beside` that without it.
+
+        That is the smoothed ranking beside the plain one, so a negative `change` marks a unit that does better
+        than policy and place predict. For the joint model the first call fits it again with no treatment.
 
         Parameters
         ----------
@@ -253,8 +282,11 @@ class Posterior:
         """
         if not self.model.treated:
             raise InputError("This fit has no treatment, so no policy moves its ranking.")
-        table = self.beside(self._without_treatment, level)
-        return table.noted(display.moved_by_policy(table))
+        if self.joint:
+            table = self._beside_fit(self._without_treatment, level)
+        else:
+            table = self._smoothed.beside(self._scores, level)
+        return table.noted(display.moved_by_policy(table, self.joint))
 
     # Why a unit scores as it does
 
@@ -297,22 +329,70 @@ class Posterior:
         return parameters.weights(self._sample, level)
 
     @question
-    def breakdown(self, units: Iterable[Hashable] | None = None) -> Table:
+    def breakdown(
+        self, units: Iterable[Hashable] | None = None, *, by: str = "metric", smoothed: bool = False
+    ) -> Table:
         """What makes up each unit's score.
 
         Parameters
         ----------
         units : label or iterable of labels, optional
             By default all, best first.
+        by : {"metric", "pillar"}
+            What to give a column.
+        smoothed : bool
+            Borrow from the dose and the neighbours too, as the joint model always does.
 
         Returns
         -------
         DataFrame
-            By unit: a column for each metric, then policy and neighbours. A row sums to the unit's mean
-            score. A metric that a unit lacks has a term of zero.
+            By unit: those columns, then if smoothed also policy and neighbours. A row sums to the unit's
+            score; in the joint model, to its mean score. A metric that a unit lacks has a term of zero.
         """
-        rows = self._scores.columns(units)
-        return self._breakdown.take(rows)
+        refuse_unknown("breakdown", [by], ("metric", "pillar"))
+        if smoothed or self.joint:
+            scores, table = self._smoothed, self._smoothed_breakdown
+        else:
+            scores, table = self._scores, self._own.breakdown()
+        if by == "pillar":
+            table = self._own.by_pillar(table)
+        return table.loc[scores.units[scores.columns(units)]]
+
+    @question
+    def pillars(self) -> Table:
+        """The declared pillars, or else the clusters of overlapping metrics that were found.
+
+        Returns
+        -------
+        DataFrame
+            By pillar: share (of the weight), metrics.
+        """
+        return self._own.pillars()
+
+    @question
+    def short_list(self) -> Table:
+        """The few metrics that give 98% of the scores' variance, in the order in which they add most.
+
+        Returns
+        -------
+        DataFrame
+            By metric: r_squared (with those before it), label.
+        """
+        return makeup.short_list(self._part, self._own.index.point)
+
+    def suspect_cells(self) -> Table:
+        """Values that are far from what the unit's other metrics, or the other units, suggest.
+
+        Returns
+        -------
+        DataFrame
+            By (unit, metric): value, median (of the metric), name, label, dropped (treated as missing).
+        """
+        return makeup.suspect_cells(self._part)
+
+    def transformed(self) -> Table:
+        """Every ranked unit's metrics on the index's scale, after their learnt or declared transforms."""
+        return Table(self._part.all_metrics.rename_axis("unit"), copy=True)
 
     @question
     def missing_values(self, level: float = 0.9) -> Table:
@@ -336,22 +416,26 @@ class Posterior:
         metrics: Any = None,
         *,
         level: float = 0.9,
+        smoothed: bool = False,
         treatment: Any = None,
         covariates: Any = None,
         lagged_metrics: Any = None,
         coordinates: Any = None,
         distances: Any = None,
     ) -> Table:
-        """Score new units, together, from whatever is known of them.
+        """Score new units, or what-ifs for ranked ones, without changing the fit.
 
         Parameters
         ----------
         metrics : table, optional
-            A row for each new unit.
+            A row for each new unit. One that names a ranked unit is a what-if: columns that are left out keep
+            that unit's own values.
         level : float
             The probability of the intervals.
+        smoothed : bool
+            Borrow from the dose and the neighbours too, as the joint model always does.
         treatment, covariates, lagged_metrics, coordinates, distances : table, optional
-            As for `Data.new_units`.
+            As for `Data.new_units`. Only smoothed scores use them.
 
         Returns
         -------
@@ -359,8 +443,24 @@ class Posterior:
             By unit: score, score_low, score_high, rank_median, rank_low, rank_high (among the fitted
             units), metrics_used.
         """
-        new = self.data.new_units(metrics, treatment, covariates, lagged_metrics, coordinates, distances)
-        return predict(self._sample, new, level)
+        smoothed, others = (
+            smoothed or self.joint,
+            (treatment, covariates, lagged_metrics, coordinates, distances),
+        )
+        new = self.data.new_units(metrics, *others, placed=smoothed and self.problem.field.spatial)
+        if smoothed:
+            table = smoothing.predict(self._sample if self.joint else self._costly, new, level)
+        elif metrics is None:
+            raise InputError(
+                "A score comes from a unit's own metrics. To use its dose and place, pass smoothed=True."
+            )
+        else:
+            table = self._own.predict(new, level)
+        if what_ifs := listing(new.units[new.same_as.notna()]):
+            table.noted(
+                f"What-ifs, with the unit's own values in the columns that were not given: {what_ifs}."
+            )
+        return table
 
     # What the policy does
 
@@ -462,7 +562,7 @@ class Posterior:
             By block: dose (its median), dose_low, dose_high, units, p_value, p_low, p_high (the range over
             tie-breaks), separated (too unlike the rest to test: p is NaN).
         """
-        return balance.blocks(self.data, block, self.settings.seed)
+        return balance.blocks(self.problem, block, self.settings.seed)
 
     def covariate_balance(self) -> Table:
         """Each pre-treatment variable's correlation with the dose.
@@ -473,7 +573,7 @@ class Posterior:
             By variable: before, after (given the propensity score, as in the paper's curve), weighted (by
             its inverse), kind, label.
         """
-        return balance.correlations(self.data)
+        return balance.correlations(self.problem)
 
     def overlap(self) -> Table:
         """Whether other units could have had each unit's dose.
@@ -484,7 +584,7 @@ class Posterior:
             By unit, in order of dose: dose, expected_dose, gps, overlap (the share of all units for which
             this dose is plausible), name.
         """
-        return balance.overlap(self.data)
+        return balance.overlap(self.problem)
 
     # Model checks
 
@@ -632,7 +732,7 @@ class Posterior:
 
     @cached_property
     def _ranked(self) -> Sample:
-        return self._sample.for_scores(len(self.data.outside))
+        return self._sample.for_scores(len(self.data.outside) if self.joint else 0)
 
     @cached_property
     def _costly(self) -> Sample:
@@ -648,11 +748,32 @@ class Posterior:
 
     @cached_property
     def _scores(self) -> Scores:
-        return Scores(self._ranked)
+        return smoothing.scores(self._ranked) if self.joint else self._own.index
 
     @cached_property
-    def _breakdown(self) -> Table:
-        return breakdown(self._costly)
+    def _smoothed(self) -> Scores:
+        return self._scores if self.joint else smoothing.scores(self._costly)
+
+    @property
+    def _part(self) -> IndexMeasurement:
+        if not isinstance(self.problem.measurement, IndexMeasurement):
+            raise InputError(
+                "That is a question for the default model, and this fit is of the paper's joint one."
+            )
+        return self.problem.measurement
+
+    @cached_property
+    def _own(self) -> OwnScores:
+        return OwnScores(self._ranked, self._part)
+
+    @cached_property
+    def _contradictions(self) -> list[Note]:
+        return [Note(text, Kind.WARNING) for text in makeup.contradicted_directions(self.problem)]
+
+    @cached_property
+    def _smoothed_breakdown(self) -> Table:
+        table = breakdown(self._costly)
+        return table if self.joint else self._own.matched(table, self._smoothed)
 
     @cached_property
     def _curves(self) -> Curves:
@@ -661,6 +782,10 @@ class Posterior:
     @cached_property
     def _terms(self) -> pd.DataFrame:
         return scoring.pointwise_terms(self._costly)
+
+    def _beside_fit(self, other: Posterior, level: float) -> Table:
+        notes = [Note(f"The other fit: {caveat}", Kind.OTHER_FIT) for caveat in other.caveats]
+        return self._scores.beside(other._scores, level).noted(*notes)
 
     def _group_terms(self, members: pd.Series) -> pd.DataFrame:
         return scoring.group_terms(self._costly, members, self._terms)

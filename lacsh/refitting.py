@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any
 
@@ -17,13 +17,20 @@ from lacsh.summaries.sample import MOST_DRAWS
 
 def arguments(fit: Posterior, data: Data, changes: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `lacsh.fit` that repeat `fit` on `data`, as far as they still apply."""
-    found = asdict(fit.settings)
-    if changes.get("sampler", fit.settings.sampler) != fit.settings.sampler:
+    found, priors = asdict(fit.settings), fit.problem.asked_priors
+    leaves_joint = fit.joint and not changes.get("joint", True)
+    if leaves_joint or changes.get("sampler", fit.settings.sampler) != fit.settings.sampler:
         found = {name: found[name] for name in ("chains", "seed")}
+    if leaves_joint and priors is not None:
+        priors = replace(priors, family="default", nu=None, Psi=None)
+    if fit.joint:
+        found["joint"] = True
+    elif fit.problem.ruler is not None and fit.problem.ruler.drops_suspects:
+        found["drop_suspects"] = True
     model = fit.model if data.treatment is not None else fit.model.without_treatment()
     found |= {
         "model": Model(model.terms, model.correlation if data.located else "none"),
-        "priors": fit.problem.asked_priors,
+        "priors": priors,
         "draws": min(fit.target, MOST_DRAWS // fit.settings.chains),
         "jobs": fit.jobs,
     }
@@ -35,7 +42,7 @@ def arguments(fit: Posterior, data: Data, changes: dict[str, Any]) -> dict[str, 
 def _anchor(fit: Posterior, data: Data) -> Anchor | None:
     """The same anchor, or if it has left the data, the remaining unit that was furthest on its side."""
     anchor = fit.problem.anchor
-    if anchor is None or anchor.unit in data.units:
+    if anchor is None or anchor.unit in (data.units if fit.joint else data.indexed):
         return anchor
     ranked = fit.ranking().index
     remaining = ranked[ranked.isin(data.units)].tolist()

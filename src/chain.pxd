@@ -17,6 +17,7 @@ cdef class Chain:
     cdef double sigma2, log_phi
     cdef index at_beta, at_sigma2, at_phi, at_gamma, at_sigma2_T  # their columns in a row of draws
     cdef public index sweeps
+    cdef public double walk_share  # of the variances' proposals, once there is a mixture
     cdef public bint draws_propensity
 
     cdef int transition(self) except -1 nogil

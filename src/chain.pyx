@@ -8,6 +8,9 @@ from lacsh._kernels.variates cimport stream
 
 import numpy as np
 
+EXPLORING_WALK_SHARE = 0.5  # in warm-up, because fitted proposals cannot reach what the chains have not seen
+WALK_SHARE = 0.04  # afterwards: enough to leave a spot that the mixture hardly covers
+
 
 cdef class Chain:
     """A chain of a lacsh.model.problem.Problem.
@@ -22,7 +25,7 @@ cdef class Chain:
         self.draws_propensity = problem.model.has_propensity
         self.propensity = Propensity(self.regressors, priors) if self.draws_propensity else None
         self.N, self.K, self.stride = self.regressors.size, self.regressors.columns, self.regressors.stride
-        self.spatial, self.sweeps = problem.field.spatial, 1
+        self.spatial, self.sweeps, self.walk_share = problem.field.spatial, 1, WALK_SHARE
         self.beta, self.beta_variance = zeros(lanes(self.K)), priors.beta_variance
         self.log_sigma2_mean = priors.log_sigma2_H_mean
         self.log_sigma2_variance = priors.log_sigma2_H_variance

@@ -14,18 +14,17 @@ from libc.math cimport exp, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from lacsh._kernels.adaptive cimport Adaptive
+from lacsh._kernels.field cimport Point
 from lacsh._kernels.joint cimport Joint
-from lacsh._kernels.lattice cimport Lattice, from_basis
+from lacsh._kernels.lattice cimport Lattice
 from lacsh._kernels.linalg cimport axpy, dot, outer_square, solve_transposed, zeros
 from lacsh._kernels.loadings cimport Loadings
-from lacsh._kernels.marginal cimport Marginal, Point
+from lacsh._kernels.marginal cimport Marginal
 from lacsh._kernels.mixture cimport Mixture
 from lacsh._kernels.variates cimport accepts, normal, normals, uniform
 from lacsh._kernels.vector cimport gemv, index, scale_rows
 
 import numpy as np
-
-WALK_SHARE = 0.04  # of the proposals, once tuned: enough to leave a spot that the mixture hardly covers
 
 
 @cython.final
@@ -35,7 +34,6 @@ cdef class Collapsed(Joint):
     cdef Loadings loadings
     cdef double ratio  # sigma2_H / tau2, which the scale move leaves exactly as it is
     cdef public index alternations
-    cdef public double walk_share  # of the variances' proposals, once there is a mixture
     cdef readonly double jumps
     cdef Mixture mixture
     cdef const double[:, ::1] mode_axes
@@ -44,7 +42,7 @@ cdef class Collapsed(Joint):
 
     def __init__(self, bit_generator, problem, Lattice lattice):
         Joint.__init__(self, bit_generator, problem)
-        self.lattice, self.alternations, self.walk_share = lattice, 2, WALK_SHARE
+        self.lattice, self.alternations = lattice, 2
         self.marginal = Marginal(lattice, self.regressors, self.metrics, self.beta_variance)
         self.walk = Adaptive(3 if self.spatial else 2, delay=15, small_step=0.6)
         self.loadings, self.moved = Loadings(self.P, self.metrics.df, self.a_variance), zeros(self.P)
@@ -54,7 +52,7 @@ cdef class Collapsed(Joint):
         cdef index sweep
         cdef bint jumping = self.mixture is not None and self.swaps.shape[0] > 0
         cdef bint gaps = self.metrics.gaps, stale
-        self.marginal.follow_propensity()
+        self.marginal.follow_rows()
         for sweep in range(self.sweeps):
             if (sweep == 0 or gaps) and not self.marginal.factor(self.marginal.current, self.tau2):
                 self.fail()
@@ -64,7 +62,7 @@ cdef class Collapsed(Joint):
             if stale:
                 self.loadings.draw_precision(self.rng, &self.a[0])
             if self.update_variances() or stale:
-                self.loadings.couple(self.marginal.current.corner, self.marginal.step)
+                self.loadings.couple(self.marginal.corner(self.marginal.current), self.marginal.step)
             self.loadings.alternate(self.rng, self.alternations, sqrt(self.tau2), &self.a[0])
             if sweep == self.sweeps - 1 or gaps:
                 self.draw_weights_and_beta()
@@ -151,13 +149,13 @@ cdef class Collapsed(Joint):
         return self.log_density(point, a) - self.log_density(self.marginal.current, &self.a[0])
 
     cdef double log_density(self, const Point* point, const double* a) noexcept nogil:
-        cdef double log_sigma2 = log(point.ratio * point.tau2)
+        cdef double log_sigma2 = log(point.ratio * point.noise)
         return self.marginal.log_density(point, a) + self.log_prior(log_sigma2, point.log_phi)
 
     cdef void accept(self, const double* a) noexcept nogil:
         cdef Point* point = self.marginal.proposed
-        self.marginal.current, self.marginal.proposed = point, self.marginal.current
-        self.tau2, self.ratio, self.log_phi = point.tau2, point.ratio, point.log_phi
+        self.marginal.accept()
+        self.tau2, self.ratio, self.log_phi = point.noise, point.ratio, point.log_phi
         memcpy(&self.a[0], a, self.P * sizeof(double))
 
     cdef index mode_of(self, const double* a) noexcept nogil:
@@ -173,27 +171,19 @@ cdef class Collapsed(Joint):
         cdef index k, step = self.marginal.step
         cdef const double* L = self.marginal.current.factor
         cdef double tau = sqrt(self.tau2)
-        self.loadings.weights(self.marginal.current.corner, step, tau, &self.w[0])
+        self.loadings.weights(self.marginal.corner(self.marginal.current), step, tau, &self.w[0])
         for k in range(self.K):
             self.beta[k] = dot(self.P, L + self.K + k * step, &self.w[0]) + tau * normal(self.rng)
         solve_transposed(L, self.K, step, &self.beta[0])
 
     cdef void draw_health(self) noexcept nogil:
         """Given Y w and beta, H - X beta has independent coordinates in Omega's eigenbasis."""
-        cdef index k
-        cdef double share
         cdef double* r = &self.residual[0]
-        cdef double* z = &self.unit_work[0]
         cdef const Point* point = self.marginal.current
-        cdef const double* weights = point.weights
-        cdef const double* values = point.eigen.values
-        cdef double ratio = self.ratio * self.lattice.stretch(point.node, self.log_phi)
         self.marginal.residual(&self.w[0], &self.beta[0], r)
-        normals(self.rng, z, self.N)
-        for k in range(self.N):  # the share is 1 - W, written so that it cannot cancel
-            share = (ratio if k < self.N - 1 else self.ratio) * values[k] * weights[k]
-            r[k] = share * r[k] + sqrt(self.tau2 * share) * z[k]
-        from_basis(point.eigen, self.N, r, &self.marginal.scratch[0])
+        normals(self.rng, &self.unit_work[0], self.N)
+        self.lattice.draw_field(point.eigen, point.node, self.log_phi, self.ratio, self.tau2, point.weights,
+                                &self.unit_work[0], r, &self.marginal.scratch[0])
         gemv(&self.regressors.X[0, 0], self.stride, self.K, self.stride, &self.beta[0], &self.H[0])
         axpy(self.N, 1, r, &self.H[0])
 

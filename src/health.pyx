@@ -8,7 +8,7 @@ add the precision a' Lambda a and the information a' Lambda y_i:
 
 from libc.math cimport sqrt
 
-from lacsh._kernels.variates cimport normal, stream
+from lacsh._kernels.variates cimport normal, normals, stream
 
 import numpy as np
 
@@ -22,6 +22,18 @@ cdef Normal posterior(Normal prior, double information, double precision) noexce
 cdef double draw(bitgen_t* rng, Normal prior, double information, double precision) noexcept nogil:
     cdef Normal H = posterior(prior, information, precision)
     return H.mean + sqrt(H.variance) * normal(rng)
+
+
+cdef void draw_each(
+    bitgen_t* rng, Normal prior, const double* information, double precision, index n, double* H
+) noexcept nogil:
+    """`draw` for n independent units that share a prior and a precision."""
+    cdef index i
+    cdef Normal blank = posterior(prior, 0, precision)
+    cdef double sd = sqrt(blank.variance)
+    normals(rng, H, n)
+    for i in range(n):
+        H[i] = blank.mean + blank.variance * information[i] + sd * H[i]
 
 
 cdef void sweep(

@@ -1,10 +1,10 @@
 """What the joint model's two samplers share: the metrics' state, the scale move and the sign anchor."""
 
-from libc.math cimport exp, fabs, isfinite, log, sqrt
+from libc.math cimport exp, isfinite, log
 from libc.string cimport memcpy
 
 from lacsh._kernels.linalg cimport dot, lanes, zeros
-from lacsh._kernels.variates cimport uniform
+from lacsh._kernels.scale cimport ScaleDensity, draw_log_scale
 
 import numpy as np
 
@@ -23,31 +23,17 @@ cdef class Joint(Chain):
     cdef void move_scale(self) noexcept nogil:
         """(a / c, c w, c H, c beta, c^2 tau2, c^2 sigma2), which fits equally well for any c.
 
-        log c is slice-sampled from c^(K - P) exp(-|a|^2 / (2 v_a c^2) - c^2 |beta|^2 / (2 v_beta)) times
-        the prior of log sigma2 + 2 log c. A second step makes the draw all but independent of the last.
+        log c has the density c^(K - P) exp(-|a|^2 / (2 v_a c^2) - c^2 |beta|^2 / (2 v_beta)) times the prior
+        of log sigma2 + 2 log c.
         """
-        cdef index i, _
-        cdef double A = dot(self.P, &self.a[0], &self.a[0]) / (2 * self.a_variance)
-        cdef double B = dot(self.K, &self.beta[0], &self.beta[0]) / (2 * self.beta_variance)
-        cdef double log_sigma2 = log(self.sigma2), s = 0, low, high, level, trial, c2
-        cdef double height = self.log_prior(log_sigma2, self.log_phi) - A - B
-        cdef double width = 16 / sqrt(1 + 2 * fabs(self.P - self.K))  # log c has sd 1 / sqrt(2 |P - K|)
-        if not isfinite(height):
-            return
-        for _ in range(2):
-            level = height + log(uniform(self.rng))
-            low = s - width * uniform(self.rng)
-            high = low + width
-            while True:
-                trial = low + (high - low) * uniform(self.rng)
-                c2 = exp(2 * trial)
-                height = (self.K - self.P) * trial - A / c2 - B * c2
-                height += self.log_prior(log_sigma2 + 2 * trial, self.log_phi)
-                if height >= level or high - low < 1e-12:
-                    break
-                low, high = (trial, high) if trial < s else (low, trial)
-            s = trial
-        cdef double c = exp(s)
+        cdef index i
+        cdef double t = draw_log_scale(self.rng, ScaleDensity(
+            self.K - self.P,
+            dot(self.P, &self.a[0], &self.a[0]) / (2 * self.a_variance),
+            dot(self.K, &self.beta[0], &self.beta[0]) / (2 * self.beta_variance),
+            log(self.sigma2), self.log_sigma2_mean, self.log_sigma2_variance,
+        ))
+        cdef double c = exp(t), c2 = exp(2 * t)
         for i in range(self.P):
             self.a[i] /= c
             self.w[i] *= c

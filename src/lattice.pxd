@@ -34,10 +34,13 @@ cdef class Lattice:
     cdef double weights(
         self, const Eigen* eigen, index node, double log_phi, double ratio, double* out
     ) noexcept nogil
+    cdef void draw_field(
+        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise, const double* weights,
+        const double* normals, double* r, float* scratch,
+    ) noexcept nogil
     cpdef Basis basis(self, index node)
 
 
 cdef void to_basis(
     const Eigen* eigen, index size, const double* rows, index n, float* scratch, double* out
 ) noexcept nogil
-cdef void from_basis(const Eigen* eigen, index size, double* x, float* scratch) noexcept nogil

@@ -11,7 +11,7 @@ Monte Carlo error.
 
 cimport cython
 from cython cimport floating
-from libc.math cimport exp, log
+from libc.math cimport exp, log, sqrt
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport sgemv
 from scipy.linalg.cython_lapack cimport dsyevd, ssyevd
@@ -111,6 +111,40 @@ cdef class Lattice:
         log_det += log(largest * out[last])
         out[last] = 1 / largest
         return log_det
+
+    cdef void draw_field(
+        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise, const double* weights,
+        const double* normals, double* r, float* scratch,
+    ) noexcept nogil:
+        """r <- a draw of f ~ N(0, ratio noise Omega), given that f plus that noise is r in the eigenbasis."""
+        cdef index k
+        cdef double share, stretched = ratio * self.stretch(node, log_phi)
+        for k in range(self.size):  # the share is 1 - W, written so that it cannot cancel
+            share = (stretched if k < self.size - 1 else ratio) * eigen.values[k] * weights[k]
+            r[k] = share * r[k] + sqrt(noise * share) * normals[k]
+        from_basis(eigen, self.size, r, scratch)
+
+    def draw_fields(
+        self, index node, const double[::1] log_phi, const double[::1] ratio, const double[::1] noise,
+        residuals, const double[:, ::1] normals,
+    ):
+        """`draw_field` for draws that share a node, from residuals by unit."""
+        cdef index d
+        cdef Basis basis = self.basis(node)
+        if basis.vectors is not None:
+            residuals = residuals.astype(np.float32) @ basis.vectors[:, :self.size].T
+        cdef double[:, ::1] r = pad(residuals)
+        cdef double[::1] weights = zeros(self.stride)
+        cdef float[::1] scratch = zeros(2 * self.stride, np.float32)
+        with nogil:
+            for d in range(r.shape[0]):
+                self.weights(&basis.eigen, node, log_phi[d], ratio[d], &weights[0])
+                self.draw_field(&basis.eigen, node, log_phi[d], ratio[d], noise[d], &weights[0], &normals[d, 0],
+                                &r[d, 0], &scratch[0])
+        return np.asarray(r)[:, :self.size]
+
+    def semivariances(self, const double[::1] log_phi):
+        return np.array([self.semivariance(value) for value in log_phi])
 
     def locate(self, const double[::1] log_phi):
         """The node of each value, and its r."""

@@ -40,41 +40,37 @@ cdef inline void describe(
     ) / 2
 
 
-cdef class Population:
-    """Draws of the fitted units' H and of its prior, N(X beta, sigma2 Omega).
+cdef inline void regression(
+    Regressors X, const double[:, ::1] beta, const double[:, ::1] gamma, const double[::1] sigma2_T, index d,
+    double* mu,
+) noexcept nogil:
+    if X.columns > X.fixed:
+        X.build(&gamma[d, 0], sigma2_T[d])
+    gemv(&X.X[0, 0], X.size, X.columns, X.stride, &beta[d, 0], mu)
 
-    gamma and sigma2_T are None if the design has no propensity terms.
+
+cdef class Population:
+    """Draws of the fitted units' surface, N(X beta, sigma2 Omega). H is that plus a nugget, which may be zero.
+
+    gamma and sigma2_T are not read if the design has no propensity terms.
     """
 
     cdef Regressors X
-    cdef const double[:, ::1] H, beta, gamma
-    cdef const double[::1] sigma2, sigma2_T
+    cdef const double[:, ::1] surface, beta, gamma
+    cdef const double[::1] sigma2, nugget, sigma2_T
     cdef double[::1] mu, residual, work
 
-    def __init__(self, design, H, beta, sigma2, gamma, sigma2_T):
+    def __init__(self, design, surface, beta, sigma2, nugget, gamma, sigma2_T):
         self.X = Regressors(design)
-        self.H, self.beta, self.sigma2, self.gamma, self.sigma2_T = H, beta, sigma2, gamma, sigma2_T
+        self.surface, self.beta, self.sigma2, self.nugget = surface, beta, sigma2, nugget
+        self.gamma, self.sigma2_T = gamma, sigma2_T
         self.mu, self.residual, self.work = zeros((3, self.X.stride))
-
-    cdef void regression(self, Regressors X, index d, double* mu) noexcept nogil:
-        if X.columns > X.fixed:
-            X.build(&self.gamma[d, 0], self.sigma2_T[d])
-        gemv(&X.X[0, 0], X.size, X.columns, X.stride, &self.beta[d, 0], mu)
 
     cdef void load(self, index d) noexcept nogil:
         cdef index i
-        self.regression(self.X, d, &self.mu[0])
+        regression(self.X, self.beta, self.gamma, self.sigma2_T, d, &self.mu[0])
         for i in range(self.X.size):
-            self.residual[i] = self.H[d, i] - self.mu[i]
-
-    def means(self):
-        """X beta, as (draw, unit)."""
-        cdef index d
-        cdef double[:, ::1] out = np.empty((self.H.shape[0], self.X.stride))
-        with nogil:
-            for d in range(out.shape[0]):
-                self.regression(self.X, d, &out[d, 0])
-        return np.asarray(out)[:, :self.X.size]
+            self.residual[i] = self.surface[d, i] - self.mu[i]
 
     def leave_out(
         self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,
@@ -105,17 +101,20 @@ cdef class Population:
                 for row in range(count):
                     d = draws[start + row]
                     for i in range(n):
-                        prior.mean = self.H[d, i] - pulls[row, i] * variances[i]
-                        prior.variance = self.sigma2[d] * variances[i]
+                        prior.mean = self.surface[d, i] - pulls[row, i] * variances[i]
+                        prior.variance = self.sigma2[d] * variances[i] + self.nugget[d]
                         b, p = information[d, i], precision[d, i]
                         describe(prior, b, p, out, d, i)
 
     def join(
         self, SpatialInverse inverse, const index[::1] draws, const double[:, ::1] information,
         const double[:, ::1] precision, double[:, :, ::1] out, design, const double[:, ::1] correlations,
-        bit_generator,
+        const index[::1] replaces, bit_generator,
     ):
-        """Fill these draws of the planes for each new unit of `design`, each by itself."""
+        """Fill these draws of the planes for each new unit of `design`, each by itself.
+
+        One that `replaces` a fitted unit, unless that is -1, has that unit's prior given the others.
+        """
         cdef Regressors new = Regressors(design)
         cdef bitgen_t* rng = stream(bit_generator)
         cdef index d, i, row, n = self.X.size
@@ -125,14 +124,18 @@ cdef class Population:
         cdef double b, p
         with nogil:
             for i in range(0 if inverse.independent else new.size):
-                left[i] = max(inverse.regress(&correlations[i, 0], &kriging[i, 0]), 0)
+                if replaces[i] < 0:
+                    left[i] = max(inverse.regress(&correlations[i, 0], &kriging[i, 0]), 0)
+                else:
+                    left[i] = inverse.regress_present(replaces[i], &kriging[i, 0])
             for row in range(draws.shape[0]):
                 d = draws[row]
                 self.load(d)
-                self.regression(new, d, &mu[0])
+                regression(new, self.beta, self.gamma, self.sigma2_T, d, &mu[0])
                 for i in range(new.size):
                     b, p = information[d, i], precision[d, i]
-                    prior = Normal(dot(n, &kriging[i, 0], &self.residual[0]), self.sigma2[d] * left[i])
+                    prior.mean = dot(n, &kriging[i, 0], &self.residual[0])
+                    prior.variance = self.sigma2[d] * left[i] + self.nugget[d]
                     if isnan(mu[i]):
                         mu[i] = self.borrow(rng, new, i, d, prior, b, p)
                     prior.mean += mu[i]
@@ -179,3 +182,14 @@ cdef class Population:
             if total <= 0:
                 break
         return self.lent(new, unit, d, i)
+
+
+def means(design, const double[:, ::1] beta, const double[:, ::1] gamma, const double[::1] sigma2_T):
+    """X beta, as (draw, unit)."""
+    cdef Regressors X = Regressors(design)
+    cdef index d
+    cdef double[:, ::1] out = np.empty((beta.shape[0], X.stride))
+    with nogil:
+        for d in range(out.shape[0]):
+            regression(X, beta, gamma, sigma2_T, d, &out[d, 0])
+    return np.asarray(out)[:, :X.size]

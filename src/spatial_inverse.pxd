@@ -20,5 +20,6 @@ cdef class SpatialInverse:
     cdef void ahead(self, const double* residual, double* out) noexcept nogil
     cdef Normal conditional_in_sweep(self, index unit, const double* residual, double ahead) noexcept nogil
     cdef double regress(self, const double* correlations, double* coefficients) noexcept nogil
+    cdef double regress_present(self, index unit, double* coefficients) noexcept nogil
     cdef void remove(self, index unit) noexcept nogil
     cdef double add(self, index unit, const double* correlations) noexcept nogil

@@ -82,8 +82,16 @@ cdef class SpatialInverse:
         dsymv("U", &n, &one, &self.Q[0, 0], &n, <double*> correlations, &step, &zero, coefficients, &step)
         return 1 - dot(n, correlations, coefficients)
 
+    cdef double regress_present(self, index unit, double* coefficients) noexcept nogil:
+        """The same for a unit that is present, on the others."""
+        cdef index j
+        cdef double variance = 1 / self.Q[unit, unit]
+        for j in range(self.size):
+            coefficients[j] = -self.Q[max(unit, j), min(unit, j)] * variance
+        coefficients[unit] = 0
+        return variance
+
     cdef void remove(self, index unit) noexcept nogil:
-        """Leaves the unit's old column of Q in `work`."""
         cdef int j, n = self.size, step = 1
         cdef double alpha = -1 / self.Q[unit, unit]
         for j in range(n):
@@ -108,17 +116,13 @@ cdef class SpatialInverse:
 
     def take_out(self, const index[::1] units):
         """Remove units in turn. Returns each one's regression on those left, and its residual variance."""
-        cdef index j, k, unit
+        cdef index k
         cdef double[:, ::1] slopes = np.zeros((units.shape[0], self.size))
         cdef double[::1] variances = np.ones(units.shape[0])
         with nogil:
             for k in range(0 if self.independent else units.shape[0]):
-                unit = units[k]
-                variances[k] = 1 / self.Q[unit, unit]
-                self.remove(unit)
-                for j in range(self.size):
-                    slopes[k, j] = -self.work[j] * variances[k]
-                slopes[k, unit] = 0
+                variances[k] = self.regress_present(units[k], &slopes[k, 0])
+                self.remove(units[k])
         return np.asarray(slopes), np.asarray(variances)
 
     def put_in(self, const index[::1] places, const double[:, ::1] correlations):

@@ -20,6 +20,7 @@ cdef double normal(bitgen_t* rng) noexcept nogil
 cdef void normals(bitgen_t* rng, double* out, index n) noexcept nogil
 cdef double gamma(bitgen_t* rng, double shape) noexcept nogil
 cdef double normal_above(bitgen_t* rng, double bound) noexcept nogil
+cdef double normal_between(bitgen_t* rng, double mean, double sd, double low, double high) noexcept nogil
 cdef double log_normal_cdf(double x) noexcept nogil
 cdef bint accepts(bitgen_t* rng, double log_ratio) noexcept nogil
 cdef bint gaussian(bitgen_t* rng, double* precision, index n, double* x) noexcept nogil

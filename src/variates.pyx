@@ -14,6 +14,7 @@ import numpy as np
 cdef enum:
     STRIPS = 256
 cdef double TAIL = 3.6541528853610088
+cdef double FLAT = 2  # twice the most that the log density may fall across an interval that is drawn flat
 cdef double edge[STRIPS + 1]
 cdef double height[STRIPS + 1]
 
@@ -77,16 +78,34 @@ cdef double gamma(bitgen_t* rng, double shape) noexcept nogil:
 
 cdef double normal_above(bitgen_t* rng, double bound) noexcept nogil:
     """A standard normal given that it exceeds `bound`. Robert's exponential envelope serves any tail."""
-    cdef double x, rate = (bound + sqrt(bound * bound + 4)) / 2
+    cdef double x
     while bound < 0:
         x = ziggurat(rng)
         if x > bound:
             return x
+    cdef double rate = (bound + sqrt(bound * bound + 4)) / 2
     while rate < 1e150:
         x = bound - log(uniform(rng)) / rate
         if log(uniform(rng)) <= -(x - rate) * (x - rate) / 2:
             return x
     return NAN
+
+
+cdef double normal_between(bitgen_t* rng, double mean, double sd, double low, double high) noexcept nogil:
+    """N(mean, sd^2) given that it is between the bounds, which may be infinite."""
+    if mean - low > high - mean:  # mirrored, so that the interval lies mostly above the mean
+        return -normal_between(rng, -mean, sd, -high, -low)
+    cdef double x, a = (low - mean) / sd, b = (high - mean) / sd, peak = max(a, 0)
+    if b * b - peak * peak < FLAT:  # a flat envelope serves
+        while True:
+            x = a + (b - a) * uniform(rng)
+            if accepts(rng, (peak * peak - x * x) / 2):
+                break
+    else:
+        x = normal_above(rng, a)
+        while x > b:
+            x = normal_above(rng, a)
+    return min(max(mean + sd * x, low), high)
 
 
 cdef double log_normal_cdf(double x) noexcept nogil:
@@ -127,6 +146,10 @@ cdef void inverse_wishart_root(
 
 def draw_normal_above(bit_generator, double bound):
     return normal_above(stream(bit_generator), bound)
+
+
+def _test_normal_between(bit_generator, double mean, double sd, double low, double high):
+    return normal_between(stream(bit_generator), mean, sd, low, high)
 
 
 def draw_inverse_wishart(bit_generator, double df, scale):

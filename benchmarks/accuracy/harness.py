@@ -13,7 +13,8 @@ from lacsh.summaries.sample import MOST_DRAWS, Sample
 from lacsh.validation.refits import whole_fit
 from lacsh.validation.replications import Outcome
 
-PAPER_DATA = Path(__file__).parents[3] / "shared" / "data" / "paper" / "ready"
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+PAPER_DATA = SHARED / "data" / "paper" / "ready"
 SHORT = {"chains": 2, "draws": 250, "warmup": 200, "jobs": 1, "progress": False}
 
 

@@ -8,7 +8,7 @@ import typer
 
 from lacsh.validation.replications import Runner
 
-Name = Literal["calibration", "cut", "recovery", "effects", "hidden_cells", "ten_units"]
+Name = Literal["calibration", "cut", "recovery", "index_scenarios", "outside_truths", "effects", "hidden_cells", "ten_units"]
 
 
 def main(

@@ -7,11 +7,8 @@ from lacsh._kernels.joint import Joint
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.mixture import Mixture
 
-WALK_SHARE: float
-
 class Collapsed(Joint):
     alternations: int
-    walk_share: float
     jumps: float
     def __init__(self, bit_generator: np.random.BitGenerator, problem: Any, lattice: Lattice) -> None: ...
     def propose_from(

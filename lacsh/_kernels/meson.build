@@ -11,7 +11,11 @@ kernels = [
   'measurement',
   'adaptive',
   'mixture',
+  'scale',
+  'field',
   'chain',
+  'index',
+  'modular',
   'joint',
   'marginal',
   'loadings',
@@ -20,6 +24,7 @@ kernels = [
   'dose',
   'evidence',
   'population',
+  'scores',
 ]
 
 fs = import('fs')

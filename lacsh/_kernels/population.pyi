@@ -8,13 +8,13 @@ class Population:
     def __init__(
         self,
         design: Any,
-        H: np.ndarray,
+        surface: np.ndarray,
         beta: np.ndarray,
         sigma2: np.ndarray,
-        gamma: np.ndarray | None,
-        sigma2_T: np.ndarray | None,
+        nugget: np.ndarray,
+        gamma: np.ndarray,
+        sigma2_T: np.ndarray,
     ) -> None: ...
-    def means(self) -> np.ndarray: ...
     def leave_out(
         self,
         inverse: SpatialInverse,
@@ -32,5 +32,8 @@ class Population:
         out: np.ndarray,
         design: Any,
         correlations: np.ndarray | None,
+        replaces: np.ndarray,
         bit_generator: np.random.BitGenerator,
     ) -> None: ...
+
+def means(design: Any, beta: np.ndarray, gamma: np.ndarray, sigma2_T: np.ndarray) -> np.ndarray: ...

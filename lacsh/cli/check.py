@@ -13,6 +13,7 @@ from lacsh.errors import listing
 
 if TYPE_CHECKING:
     from lacsh.data import Data
+    from lacsh.model.problem import Problem
     from lacsh.study.spec import Spec
 
 KINDS = {
@@ -31,31 +32,38 @@ def check(
     """Show what a study would fit and what it leaves out.
 
     Whatever `lacsh fit` would refuse in the files or the settings is refused here too. Nothing is sampled,
-    so only the fit can tell whether the anchor is clearly low.
+    so the shares of the weight are estimates, and only a fit can judge the joint model's anchor.
     """
     from lacsh.fitting import Study
+    from lacsh.summaries.display import model_name
 
     read = Study.read(study)
     data = read.data()
     say(headline(data), "bold")
     say()
     _show_variables(read.spec, data)
-    sections = {}
+    sections, most = {}, None if everything else BRIEF
     for kind, title in KINDS.items():
         rows = data.left_out[data.left_out["kind"] == kind]
+        if kind == "unit" and len(data.unplaced):
+            sections["Units with no place, which only the joint model leaves out"] = [
+                listing(data.unplaced, most or len(rows))
+            ]
+            rows = rows[~rows["name"].isin(data.unplaced)]
         reasons = rows["reason"] if everything else rows["reason"].map(lambda why: why.gist)
         groups = rows["name"].groupby(reasons, sort=False)
         lines = [f"{listing(names, len(names) if everything else BRIEF)}: {why}" for why, names in groups]
         sections[f"{title} ({len(rows)})"] = lines
     notes = [note if everything else textwrap.shorten(note, 200, placeholder=" ...") for note in data.notes]
     for title, lines in (sections | {f"Gaps and corrections ({len(notes)})": notes}).items():
-        _show_section(title, lines, len(lines) if everything else BRIEF)
+        _show_section(title, lines, most)
 
     problem = read.problem(data)  # last, so that the lists above can explain a refusal
+    _show_index(problem, most)
     anchor = "picked from the directions" if problem.anchor is None else problem.anchor.unit
     say()
     say(
-        f"Ready to fit. Terms: {listing(problem.model.terms or ['intercept only'])}; spatial correlation: "
+        f"Ready to fit {model_name(problem)}. Terms: {listing(problem.model.terms or ['intercept only'])}; spatial correlation: "
         f"{problem.model.correlation}; {problem.priors.family} priors; anchor {anchor}.",
         "bold",
     )
@@ -65,15 +73,44 @@ def headline(data: Data) -> str:
     kinds = data.left_out["kind"]
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
     unmatched = data.left_out["name"][kinds == "unmatched"]
-    scored, dropped = len(data.outside), (kinds == "unit").sum()
-    sentences = [f"{len(data.units):,} units, {data.metrics.shape[1]} metrics and {treatment}."]
-    if scored:
-        sentences.append(f"Scored after the fit: {scored:,} more.")
-    if dropped:
+    sentences = [f"{len(data.indexed):,} units, {data.metrics.shape[1]} metrics and {treatment}."]
+    if len(data.outside):
+        sentences.append(f"Lacking the treatment or a pre-treatment variable: {len(data.outside):,} of them.")
+    if len(data.unplaced):
+        sentences.append(f"Lacking a place: {len(data.unplaced):,} of them.")
+    if dropped := (kinds == "unit").sum() - len(data.unplaced):
         sentences.append(f"Left out: {dropped:,}.")
     if len(unmatched):
         sentences.append(f"Not matched to any unit: {listing(unmatched)}.")
     return " ".join(sentences)
+
+
+def _show_index(problem: Problem, most: int | None) -> None:
+    """What the default model will make of the metrics, as far as that can be known without sampling."""
+    from lacsh.model.index.measurement import IndexMeasurement
+    from lacsh.summaries import makeup
+
+    part = problem.measurement
+    if isinstance(part, IndexMeasurement):
+        shares, composite = makeup.before_sampling(problem, part)
+        rows = [
+            (name, f"{share:.0%}", _pillar_of(problem.data, name))
+            for name, share in zip(part.metrics, shares, strict=True)
+        ]
+        say()
+        show_table(
+            ("Metric", "Likely share", "Pillar" if problem.data.pillars else ""), rows, right=["Likely share"]
+        )
+        _show_section("The index", makeup.remarks(part, shares, composite), None)
+        suspects = makeup.suspect_cells(part).to_dict("records")
+        cells = [f"{row['name']}: {row['label']} is {row['value']:.6g}" for row in suspects]
+        _show_section(f"Suspect values ({len(cells)})", cells, most)
+    for warning in makeup.contradicted_directions(problem):
+        say(f"Warning: {warning}", "yellow")
+
+
+def _pillar_of(data: Data, metric: object) -> str:
+    return next((name for name, members in data.pillars.items() if metric in members), "")
 
 
 def _show_variables(spec: Spec, data: Data) -> None:
@@ -91,7 +128,7 @@ def _show_variables(spec: Spec, data: Data) -> None:
             years = [spans(period.years)] if period else []
             if name in lagged:
                 years.append("lag")
-            steps = [] if transform == "none" else [transform]
+            steps = [] if transform in (None, "none") else [str(transform)]
             if name in (data.lower_is_better or ()):
                 steps.append("reversed")
             extent = f"{_short(values.min())} to {_short(values.max())}"
@@ -106,11 +143,11 @@ def _short(value: float) -> str:
     return f"{value:.3g}"
 
 
-def _show_section(title: str, lines: list[str], most: int) -> None:
+def _show_section(title: str, lines: list[str], most: int | None) -> None:
     if lines:
         say()
         say(title, "bold")
         for line in lines[:most]:
             say(f"- {line}")
-        if len(lines) > most:
+        if most and len(lines) > most:
             say(f"- and {len(lines) - most} more; --all shows them", "dim")

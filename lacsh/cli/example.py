@@ -26,6 +26,7 @@ def example(
     until_ess: options.UntilEss = None,
     until_rhat: options.UntilRhat = None,
     time_limit: options.TimeLimit = None,
+    joint: options.Joint = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Rank the world's countries from built-in World Bank data.
@@ -34,7 +35,7 @@ def example(
     never replaced: the study is fitted as you left it.
     """
     study = _unpack(out)
-    fit_study(study, out, overwrite=overwrite, **options.chosen(context))
+    fit_study(study, out, **options.chosen(context))
     say(f"To make it your own, edit {study} and run: lacsh fit {shlex.quote(str(study))} --out NEW_FOLDER")
 
 

@@ -26,6 +26,7 @@ def fit(
     until_ess: options.UntilEss = None,
     until_rhat: options.UntilRhat = None,
     time_limit: options.TimeLimit = None,
+    joint: options.Joint = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a study, and write its ranking and report.
@@ -33,7 +34,7 @@ def fit(
     Options override the study file's [sampler] settings. The same command again continues an interrupted
     run, or reuses a finished one.
     """
-    fit_study(study, out or Path(f"{study.stem}-results"), overwrite=overwrite, **options.chosen(context))
+    fit_study(study, out or Path(f"{study.stem}-results"), **options.chosen(context))
 
 
 def fit_study(study: Path, out: Path, **overrides: Any) -> None:

@@ -19,7 +19,8 @@ def flag(name: str, **bounds: Any) -> Any:
 
 def chosen(context: Context) -> dict[str, Any]:
     """Those of `lacsh.fit`'s options that a command was given."""
-    return {name: value for name, value in context.params.items() if name in OPTIONS and value is not None}
+    given = {name: value for name, value in context.params.items() if value is not None}
+    return {name: value for name, value in given.items() if name in (*OPTIONS, "joint", "overwrite")}
 
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="The study file (TOML).", show_default=False)]
@@ -34,4 +35,8 @@ UntilEss = Annotated[float | None, flag("until_ess")]
 UntilRhat = Annotated[float | None, flag("until_rhat")]
 MaxDraws = Annotated[int | None, flag("max_draws")]
 TimeLimit = Annotated[float | None, flag("time_limit")]
+Joint = Annotated[
+    bool | None,
+    Option("--joint", help="Fit the paper's joint model, whose scores also follow policy and place."),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a run that is already in the folder.")]

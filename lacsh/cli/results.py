@@ -11,6 +11,7 @@ from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
 from lacsh.fitting import Fit
 from lacsh.runs.stopping import Ending
+from lacsh.summaries.display import model_name
 
 SHOWN = 10  # units at each end of the ranking
 HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
@@ -30,7 +31,7 @@ def present(fit: Fit, out: Path) -> None:
     say()
     show_table(HEADINGS, rows, right=[heading for heading in HEADINGS if heading != "Unit"])
     say()
-    say("Scores are in standard deviations of the fitted units.", "dim")
+    say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
     if ends["outside"].any():
         say("* Scored after the fit.", "dim")
     for note in fit.notes:

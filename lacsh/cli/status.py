@@ -13,6 +13,7 @@ def status(folder: RunFolder) -> None:
     from lacsh.runs.progress import duration, size
     from lacsh.runs.stopping import Ending
     from lacsh.summaries.convergence import extremes
+    from lacsh.summaries.display import model_name
     from lacsh.summaries.sample import MOST_DRAWS
 
     path = store.locate(folder)
@@ -35,8 +36,9 @@ def status(folder: RunFolder) -> None:
         seconds += f", about {duration(ledger.timing['sampling'] * (ledger.aim / run.length - 1))} to go"
     lines = {
         "State": state,
-        "Study": f"{len(fit.data.units):,} units, {fit.data.metrics.shape[1]} metrics",
-        "Sampler": f"{settings.sampler}, {settings.chains} chains, thinned by {settings.thin}",
+        "Study": f"{len(fit.problem.measurement.units):,} units, {fit.data.metrics.shape[1]} metrics",
+        "Model": model_name(fit.problem),
+        "Sampler": f"{fit.problem.sampler}, {settings.chains} chains, thinned by {settings.thin}",
         "Draws": draws + (f", going on until {' and '.join(bounds)}" if bounds else ""),
         "CPU time": seconds,
         "Disk": f"{size(run.length * run.draw_bytes)} of {size(ledger.aim * run.draw_bytes)}",

@@ -9,12 +9,19 @@ import pandas as pd
 from lacsh.errors import InputError
 
 FORMAT = "lacsh data 1"
+OPTIONAL = (
+    "higher_is_better",
+    "pillars",
+    "pillar_weights",
+)  # left out unless set, so old data keep their bytes
 
 
 def pack(inputs: dict[str, Any]) -> bytes:
     header: dict[str, Any] = {"format": FORMAT, "index": inputs["metrics"].index.tolist()}
     options, tables, blocks = {}, {}, []
     for key, value in inputs.items():
+        if value is None and key in OPTIONAL:
+            continue
         if not isinstance(value, pd.Series | pd.DataFrame):
             options[key] = value
             continue

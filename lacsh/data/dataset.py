@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.data import archive, collinearity, frames, geography
+from lacsh.data import pillars as pillar_rules
 from lacsh.data.inputs import BY_VARIABLE, VARIABLES, checked_inputs, variable_names, variable_table
 from lacsh.data.new_units import NewUnits
 from lacsh.data.roster import Roster
@@ -21,8 +22,9 @@ from lacsh.notes import Note
 class Data:
     """What a model is fitted to. Tables have one row per unit, are joined by label, and are never changed.
 
-    The attributes of the same names are on the model's scale and cover the fitted units only. Units that
-    lack the treatment or a pre-treatment variable are in `outside`, and the rest in `left_out`.
+    The attributes of the same names are on the model's scale and cover `units`, which have everything.
+    Those that lack the treatment or a pre-treatment variable are in `outside`, and the rest in `left_out`.
+    The default index ranks `indexed`: these two sets, and the `unplaced`, which lack only a place.
 
     Parameters
     ----------
@@ -39,7 +41,8 @@ class Data:
         Latitude and longitude, or x and y in km; or else a labelled square table in km. With neither, units
         that are countries are placed at their capitals.
     transforms : dict, optional
-        By variable, "log", "sqrt", "cube" or "none", applied before standardising.
+        By variable, "log", "log1p", "logit", "sqrt", "cube" or "none", applied before standardising. The
+        default model learns the transform of a metric that has none here.
     standardize : bool
         Whether to give each variable mean 0 and sd 1.
     units : DataFrame, optional
@@ -50,6 +53,12 @@ class Data:
         By variable, the values that mean "unknown" and the name to show in results.
     left_out, notes : iterable, optional
         What an earlier preparation dropped, as (kind, name, reason), and what it changed.
+    higher_is_better : iterable of str, optional
+        If given, a metric in neither list has no declared direction, and follows those that have one.
+    pillars : dict, optional
+        The metrics of each pillar, by its name. A metric in none is a pillar by itself.
+    pillar_weights : "equal" or dict, optional
+        Fixes each pillar's weight in the index. By default the weights are learnt.
     """
 
     @checks_keywords
@@ -72,6 +81,9 @@ class Data:
         labels: Mapping[str, str] | None = None,
         left_out: Any = (),
         notes: Iterable[str] = (),
+        higher_is_better: Iterable[str] | None = None,
+        pillars: Mapping[str, Iterable[str]] | None = None,
+        pillar_weights: str | Mapping[str, float] | None = None,
     ) -> None:
         self._inputs = inputs = checked_inputs(
             {
@@ -91,10 +103,15 @@ class Data:
                 "labels": labels,
                 "left_out": left_out,
                 "notes": notes,
+                "higher_is_better": higher_is_better,
+                "pillars": pillars,
+                "pillar_weights": pillar_weights,
             }
         )
         self._roster = roster = Roster(inputs)
         self.units: pd.Index = roster.fitted
+        self.indexed: pd.Index = roster.indexed
+        self.unplaced: pd.Index = roster.unplaced
         self.standardize: bool = inputs["standardize"]
         self.lower_is_better: tuple[str, ...] | None = inputs["lower_is_better"]
         self.located: bool = roster.coordinates is not None or inputs["distances"] is not None
@@ -163,6 +180,46 @@ class Data:
             raise InputError("These units have no locations. Give coordinates or distances.")
         return np.ascontiguousarray(self._inputs["distances"].loc[self.units, self.units].to_numpy() / 1000)
 
+    @property
+    def given_metrics(self) -> pd.DataFrame:
+        """The metrics of `indexed`, in the user's units."""
+        return self._inputs["metrics"].loc[self.indexed]
+
+    @property
+    def transforms(self) -> dict[str, str]:
+        """Those that were declared."""
+        return dict(self._inputs["transforms"])
+
+    @property
+    def metric_spreads(self) -> np.ndarray:
+        """What each metric was divided by, after its transform."""
+        return np.abs(self._scales["metrics"].spread)
+
+    @property
+    def directions(self) -> pd.Series:
+        """By metric: 1 if higher is declared better, -1 if lower is, and 0 if neither."""
+        metrics, higher = self.metrics.columns, self._inputs["higher_is_better"]
+        declared = self.lower_is_better is not None if higher is None else metrics.isin(higher)
+        return pd.Series(np.where(metrics.isin(self.lower_is_better or ()), -1, np.int_(declared)), metrics)
+
+    @property
+    def pillars(self) -> dict[str, list[str]]:
+        """The metrics of every pillar, the declared ones first. Empty if there are none."""
+        given = self._inputs
+        return pillar_rules.all_pillars(
+            given["pillars"], given["pillar_weights"], self.metrics.columns.tolist()
+        )
+
+    @property
+    def pillar_weights(self) -> dict[str, float] | None:
+        """The fixed weights, summing to one. None if they are to be learnt."""
+        return pillar_rules.shares_of(self._inputs["pillar_weights"], list(self.pillars))
+
+    @cached_property
+    def fitted(self) -> NewUnits:
+        """The tables of `units` in one object, as `outside` has its own."""
+        return self._new_units(self.units, self._raw_tables(self.units), None, None)
+
     @cached_property
     def outside(self) -> NewUnits:
         """The units that have metrics but lack the treatment or a pre-treatment variable."""
@@ -178,8 +235,12 @@ class Data:
         lagged_metrics: Any = None,
         coordinates: Any = None,
         distances: Any = None,
+        *,
+        placed: bool = True,
     ) -> NewUnits:
         """Put further units, given in the user's units with any part missing, on this data's scale.
+
+        A label that names one of these data's units is a what-if: the columns left out keep its own values.
 
         Parameters
         ----------
@@ -188,6 +249,8 @@ class Data:
         distances : DataFrame, optional
             In km, with a row for each new unit and a column for each fitted one. Columns for the new units
             let them be drawn jointly.
+        placed : bool
+            Whether their places are needed.
         """
         if isinstance(metrics, pd.Series) and metrics.index.isin(self.metrics.columns).any():
             metrics = metrics.to_frame().T  # one unit's row
@@ -199,6 +262,7 @@ class Data:
         if not tables:
             raise InputError("Give the new units' metrics, treatment, covariates or location.")
         units = tables[0].index
+        same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
         if absent := raw.keys() - self._scales.keys():
             raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
         for role, scale in self._scales.items():
@@ -206,9 +270,15 @@ class Data:
             if role == "treatment" and role in raw:
                 frame = frame.set_axis(known, axis=1)
             refuse_unknown(f"column of {role}:", frame.columns, known)
-            frame = frames.join(frame, units, role).reindex(columns=known)
-            raw[role] = frames.without_codes(frame, self._inputs["missing_codes"])
-        return self._new_units(units, raw, *self._roster.locate(units, coordinates, distances))
+            own = frames.as_frame(self._inputs[role], role).reindex(same_as.to_numpy()).set_axis(units)
+            frame = frames.without_codes(frames.join(frame, units, role), self._inputs["missing_codes"])
+            raw[role] = pd.concat([frame, own.drop(columns=frame.columns)], axis=1)[known]
+        if not placed:
+            return self._new_units(units, raw, None, None, same_as)
+        ours = same_as.dropna().to_dict()  # a what-if is located under its unit's own label
+        tables = [None if table is None else table.rename(index=ours) for table in (coordinates, distances)]
+        points, km = self._roster.locate(units.map(lambda label: ours.get(label, label)), *tables)
+        return self._new_units(units, raw, None if points is None else points.set_axis(units), km, same_as)
 
     def as_new(self, units: pd.Index, other: Data) -> NewUnits:
         """Some of these data's units, as new units of `other`, which lacks them."""
@@ -224,14 +294,18 @@ class Data:
         raw: dict[str, pd.DataFrame],
         points: pd.DataFrame | None,
         km: np.ndarray | None,
+        same_as: pd.Series | None = None,
     ) -> NewUnits:
         metrics, treatment, covariates, lagged = self._scaled(raw, units)
         Z = self._design(covariates, lagged)
-        return NewUnits(units, metrics, treatment, covariates, lagged, Z, points, self.coordinates, km)
+        same_as = pd.Series([None] * len(units), units, object) if same_as is None else same_as
+        return NewUnits(
+            units, metrics, treatment, covariates, lagged, Z, raw, same_as, points, self.coordinates, km
+        )
 
     @cached_property
     def info(self) -> pd.DataFrame:
-        """For fitted and outside units: the name, and where known the code, groups, place and indices."""
+        """For `indexed`: the name, and where known the code, groups, place and indices."""
         return self._roster.info()
 
     @property
@@ -282,8 +356,8 @@ class Data:
         return self._scales["metrics"].from_model(np.asarray(values, float))
 
     def find(self, label: Hashable) -> Hashable:
-        """The label of the fitted or outside unit with this label, name or country code."""
-        units = self._roster.ranked
+        """The label of the one of `indexed` with this label, name or country code."""
+        units = self.indexed
         if isinstance(label, Hashable) and label in units:
             return frames.plain_label(units[units.get_loc(label)])
         return self._roster.find(label, self.info, self.left_out)
@@ -306,9 +380,18 @@ class Data:
         known = variable_names(inputs)
         for option in set(BY_VARIABLE) - changes.keys():
             inputs[option] = {name: value for name, value in inputs[option].items() if name in known}
-        if self.lower_is_better and "lower_is_better" not in changes:
-            metrics = variable_names({"metrics": inputs["metrics"]})
-            inputs["lower_is_better"] = [name for name in self.lower_is_better if name in metrics]
+        metrics = variable_names({"metrics": inputs["metrics"]})
+        for option in {"lower_is_better", "higher_is_better"} - changes.keys():
+            if inputs[option] is not None:
+                inputs[option] = [name for name in inputs[option] if name in metrics]
+        if "lower_is_better" in changes and "higher_is_better" not in changes:
+            inputs["higher_is_better"] = None
+        if "metrics" in changes:
+            inputs |= {
+                key: kept
+                for key, kept in pillar_rules.remaining(self._inputs, metrics).items()
+                if key not in changes
+            }
         return Data(**inputs)
 
     def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import frames, geography
+from lacsh.data import frames, geography, pillars
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
 
@@ -112,12 +112,33 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
         if np.asarray(codes).dtype.kind not in "fiu":
             raise InputError(f"The missing codes of {name!r} must be numbers, not {codes!r}.")
         options["missing_codes"][name] = np.ravel(codes).astype(float).tolist()
-    if given["lower_is_better"] is not None:
-        metrics, lower = tables["metrics"].columns, frames.names(given["lower_is_better"])
-        refuse_unknown("metric in lower_is_better:", lower, metrics)
-        options["lower_is_better"] = tuple(name for name in metrics if name in lower)
+    metrics = tables["metrics"].columns.tolist()
+    options |= _checked_directions(given, metrics)
+    options["pillars"] = pillars.checked_pillars(given["pillars"], metrics)
+    named = pillars.all_pillars(options["pillars"], given["pillar_weights"], metrics)
+    options["pillar_weights"] = pillars.checked_weights(given["pillar_weights"], list(named))
     options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
+
+
+def _checked_directions(given: dict[str, Any], metrics: list[str]) -> dict[str, Any]:
+    """`higher_is_better` is kept only if the two leave some metric undeclared."""
+    if given["lower_is_better"] is None and given["higher_is_better"] is None:
+        return {}
+    lower = [] if given["lower_is_better"] is None else frames.names(given["lower_is_better"])
+    higher = frames.names(
+        set(metrics) - set(lower) if given["higher_is_better"] is None else given["higher_is_better"]
+    )
+    refuse_unknown("metric in lower_is_better:", lower, metrics)
+    refuse_unknown("metric in higher_is_better:", higher, metrics)
+    if both := [name for name in lower if name in higher]:
+        raise InputError(f"{both[0]!r} is in both lower_is_better and higher_is_better.")
+    if not lower + higher:
+        return {}
+    directions = {"lower_is_better": tuple(name for name in metrics if name in lower)}
+    if len({*lower, *higher}) < len(metrics):
+        directions["higher_is_better"] = tuple(name for name in metrics if name in higher)
+    return directions
 
 
 def _checked_places(given: dict[str, Any], units: pd.Index) -> dict[str, Any]:

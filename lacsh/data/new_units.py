@@ -10,7 +10,10 @@ from lacsh.data import geography
 
 @dataclass(frozen=True, eq=False)
 class NewUnits:
-    """Units outside a fit, on the fit's scale, with NaN for whatever is unknown."""
+    """Units' tables on a fit's scale, with NaN for whatever is unknown. `given` has them in the user's units.
+
+    `same_as` has, for a what-if, the label of the unit that it is about, and otherwise None.
+    """
 
     units: pd.Index
     metrics: pd.DataFrame = field(repr=False)
@@ -18,6 +21,8 @@ class NewUnits:
     covariates: pd.DataFrame = field(repr=False)
     lagged_metrics: pd.DataFrame = field(repr=False)
     Z: pd.DataFrame = field(repr=False)
+    given: dict[str, pd.DataFrame] = field(repr=False)
+    same_as: pd.Series = field(repr=False)
     coordinates: pd.DataFrame | None = field(repr=False)
     _fitted_coordinates: pd.DataFrame | None = field(repr=False)
     _km: np.ndarray | None = field(repr=False)  # to the fitted units, and then to these

@@ -22,7 +22,10 @@ LACKS = {
 
 
 class Roster:
-    """Sorts the rows of checked inputs into `fitted`, `outside` and those left out."""
+    """Sorts the rows of checked inputs into `fitted`, `outside`, `unplaced` and those left out.
+
+    `ranked` is the first two, which the joint model ranks; `indexed` is all three, which the default ranks.
+    """
 
     def __init__(self, inputs: dict[str, Any]) -> None:
         self._inputs = inputs
@@ -31,9 +34,12 @@ class Roster:
         self._codes = self._country_codes()
         self.coordinates: pd.DataFrame | None = inputs["coordinates"]
         self._find_aggregates()
-        self._find_unlocated()
+        unplaced = self._find_unlocated()
         gaps = np.isnan(inputs["metrics"].to_numpy())
         for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]).tolist():
+            if unplaced[i]:  # the graver reason is the one to give
+                unplaced[i] = False
+                del self._reasons[i]
             lacking = listing(inputs["metrics"].columns[gaps[i]], most=4)
             why = Note("it lacks over a third of the metrics", detail=lacking)
             self._reasons.setdefault(i, ("unit", why))
@@ -45,6 +51,7 @@ class Roster:
             if inputs[role] is not None:
                 complete &= ~np.isnan(inputs[role].to_numpy()).reshape(len(labels), -1).any(axis=1)
         self.ranked, self.fitted, self.outside = labels[ranked], labels[complete], labels[ranked & ~complete]
+        self.indexed, self.unplaced = labels[ranked | unplaced], labels[unplaced]
         if len(self.fitted) < FEWEST_UNITS:
             raise self._too_few()
         if self.coordinates is not None:
@@ -64,7 +71,8 @@ class Roster:
             if code is None and countries.is_aggregate(self._labels[i]):
                 self._reasons[i] = ("aggregate", countries.AGGREGATE)
 
-    def _find_unlocated(self) -> None:
+    def _find_unlocated(self) -> np.ndarray:
+        """Returns which rows are units that lack only a place, so far."""
         inputs, why = self._inputs, "it has no coordinates"
         if inputs["distances"] is not None:
             nowhere, why = np.isnan(np.diag(inputs["distances"])), "it has no distances"
@@ -78,9 +86,10 @@ class Roster:
                     countries.refuse_ambiguous(self._labels[i])
                     self._reasons[i] = ("unmatched", countries.why_unmatched(self._labels[i]))
         else:
-            return
-        for i in np.flatnonzero(nowhere).tolist():
-            self._reasons.setdefault(i, ("unit", why))
+            nowhere = np.zeros(len(self._labels), bool)
+        nowhere[list(self._reasons)] = False
+        self._reasons |= dict.fromkeys(np.flatnonzero(nowhere).tolist(), ("unit", why))
+        return nowhere
 
     def _lacking(self, units: pd.Index) -> list[list[str]]:
         """For each unit, the treatment and pre-treatment variables that it has no value of."""
@@ -106,14 +115,14 @@ class Roster:
         return [(kind, frames.plain_label(self._labels[i]), why) for i, (kind, why) in rows]
 
     def notes(self) -> list[str]:
-        gaps = self._inputs["metrics"].loc[self.ranked].isna()
+        gaps = self._inputs["metrics"].loc[self.indexed].isna()
         missing = [
             f"{name} is missing for {listing(gaps.index[gap], most=len(gap))}."
             for name, gap in gaps.items()
             if gap.any()
         ]
         outside = [
-            f"{unit} is scored outside the fit: it lacks {listing(names)}."
+            f"{unit} is ranked, but is outside the fit of the policy: it lacks {listing(names)}."
             for unit, names in zip(self.outside, self._lacking(self.outside), strict=True)
         ]
         return missing + outside
@@ -131,7 +140,7 @@ class Roster:
         if self._inputs["units"] is not None:
             for name, column in self._inputs["units"].items():
                 info[name] = column.where(column.notna(), info[name]) if name in info else column
-        return info.loc[self.ranked]
+        return info.loc[self.indexed]
 
     def find(self, label: object, info: pd.DataFrame, left_out: pd.DataFrame) -> Hashable:
         """The one unit that `label` names other than exactly."""
@@ -155,10 +164,37 @@ class Roster:
             raise InputError(f"{label} is not among the units of these data.")
         raise unknown("unit", label, dict.fromkeys([*info.index, *info["name"]]))
 
+    def same_as(self, units: pd.Index, info: pd.DataFrame, place: pd.DataFrame | None) -> pd.Series:
+        """For each new label, the one of `indexed` that it names, or None.
+
+        `place` has their coordinates or distances. A label with another place is another unit.
+        """
+        by_key = {
+            str(name).casefold(): unit for unit, name in info["name"].drop_duplicates(keep=False).items()
+        }
+        by_code = {code: unit for unit, code in info["iso3"].dropna().items()} if self._codes else {}
+        found = []
+        for label in units:
+            unit = label if label in self.indexed else by_key.get(str(label).strip().casefold())
+            unit = by_code.get(countries.identify(label)) if unit is None else unit
+            found.append(None if unit is None or self._is_elsewhere(unit, label, place) else unit)
+        return pd.Series(found, units, object)
+
+    def _is_elsewhere(self, unit: Hashable, label: Hashable, place: pd.DataFrame | None) -> bool:
+        if place is None or label not in place.index:
+            return False
+        if self.coordinates is None or not place.columns.equals(self.coordinates.columns):
+            return not place.loc[[label]].iloc[0].get(str(unit), np.inf) < geography.NEAREST_KM
+        km = geography.distances_between(place.loc[[label]], self.coordinates.loc[[unit]])
+        return bool(km[0, 0] >= geography.NEAREST_KM)
+
     def locate(
         self, units: pd.Index, coordinates: pd.DataFrame | None, distances: pd.DataFrame | None
     ) -> tuple[pd.DataFrame | None, np.ndarray | None]:
-        """For units outside the fit, their coordinates or else their km to the fitted ones and each other."""
+        """For new units, their coordinates or else their km to the fitted ones and each other.
+
+        One that has a fitted unit's label may have its place too.
+        """
         if self.coordinates is not None and distances is None:
             points = self._new_coordinates(units, coordinates, self.coordinates)
             km = geography.distances_between(points, self.coordinates.loc[self.fitted], chordal=True)
@@ -166,7 +202,8 @@ class Roster:
             return None, None
         else:
             points, km = None, self._new_distances(units, distances)
-        if len(bad := np.argwhere(km[:, : len(self.fitted)] < geography.NEAREST_KM)):
+        others = self.fitted.get_indexer(units)[:, None] != np.arange(len(self.fitted))
+        if len(bad := np.argwhere(others & (km[:, : len(self.fitted)] < geography.NEAREST_KM))):
             i, j = bad[0]
             raise geography.too_close(f"The new unit {units[i]}", f"the fitted unit {self.fitted[j]}")
         return points, km if points is None else None

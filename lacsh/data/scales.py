@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from lacsh.data.frames import cells
 from lacsh.errors import InputError
@@ -25,6 +26,8 @@ TRANSFORMS = {
     # A draw below zero on the root scale is read as zero, so that the way back keeps the order.
     "sqrt": Transform(np.sqrt, lambda root: np.maximum(root, 0) ** 2, "values of zero or more"),
     "cube": Transform(lambda x: x**3, np.cbrt),
+    "log1p": Transform(np.log1p, np.expm1, "values above -1"),
+    "logit": Transform(logit, expit, "shares strictly between 0 and 1 (divide percentages by 100)"),
 }
 LARGEST = 1e150  # beyond this a sum of squares overflows
 

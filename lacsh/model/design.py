@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lacsh.data import Data, NewUnits
+from lacsh.data import NewUnits
 from lacsh.errors import InputError
 from lacsh.model.parameters import Dimension, Parameter
 from lacsh.model.spec import TERMS, Model, Term
@@ -23,7 +23,7 @@ class Design:
     treatment: Treatment
 
     @classmethod
-    def of(cls, units: Data | NewUnits, model: Model, dose: float | None = None) -> Design:
+    def of(cls, units: NewUnits, model: Model, dose: float | None = None) -> Design:
         """The design of these units, or theirs had they all received `dose`."""
         size, treatment = len(units.units), Treatment.of(units)
         if dose is not None:

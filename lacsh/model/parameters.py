@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+
+Reader = Callable[[str], np.ndarray]  # from a name to its draws, with the stored columns on the last axis
 
 
 class Dimension(NamedTuple):
@@ -25,6 +27,8 @@ class Parameter:
     positive: bool = False
     diagnosed: bool = True  # it counts toward convergence
     summarised: bool = False  # it is in the default summary
+    # If it is not stored: from the other parameters and some of its columns, to their values.
+    derive: Callable[[Reader, np.ndarray], np.ndarray] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -61,8 +65,9 @@ class Layout:
         self.slices: dict[str, slice] = {}
         self.width = 0
         for name, parameter in self.parameters.items():
-            self.slices[name] = slice(self.width, self.width + parameter.size)
-            self.width += parameter.size
+            if parameter.derive is None:
+                self.slices[name] = slice(self.width, self.width + parameter.size)
+                self.width += parameter.size
 
     def start(self, name: str) -> int:
         """A parameter's first column, or -1 if the model lacks it."""
@@ -70,7 +75,7 @@ class Layout:
 
     @property
     def mirrored_columns(self) -> np.ndarray:
-        parameters = self.parameters.values()
+        parameters = [self.parameters[name] for name in self.slices]
         return np.flatnonzero(np.repeat([p.mirrored for p in parameters], [p.size for p in parameters]))
 
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:

@@ -7,21 +7,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from lacsh.data import Data
-from lacsh.errors import InputError
+from lacsh.data import Data, NewUnits
+from lacsh.errors import InputError, listing
 from lacsh.model.design import Design
 from lacsh.model.field import Field, field_for
+from lacsh.model.index.measurement import IndexMeasurement
+from lacsh.model.index.ruler import Ruler
 from lacsh.model.measurement import Measurement
-from lacsh.model.parameters import Layout
-from lacsh.model.shrinkage import noise_share, weight_for
+from lacsh.model.parameters import Layout, Parameter
+from lacsh.model.shrinkage import noise_share
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import Settings
 
 
 @dataclass(frozen=True)
 class Problem:
-    """What the draws depend on. With no anchor, the warm-up picks one from the declared directions.
+    """What the draws depend on. The default model has a `ruler`, and the paper's joint model has none.
 
     `asked_priors` are `priors` as they were given, before the data and the model filled them in.
     """
@@ -32,6 +35,7 @@ class Problem:
     anchor: Anchor | None
     settings: Settings
     asked_priors: Priors | None
+    ruler: Ruler | None
 
     @classmethod
     def build(
@@ -41,6 +45,8 @@ class Problem:
         model: Model | str | None = None,
         priors: Priors | str | None = None,
         settings: Settings | None = None,
+        joint: bool | None = None,
+        drop_suspects: bool = False,
     ) -> Problem:
         """Resolve names and defaults, and refuse what cannot be fitted."""
         settings = settings or Settings()
@@ -48,22 +54,45 @@ class Problem:
             if not isinstance(given, str | kind | None):
                 raise InputError(f"{name} must be a name or a lacsh.{kind.__name__}(...), not {given!r}.")
         model = (Model.named(model) if isinstance(model, str) else model or Model()).resolved(data)
-        asked = Priors(priors) if isinstance(priors, str) else priors
-        design, metrics = Design.of(data, model), data.metrics.to_numpy()
-        design.check()
-        noise = noise_share(metrics)
-        weight = weight_for(metrics, design.fixed.T, noise)
-        priors = asked or Priors("paper" if model.uses("lagged_metrics") else "default")
-        priors = priors.resolved(len(metrics), np.nanvar(metrics, axis=0, ddof=1), weight, noise)
-        return cls(data, model, priors, _checked_anchor(anchor, data, settings), settings, asked)
+        Design.of(data.fitted, model).check()
+        asked, anchor = Priors(priors) if isinstance(priors, str) else priors, _found_anchor(anchor, data)
+        if not _is_joint(joint, model, asked, anchor, settings):
+            ruler = Ruler.learn(data, anchor, bool(drop_suspects))
+            return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)
+
+        if drop_suspects or data.pillar_weights is not None:
+            raise InputError(
+                "pillar_weights and drop_suspects apply to the default model, not the joint one."
+            )
+        metrics = data.metrics.to_numpy()
+        variances, noise = np.nanvar(metrics, axis=0, ddof=1), noise_share(metrics)
+        priors = (asked or Priors.usual(model)).resolved(len(metrics), variances, noise)
+        return cls(data, model, priors, anchor, _joint_settings(settings, anchor, data), asked, None)
+
+    @property
+    def joint(self) -> bool:
+        return self.ruler is None
+
+    @property
+    def sampler(self) -> str:
+        return self.settings.sampler or "modular"
 
     @cached_property
     def measurement(self) -> Measurement:
-        return Measurement(self.data.metrics)
+        return (
+            Measurement(self.data, self.data.metrics)
+            if self.ruler is None
+            else IndexMeasurement(self.data, self.ruler)
+        )
+
+    @cached_property
+    def fitted(self) -> NewUnits:
+        """The tables of `data.units`, on this model's scale."""
+        return self.measurement.on_scale(self.data.fitted)
 
     @cached_property
     def design(self) -> Design:
-        return Design.of(self.data, self.model)
+        return Design.of(self.fitted, self.model)
 
     @cached_property
     def field(self) -> Field:
@@ -73,12 +102,20 @@ class Problem:
     def layout(self) -> Layout:
         """The order is part of the stored format."""
         parameters = [*self.measurement.parameters, *self.design.parameters, *self.field.parameters]
+        if self.field.spatial and not self.joint:
+            parameters.append(Parameter("sigma2_V", positive=True, summarised=True))
         if self.model.has_propensity:
             parameters += self.design.treatment.parameters
         return Layout([*parameters, *self.measurement.cells])
 
+    @property
+    def left_out(self) -> pd.DataFrame:
+        """`data.left_out`, less the units without a place, which the default model ranks."""
+        table = self.data.left_out
+        return table[(table["kind"] == "column") | ~table["name"].isin(self.measurement.units)]
 
-def _checked_anchor(anchor: Anchor | Hashable | None, data: Data, settings: Settings) -> Anchor | None:
+
+def _found_anchor(anchor: Anchor | Hashable | None, data: Data) -> Anchor | None:
     if anchor is None:
         if data.lower_is_better is None:
             raise InputError(
@@ -87,9 +124,33 @@ def _checked_anchor(anchor: Anchor | Hashable | None, data: Data, settings: Sett
             )
         return None
     anchor = anchor if isinstance(anchor, Anchor) else Anchor(anchor)
-    unit = data.find(anchor.unit)
-    if unit not in data.units:
-        raise InputError(f"The anchor {unit} lacks the treatment or a covariate, so it is not in the fit.")
-    if anchor.kind != "sign" and settings.sampler != "gibbs":
+    return replace(anchor, unit=data.find(anchor.unit))
+
+
+def _is_joint(
+    joint: object, model: Model, priors: Priors | None, anchor: Anchor | None, settings: Settings
+) -> bool:
+    """Whatever only the joint model has selects it."""
+    if not isinstance(joint, bool | np.bool_ | None):
+        raise InputError(f"joint must be True or False, not {joint!r}.")
+    selectors = {
+        "the paper's priors, nu or Psi": priors is not None and priors.needs_joint,
+        "a named sampler": settings.sampler is not None,
+        "lagged metrics among the terms": model.uses("lagged_metrics"),
+        "an anchor that is not a sign": anchor is not None and anchor.kind != "sign",
+    }
+    reasons = [reason for reason, found in selectors.items() if found]
+    if reasons and joint is not None and not joint:
+        raise InputError(f"joint=False cannot go with {listing(reasons)}, which only the joint model has.")
+    return bool(joint or reasons)
+
+
+def _joint_settings(settings: Settings, anchor: Anchor | None, data: Data) -> Settings:
+    """With the sampler named, once the anchor is known to suit it."""
+    needs_gibbs = anchor is not None and anchor.kind != "sign"
+    if anchor is not None and anchor.unit not in data.units:
+        lacking = "a place" if anchor.unit in data.unplaced else "the treatment or a covariate"
+        raise InputError(f"The anchor {anchor.unit} lacks {lacking}, so it is not in the joint fit.")
+    if anchor is not None and needs_gibbs and settings.sampler == "collapsed":
         raise InputError(f"A {anchor.kind} anchor needs sampler='gibbs'.")
-    return replace(anchor, unit=unit)
+    return replace(settings, sampler=settings.sampler or ("gibbs" if needs_gibbs else "collapsed"))

@@ -100,7 +100,7 @@ def simulate(
         standardize=False,
     )
     model = model.resolved(data)
-    sizes = (size, len(Design.of(data, model).names), data.Z.shape[1])
+    sizes = (size, len(Design.of(data.fitted, model).names), data.Z.shape[1])
     if priors is None:
         truth = _typical(rng, *sizes)
     else:
@@ -111,7 +111,7 @@ def simulate(
         T = data.Z @ truth["gamma"] + np.sqrt(truth["sigma2_T"]) * rng.standard_normal(len(places))
         data = data.replace(treatment=T.rename("dose"))
 
-    mu = Regressors(Design.of(data, model)).matrix(truth["gamma"], truth["sigma2_T"]) @ truth["beta"]
+    mu = Regressors(Design.of(data.fitted, model)).matrix(truth["gamma"], truth["sigma2_T"]) @ truth["beta"]
     field = field_for(data, model.correlation)
     distances = field.distances()
     omega = None if distances is None else field.correlations(distances, truth["phi"])

@@ -135,14 +135,14 @@ class Priors(_Choice):
     Parameters
     ----------
     family : {"default", "paper"}
-        Fills in whichever of `nu` and `Psi` is unset. The paper takes nu = P + 2 and Psi = I; the default
-        pulls Sigma_Y toward a diagonal (docs/model.md).
+        In the joint model it fills in whichever of `nu` and `Psi` is unset. The paper takes nu = P + 2 and
+        Psi = I; the default pulls Sigma_Y toward a diagonal. "paper" selects the joint model.
     nu : float, optional
-        Sigma_Y is inverse-Wishart(nu, Psi).
+        Sigma_Y is inverse-Wishart(nu, Psi). Giving either selects the joint model.
     Psi : float or array_like, optional
         A number (times I), a diagonal or a matrix.
     a_variance, beta_variance, gamma_variance : float
-        Of normal priors with mean zero.
+        Of normal priors with mean zero. In the default model the first is that of the half-normal A.
     log_sigma2_H_mean, log_sigma2_H_variance, log_phi_mean, log_phi_variance : float
         Of normal priors on the logarithms. phi is in 1,000 km.
     sigma2_T_shape, sigma2_T_scale : float
@@ -174,15 +174,23 @@ class Priors(_Choice):
         if self.nu is not None:
             _check_number("nu", self.nu, positive=True)
 
-    def resolved(
-        self, n_units: int, variances: np.ndarray, weight: float | None = None, noise: float = 0.5
-    ) -> Priors:
-        """These priors with nu and a full Psi, for metrics with the given variances (see shrinkage.py)."""
+    @classmethod
+    def usual(cls, model: Model) -> Priors:
+        """The joint model's priors if none are given: the paper's for an LHFI model."""
+        return cls("paper" if model.uses("lagged_metrics") else "default")
+
+    @property
+    def needs_joint(self) -> bool:
+        """Whether these speak of an inverse-Wishart Sigma_Y, which only the joint model has."""
+        return self.family == "paper" or self.nu is not None or self.Psi is not None
+
+    def resolved(self, n_units: int, variances: np.ndarray, noise: float = 0.5) -> Priors:
+        """These priors with nu and a full Psi, for metrics with these variances and this share of noise."""
         size = len(variances)
         if self.family == "paper":
             nu, diagonal = size + 2.0, np.ones(size)
         else:
-            weight = weight or usual_weight(n_units, size)
+            weight = usual_weight(n_units, size)
             nu, diagonal = size + 1 + weight, weight * noise * variances
         nu = nu if self.nu is None else self.nu
         Psi = diagonal if self.Psi is None else np.asarray(self.Psi)
@@ -207,7 +215,7 @@ class Anchor(_Choice):
     side : {"low", "high"}, optional
         By default low, or the side of `value`.
     kind : {"sign", "truncated", "soft", "hard"}
-        A sign anchor restricts the posterior to its side of zero. The others need the Gibbs sampler: a
+        A sign anchor says which way is up. The others select the joint model and its Gibbs sampler: a
         truncated one renormalises H's prior on that side, a soft one gives the unit's H the prior
         N(value, variance), and a hard one fixes it at `value`.
     value, variance : float, optional

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lacsh.data import Data, NewUnits
+from lacsh.data import NewUnits
 from lacsh.model.parameters import Dimension, Parameter
 
 
@@ -20,7 +20,7 @@ class Treatment:
     names: list[str]
 
     @classmethod
-    def of(cls, units: Data | NewUnits) -> Treatment:
+    def of(cls, units: NewUnits) -> Treatment:
         size = len(units.units)
         T = np.full(size, np.nan) if units.treatment is None else units.treatment.to_numpy(float)
         return cls(T, np.array(units.Z.to_numpy().T, order="C"), units.Z.columns.tolist())

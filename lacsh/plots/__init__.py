@@ -2,8 +2,9 @@
 
 from lacsh.plots.checks import predictive_checks, spatial_correlation, traces
 from lacsh.plots.ladders import ladder
+from lacsh.plots.lines import transforms
 from lacsh.plots.maps import index_map, residual_map, uncertainty_map
-from lacsh.plots.metrics import breakdown, loadings, metric, weights
+from lacsh.plots.metrics import breakdown, loadings, metric, pillars, weights
 from lacsh.plots.policy import balance, covariate_balance, dose_response, overlap
 from lacsh.plots.rankings import ranking
 
@@ -17,11 +18,13 @@ __all__ = [
     "loadings",
     "metric",
     "overlap",
+    "pillars",
     "predictive_checks",
     "ranking",
     "residual_map",
     "spatial_correlation",
     "traces",
+    "transforms",
     "uncertainty_map",
     "weights",
 ]

@@ -57,7 +57,7 @@ def predictive_checks(fit: Posterior, ax: Axes | None = None, *, level: float = 
     """
     table = fit.predictive_checks(level)
     metrics, statistics = (table.index.unique(depth) for depth in (0, 1))
-    ax, _ = style.rows(ax, metric_names(fit.data, metrics))
+    ax, _ = style.rows(ax, metric_names(fit, metrics))
     y, column = np.divmod(np.arange(len(table)), len(statistics))
     observed, low, high = table[["observed", "low", "high"]].to_numpy().T
     gap = (2 * observed - low - high) / np.maximum(high - low, 1e-12)

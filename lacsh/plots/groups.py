@@ -25,9 +25,10 @@ def columns(data: Data) -> list[str]:
 
 
 class Groups:
-    """A colour and a marker for each unit. Those scored outside the fit are hollow."""
+    """A colour and a marker for each unit. Those that `outside` marks, as scored after the fit, are hollow."""
 
-    def __init__(self, data: Data, by: str | None, units: pd.Index) -> None:
+    def __init__(self, data: Data, by: str | None, outside: pd.Series) -> None:
+        units = outside.index
         info, most = data.info.loc[units], len(style.COLOURS)
         if by == AUTOMATIC:
             by = next((name for name in columns(data) if info[name].nunique() <= most), None)
@@ -43,7 +44,7 @@ class Groups:
         ]
         if member.isna().any():
             self._looks.append(("Not classified", member.isna().to_numpy(), style.GREY, "p"))
-        self._outside = ~units.isin(data.units)
+        self._outside = outside.to_numpy(bool)
         self.colours = np.empty(len(units), object)
         for _, members, colour, _ in self._looks:
             self.colours[members] = colour

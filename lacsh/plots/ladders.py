@@ -97,7 +97,9 @@ def ladder(
 
 def _titles(fit: Posterior, other: Posterior | pd.Series | str | None) -> tuple[str, str]:
     if other is None:
-        return "With the policy", "Without it"
+        return (
+            ("With the policy", "Without it") if fit.joint else ("With policy and place", "Own metrics alone")
+        )
     name = other if isinstance(other, str) else getattr(other, "name", None)
     return "This index", "The other" if name is None else fit.data.label(name)
 

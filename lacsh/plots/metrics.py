@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from lacsh.data import Data
-from lacsh.errors import unknown
+from lacsh.errors import InputError, unknown
 from lacsh.plots import style
 from lacsh.plots.groups import AUTOMATIC, Groups
 from lacsh.posterior import Posterior
@@ -49,7 +48,7 @@ def weights(fit: Posterior, ax: Axes | None = None, *, level: float = 0.9) -> Ax
 
 def _intervals(fit: Posterior, table: pd.DataFrame, column: str, title: str, ax: Axes | None) -> Axes:
     table = table.sort_values(column, ascending=False, kind="stable")
-    ax, y = style.rows(ax, metric_names(fit.data, table.index), top=0.08)
+    ax, y = style.rows(ax, metric_names(fit, table.index), top=0.08)
     ax.axvline(0, color=style.GREY, linewidth=0.6)
     style.segments(ax, table["low"], y, table["high"], y, color=style.BLUE, linewidth=1.3)
     style.dots(ax, table[column], y)
@@ -57,13 +56,14 @@ def _intervals(fit: Posterior, table: pd.DataFrame, column: str, title: str, ax:
     return ax
 
 
-def metric_names(data: Data, metrics: Sequence[Hashable] | pd.Index) -> list[str]:
-    return [style.label(data.label(name), style.LONGEST_LABEL - 2) + arrow(data, name) for name in metrics]
+def metric_names(fit: Posterior, metrics: Sequence[Hashable] | pd.Index) -> list[str]:
+    return [style.label(fit.data.label(name), style.LONGEST_LABEL - 2) + arrow(fit, name) for name in metrics]
 
 
-def arrow(data: Data, metric: Hashable) -> str:
+def arrow(fit: Posterior, metric: Hashable) -> str:
     """The mark of a metric that is better when lower, or nothing."""
-    return REVERSED if metric in (data.lower_is_better or ()) else ""
+    part = fit.problem.measurement
+    return REVERSED if metric in part.metrics.columns[part.signs < 0] else ""
 
 
 @style.of_fit
@@ -85,7 +85,7 @@ def metric(fit: Posterior, name: str, ax: Axes | None = None, *, by: str | None 
         raise unknown("metric", name, fit.data.metrics.columns)
     values = inputs["metrics"].loc[table.index, name].to_numpy(float)
     table, values = table[~np.isnan(values)], values[~np.isnan(values)]
-    groups = Groups(fit.data, by, table.index)
+    groups = Groups(fit.data, by, table["outside"])
     top = groups.legend_room(style.HALF - 0.6)
     ax = style.axes(ax, height=2.8 + top, left=0.76, top=top)
     groups.draw(ax, table["score"].to_numpy(), values, 3 if len(table) < 400 else 1.2)
@@ -96,8 +96,8 @@ def metric(fit: Posterior, name: str, ax: Axes | None = None, *, by: str | None 
 
 
 @style.of_fit
-def breakdown(fit: Posterior, unit: Hashable, ax: Axes | None = None) -> Axes:
-    """What each metric, the policy and the neighbours add to one unit's mean score.
+def breakdown(fit: Posterior, unit: Hashable, ax: Axes | None = None, *, smoothed: bool = False) -> Axes:
+    """What each metric adds to one unit's score, and if it is smoothed, the policy and the neighbours.
 
     Parameters
     ----------
@@ -106,23 +106,53 @@ def breakdown(fit: Posterior, unit: Hashable, ax: Axes | None = None) -> Axes:
         A label, a name or a country code.
     ax : Axes, optional
         To draw on. By default new ones, which are returned.
+    smoothed : bool
+        As for `fit.breakdown`.
     """
-    table = fit.breakdown([unit])
-    parts = table.to_numpy()[0]
-    order = [*np.argsort(-parts[:-2], kind="stable"), -2, -1]
-    names = [*metric_names(fit.data, table.columns[:-2]), *model_parts(fit)]
+    table = fit.breakdown([unit], smoothed=smoothed)
+    parts, metrics = table.to_numpy()[0], fit.data.metrics.columns
+    order = [*np.argsort(-parts[: len(metrics)], kind="stable"), *range(len(metrics), len(parts))]
+    names = [*metric_names(fit, metrics), *model_parts(fit)]
     ax, y = style.rows(ax, [names[i] for i in order])
     ax.barh(y, parts[order], 0.65, color=[style.BLUE if parts[i] > 0 else style.RED for i in order])
     ax.axvline(0, color=style.GREY, linewidth=0.6)
-    ax.axhline(len(y) - 2.5, color=style.GREY, linewidth=0.6, linestyle=":")
+    if len(parts) > len(metrics):
+        ax.axhline(len(metrics) - 0.5, color=style.GREY, linewidth=0.6, linestyle=":")
     name = style.label(fit.data.info["name"][table.index[0]])
-    ax.set_title(f"{name}: mean score {parts.sum():z.2f}", loc="left", weight="bold", **style.LITERAL)
+    ax.set_title(
+        f"{name}: {'mean score' if fit.joint else 'score'} {parts.sum():z.2f}",
+        loc="left",
+        weight="bold",
+        **style.LITERAL,
+    )
     style.name_axes(ax, "Contribution to the score")
     return ax
 
 
+@style.of_fit
+def pillars(fit: Posterior, ax: Axes | None = None) -> Axes:
+    """Each declared pillar's scores against the index's, with its share of the weight.
+
+    Parameters
+    ----------
+    fit : Fit
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    """
+    if len(fit.data.pillars) < 2:
+        raise InputError("This figure needs at least two declared pillars.")
+    shares, overall = fit.pillars()["share"], fit.ranking()["score"]
+    ax, panels = style.grid(ax, len(shares), "The pillar's score", "The index's score")
+    for panel, (name, share) in zip(panels, shares.items(), strict=True):
+        own = fit.ranking(pillar=str(name))["score"]
+        panel.axline((0, 0), slope=1, color=style.GREY, linewidth=0.5)
+        style.dots(panel, overall[own.index], own, size=1.8 if len(own) < 400 else 0.8)
+        style.name_panel(panel, f"{style.label(name, 22)}: {share:.0%}")
+    return ax
+
+
 def model_parts(fit: Posterior) -> tuple[str, str]:
-    """Names for the last two columns of `fit.breakdown()`, whose meaning depends on the model."""
+    """Names for the last two columns of a smoothed breakdown, whose meaning depends on the model."""
     only_policy = fit.model.terms and not fit.model.uses("covariates", "lagged_metrics")
     return (
         "The policy" if only_policy else "The model's terms",

@@ -137,7 +137,7 @@ def covariate_balance(fit: Posterior, ax: Axes | None = None) -> Axes:
         To draw on. By default new ones, which are returned.
     """
     table = fit.covariate_balance().sort_values("before", key=abs, ascending=False, kind="stable")
-    names = zip(metric_names(fit.data, table.index), table["kind"] != "covariate", strict=True)
+    names = zip(metric_names(fit, table.index), table["kind"] != "covariate", strict=True)
     ax, y = style.rows(ax, [f"Earlier: {name}" if lagged else name for name, lagged in names])
     negligible = negligible_correlation(len(fit.data.units))
     ax.axvspan(-negligible, negligible, color=PALE, linewidth=0, zorder=0)

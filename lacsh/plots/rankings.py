@@ -28,6 +28,8 @@ def ranking(
     units: Iterable[Hashable] | None = None,
     by: str | None = AUTOMATIC,
     level: float = 0.9,
+    smoothed: bool = False,
+    pillar: str | None = None,
 ) -> Axes:
     """Each unit's score and its interval, best first, coloured by the column `by` of `fit.data.info`.
 
@@ -45,14 +47,16 @@ def ranking(
         The column of `fit.data.info` to colour by. By default the first with few enough groups.
     level : float
         The probability of the intervals.
+    smoothed, pillar
+        As for `fit.ranking`.
     """
-    table = fit.ranking(level)
+    table = fit.ranking(level, smoothed=smoothed, pillar=pillar)
     if units is not None:
         chosen = [fit.data.find(unit) for unit in ([units] if isinstance(units, str) else units)]
         if not chosen:
             raise InputError("Name at least one unit to plot.")
         table = table[table.index.isin(chosen)]
-    groups, title = Groups(fit.data, by, table.index), f"Score, with its {level:.0%} interval"
+    groups, title = Groups(fit.data, by, table["outside"]), f"Score, with its {level:.0%} interval"
     draw = _named if len(table) <= PANELS * PANEL_ROWS else _curve
     return draw(table, groups, title, ax)
 

@@ -30,6 +30,7 @@ COLOURS = (BLUE, GREEN, ORANGE, RED, PINK, SKY, INK)
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")  # so that groups also survive a black and white printer
 
 WIDE, HALF = 7.2, 3.6  # inches: a journal's page, and one of its two columns
+PANEL_COLUMNS, PANEL_HEIGHT = 4, 1.35  # of a grid of small panels; the second in inches
 FONT, SMALL = 8.0, 6.5  # points
 LONGEST_LABEL = 40  # characters
 CHARACTER = 0.58 / 72  # inches of width per character and point of size, on the generous side
@@ -171,6 +172,26 @@ def rows(
     ax.grid(axis="x", color=PALE, linewidth=0.5)
     ax.set_axisbelow(True)
     return ax, np.arange(len(names))
+
+
+def grid(
+    ax: Axes | None, count: int, y_title: str, x_title: str, top: float = 0.05
+) -> tuple[Axes, list[Axes]]:
+    """Bare axes that hold `count` small panels in rows, and those panels."""
+    columns = min(count, PANEL_COLUMNS)
+    rows = -(-count // columns)
+    height = rows * PANEL_HEIGHT * (PANEL_COLUMNS / max(columns, 3))
+    ax = axes(ax, WIDE, height + top + 0.2, left=0.2, right=0.05, bottom=0.2, top=top)
+    ax.set_axis_off()
+    write(ax, 0, 0.5, y_title, transform=beside(ax, ax.transAxes, -6, 0), rotation=90, ha="center", size=FONT)
+    write(ax, 0.5, 0, x_title, transform=beside(ax, ax.transAxes, 0, -6), ha="center", size=FONT)
+    corners = [((k % columns + 0.13) / columns, 1 - (k // columns + 0.83) / rows) for k in range(count)]
+    return ax, [ax.inset_axes((x, y, 0.8 / columns, 0.68 / rows)) for x, y in corners]
+
+
+def name_panel(panel: Axes, title: str) -> None:
+    panel.set_title(title, size=SMALL, pad=3, **LITERAL)
+    panel.tick_params(labelsize=SMALL - 0.5)
 
 
 def beside(ax: Axes, transform: Any, right: float, up: float) -> Any:

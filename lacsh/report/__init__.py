@@ -11,10 +11,11 @@ import matplotlib.style
 from lacsh.errors import InputError, LacshError, unknown
 from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import checks, inputs, policy, ranking
+from lacsh.report import checks, inputs, makeup, policy, ranking
 from lacsh.report.files import listed, write_folder
 from lacsh.report.page import Page
 from lacsh.runs import manifest, store
+from lacsh.summaries.display import model_name
 
 FORMATS = ("svg", "pdf", "png")
 POLICY_CHAPTERS = (policy.curves_chapter, policy.balance_chapter, policy.shift_chapter)
@@ -43,6 +44,7 @@ def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | It
     treated = fit.model.treated
     chapters: list[Callable[[Page], None]] = [
         ranking.ranking_chapter,
+        makeup.pillars_chapter,
         ranking.metrics_chapter,
         *(POLICY_CHAPTERS if treated else ()),
         ranking.comparisons_chapter,
@@ -56,18 +58,21 @@ def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | It
         for write in chapters:
             write(page)
     policy_name = fit.data.label("treatment") if treated else None
-    return write_folder(folder, page.files, page.html(fit=fit, policy=policy_name))
+    return write_folder(
+        folder,
+        page.files,
+        page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem)),
+    )
 
 
 def _check_folder(fit: Posterior, folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. The report needs a folder.")
     elsewhere = fit.path is None or fit.path.resolve() != folder.resolve()
-    if (
-        elsewhere
-        and store.holds_run(folder)
-        and manifest.differences(store.open_run(folder).problem, fit.problem)
-    ):
+    if not (elsewhere and store.holds_run(folder)):
+        return
+    run = store.open_run(folder)
+    if manifest.differences(run.problem, fit.problem, run.ledger.format):
         raise LacshError(
             f"{folder} holds another run, whose report this would replace. Choose another folder."
         )

@@ -66,7 +66,7 @@ def folder_of(fit: Posterior) -> Path | None:
     """Named after the data, model and settings, so that a run never shows the findings of one it replaced."""
     if fit.path is None:
         return None
-    problem = fit.data.to_bytes() + manifest.to_json(manifest.describe(fit.problem))
+    problem = fit.data.to_bytes() + manifest.to_json(manifest.identity(fit.problem))
     return fit.path / FOLDER / hashlib.sha256(problem).hexdigest()[:12]
 
 

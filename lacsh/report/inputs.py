@@ -12,23 +12,29 @@ from lacsh import refitting
 from lacsh.data import countries
 from lacsh.plots.style import number
 from lacsh.posterior import Posterior
-from lacsh.report import words
+from lacsh.report import makeup, words
 from lacsh.report.page import Page
+from lacsh.summaries.display import model_name
 from lacsh.version import __version__
 
 
 def data_chapter(page: Page) -> None:
     fit, data = page.fit, page.fit.data
     page.chapter("data", "The data, and what was left out")
-    left_out, missing = data.left_out, fit.missing_values()
+    left_out, missing = fit.problem.left_out, fit.missing_values()
     dropped = int(left_out["kind"].isin(["unit", "unmatched"]).sum())
-    fates = {"were fitted": len(data.units), "scored after the fit": len(data.outside), "left out": dropped}
+    fitted = fit.problem.measurement.all_metrics
+    fates = {
+        "were fitted": len(fitted),
+        "scored after the fit": len(fit.ranking()) - len(fitted),
+        "left out": dropped,
+    }
     counts = [f"{count:,} {fate}" for fate, count in fates.items() if count]
     summary = f"Of the {page.noun}, {words.series(counts)}. "
-    gaps = f"The fit estimated {words.count(len(missing), 'missing metric value')} of {data.metrics.size:,}."
+    gaps = f"The fit estimated {words.count(len(missing), 'missing metric value')} of {fitted.size:,}."
     summary += gaps if len(missing) else "No metric value in the fit is missing."
     page.check("note", "Data", summary)
-    page.say(summary, *fit.notes)
+    page.say(summary, *(fit.notes if fit.joint else ()))  # the default's are with its weights
     page.table(
         "Variables",
         _variables(fit),
@@ -42,6 +48,8 @@ def data_chapter(page: Page) -> None:
         }
         page.table("Left out", shown)
         page.save("left_out", left_out)
+    if not fit.joint:
+        makeup.suspect_cells(page)
     if len(missing):
         names = data.info["name"].to_dict()
         estimates = {
@@ -70,15 +78,19 @@ def _variables(fit: Posterior) -> dict[str, list[str]]:
     roles |= dict.fromkeys(data.covariates, "covariate")
     for name in data.lagged_metrics:
         roles[name] = f"{roles[name]}, also lagged" if name in roles else "lagged metric"
-    lower = data.lower_is_better
+    part = fit.problem.measurement
+    known = data.metrics.columns[(data.directions != 0) | (not fit.joint)]
+    better = {
+        name: "lower" if sign < 0 else "higher"
+        for name, sign in zip(data.metrics, part.signs, strict=True)
+        if name in known
+    }
+    transforms |= dict.fromkeys(part.learnt, "learnt")
     return {
         "Variable": [data.label(name) for name in roles],
         "Role": list(roles.values()),
         "Transform": [transforms.get(name, "none") for name in roles],
-        "Better when": [
-            "" if lower is None or name not in data.metrics else "lower" if name in lower else "higher"
-            for name in roles
-        ],
+        "Better when": [better.get(name, "") for name in roles],
     }
 
 
@@ -87,11 +99,12 @@ def settings_chapter(page: Page) -> None:
     page.chapter("settings", "How to reproduce this")
     anchor = fit.anchor
     facts = {
-        "Terms of the index": ", ".join(["intercept", *(fit.model.terms or ())]),
+        "Model": model_name(fit.problem),
+        "Terms of the regression": ", ".join(["intercept", *(fit.model.terms or ())]),
         "Spatial correlation": fit.model.correlation,
         "Priors": f"{fit.priors.family} family",
         "Anchor": anchor and f"{fit.data.info['name'].to_dict()[anchor.unit]} ({anchor.side}, {anchor.kind})",
-        "Sampler": settings.sampler if settings.repairs else f"{settings.sampler}, unrepaired",
+        "Sampler": fit.problem.sampler if settings.repairs else f"{settings.sampler}, unrepaired",
         "Draws": f"{settings.chains} \N{MULTIPLICATION SIGN} {fit.draws.length:,}",
         "Thinning": f"one draw kept in {settings.thin:,}" if settings.thin > 1 else None,
         "Seed": settings.seed,

@@ -191,13 +191,27 @@ def _ranges(blocks: pd.DataFrame) -> list[str]:
 
 def shift_chapter(page: Page) -> None:
     fit = page.fit
-    page.chapter("shift", "The ranking without the policy")
-    page.say(
-        "The policy helps to predict the index, so the ranking depends on which policy is in the model.",
-        "This compares it with the same index fitted with no treatment.",
-    )
+    if fit.joint:
+        page.chapter("shift", "The ranking without the policy")
+        page.say(
+            "The policy helps to predict the index, so the ranking depends on which policy is in the model.",
+            "This compares it with the same index fitted with no treatment.",
+        )
+        _shift(page, "the policy", "Without the policy in the model")
+    else:
+        page.chapter("shift", "Beside what policy and place predict")
+        page.say(
+            "The ranking uses each one's own metrics alone. A smoothed ranking, which is the paper's view, also",
+            "borrows from the dose and the neighbours. One that is higher without them does better than they predict.",
+        )
+        _shift(page, "policy and place", "Against the smoothed ranking")
+        page.save("smoothed_ranking", fit.ranking(smoothed=True))
+
+
+def _shift(page: Page, them: str, opening: str) -> None:
+    fit = page.fit
     with page.unless_refused("The comparison is"):
-        if fit.partial or len(fit.data.units) > MOST_REFITTED:
+        if fit.joint and (fit.partial or len(fit.data.units) > MOST_REFITTED):
             which = "a partial run" if fit.partial else f"more than {MOST_REFITTED} units"
             raise LacshError(
                 f"It needs a second fit, which the report skips for {which}. Call fit.policy_shift()."
@@ -206,25 +220,27 @@ def shift_chapter(page: Page) -> None:
         moved = table[table["moved"]].sort_values("change", key=abs, ascending=False, kind="stable")
         caveats = of_kind(table.attrs["notes"], Kind.OTHER_FIT)
         share = f"{len(moved):,} of the {len(table):,}" if len(moved) else "none of the"
-        lead = f"Without the policy in the model, {share} {page.noun} rank outside their interval."
+        lead = f"{opening}, {share} {page.noun} rank outside their interval."
         furthest = [
-            f"{words.unit(name)} ({here:.0f} with it, {there:.0f} without)"
+            f"{words.unit(name)} ({here:.0f} with {them}, {there:.0f} without)"
             for name, here, there in moved[["name", "position", "other_position"]].head(2).to_numpy()
         ]
         agreement = f"The two rankings correlate at {fixed(table.attrs['spearman'])}."
         doubt = "The fit without it has not converged." if caveats else ""
-        page.finding(lead, agreement, f"Furthest: {words.series(furthest)}." if furthest else "", doubt)
-        page.say(lead, agreement, *caveats)
+        named = f"Furthest: {words.series(furthest)}." if furthest else ""
+        if fit.joint:  # the default's ranking does not rest on this
+            page.finding(lead, agreement, named, doubt)
+        page.say(lead, agreement, named, *caveats)
         caption = "In a long ranking, only those that move furthest are named."
         page.figure(
-            "policy_shift", plots.ladder(fit, compact=True), "Places with and without the policy.", caption
+            "policy_shift", plots.ladder(fit, compact=True), f"Places with and without {them}.", caption
         )
         page.save("policy_shift", table)
         if len(moved):
             shown = {
                 "Name": moved["name"],
-                "With the policy": words.whole(moved["position"]),
+                f"With {them}": words.whole(moved["position"]),
                 "Its 90% interval": spans(moved["rank_low"], moved["rank_high"], "{:,.0f}".format),
-                "Without it": words.whole(moved["other_position"]),
+                f"Without {them}": words.whole(moved["other_position"]),
             }
-            page.table("Ranks that depend on the policy in the model", shown)
+            page.table("Ranks that move beyond their interval", shown)

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from lacsh import plots
+from lacsh.notes import Kind, of_kind
 from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
 from lacsh.plots.metrics import REVERSED, arrow, model_parts
 from lacsh.plots.style import number
-from lacsh.report import words
+from lacsh.report import makeup, words
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
 
@@ -29,6 +30,7 @@ def ranking_chapter(page: Page) -> None:
         "deviation. Each interval holds the true value with probability 90%, if the model is right.",
         "A new tier starts at the first place that is almost surely (95%) below the top of the tier before.",
     )
+    page.say(*of_kind(table.attrs["notes"], Kind.WARNING))
     page.save("ranking", table[["name", *table.columns.drop("name")]], folder="")
     top = 10 if len(table) > 30 else 3
     pairs, best = (
@@ -53,11 +55,12 @@ def _findings(page: Page, table: pd.DataFrame) -> None:
     names, tiers = table["name"].map(words.unit), table["group"].max()
     rivals = int((table["group"] == 1).sum()) - 1
     first = chance(page.fit.probability_top(1)["probability"].iloc[0])
+    leaders = names[table["position"] == 1]
     page.finding(
-        f"{names.iloc[0]} ranks first of {len(table):,} {page.noun}.",
-        f"The chance that it truly leads is {first}"
+        f"{words.series(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first of {len(table):,} {page.noun}.",
+        f"The chance that {'it' if len(leaders) == 1 else leaders.iloc[0]} truly leads is {first}"
         + (f", and the data cannot tell it from the next {rivals}." if rivals > 1 else "."),
-        f"{words.series(names.iloc[1:3])} come next, and {names.iloc[-1]} comes last.",
+        f"{words.series(names.iloc[len(leaders) : len(leaders) + 2])} come next, and {names.iloc[-1]} comes last.",
     )
     width = (table["rank_high"] - table["rank_low"] + 1).median()
     page.finding(
@@ -91,7 +94,8 @@ def _details(page: Page, table: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, 
     values = given["metrics"].loc[table.index, metrics].to_numpy(float)
     doses = np.full(len(table), np.nan) if data.treatment is None else given["treatment"].loc[table.index]
     return {
-        "labels": [*(data.label(name) + arrow(data, name) for name in metrics), *model_parts(fit)],
+        "metrics": len(metrics),
+        "labels": [*(data.label(name) + arrow(fit, name) for name in metrics), *model_parts(fit)],
         "values": [[*column(row, number), ""] for row in np.column_stack([values, doses]).tolist()],
         "parts": fit.breakdown().to_numpy().round(3).tolist(),
         "above": (100 * pairs.to_numpy()).round().astype(int).tolist(),
@@ -112,7 +116,9 @@ def metrics_chapter(page: Page) -> None:
         f"{backwards}: {page.noun} that score higher do worse there." if len(against) else "",
     )
     page.say(
-        f"Nobody chose the weights. The index is what the {len(order)} metrics have in common.",
+        "The pillars' weights were fixed, and those within each pillar were learnt."
+        if fit.data.pillar_weights
+        else f"Nobody chose the weights. The index is what the {len(order)} metrics have in common.",
         "A metric's loading is how far it rises when the index rises by one unit.",
         "Its weight is how much it tells about the index, given the others, so metrics that repeat each",
         "other share their weight.",
@@ -120,6 +126,8 @@ def metrics_chapter(page: Page) -> None:
         if loadings["reversed"].any()
         else "",
     )
+    if not fit.joint:
+        page.add("list", items=fit.notes)
     page.figure("loadings", plots.loadings(fit), "How closely each metric follows the index.")
     page.figure("weights", plots.weights(fit), "The weights that the index implies.")
     table = {
@@ -128,12 +136,13 @@ def metrics_chapter(page: Page) -> None:
         "Its 90% interval": spans(loadings["low"], loadings["high"]),
         "Chance above 0": column(loadings["p_positive"], chance),
         "Weight": column(weights["weight"]),
-        "Share": column(weights["share"], lambda share: f"{fixed(100 * share, 0)}%"),
+        "Share": column(weights["share"], words.percent),
     }
-    page.table(
-        "Loadings and weights", table, "A share is the weight times the loading. The shares sum to 100%."
-    )
-    strength = loadings["loading"].abs() / fit.data.metrics.std()[order]
+    page.table("Loadings and weights", table, "The shares are of the weight in all, and sum to 100%.")
+    if not fit.joint:
+        makeup.short_list(page)
+        makeup.transforms(page)
+    strength = loadings["loading"].abs() / fit.problem.measurement.metrics.std()[order]
     for name, metric in (("strongest", strength.idxmax()), ("weakest", strength.idxmin())):
         ax = plots.metric(fit, metric)  # type: ignore[arg-type]
         page.figure(f"metric_{name}", ax, f"The metric with the {name} tie to the index.")

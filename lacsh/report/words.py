@@ -23,6 +23,10 @@ def fixed(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def percent(share: float) -> str:
+    return f"{fixed(100 * share, 0)}%"
+
+
 def chance(probability: float) -> str:
     """Draws never show that something is certain."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"

@@ -8,8 +8,9 @@ from pathlib import Path
 from lacsh.errors import LacshError, listing
 from lacsh.model.problem import Problem
 from lacsh.options import Controls, Goal
-from lacsh.runs import manifest, store
+from lacsh.runs import format1, manifest, store
 from lacsh.runs.loop import Loop
+from lacsh.runs.progress import Progress
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.stopping import Ending, Stop
 from lacsh.runs.store import Folder, StoredRun
@@ -45,8 +46,13 @@ class Driver:
         return self.sample(run)
 
 
+def announce_format(run: StoredRun, controls: Controls) -> None:
+    if run.ledger.format == 1:
+        Progress(controls.progress).say(format1.NOTICE)
+
+
 def refuse_another_problem(run: StoredRun, problem: Problem) -> None:
-    if changes := manifest.differences(run.problem, problem):
+    if changes := manifest.differences(run.problem, problem, run.ledger.format):
         raise LacshError(
             f"{run.path} holds another run, which differs in {listing(changes)}. Choose another folder, or "
             "replace it with overwrite=True (--overwrite)."

@@ -10,22 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from lacsh.data import Data
+from lacsh.data import Data, archive
 from lacsh.errors import LacshError, listing
+from lacsh.model.index.ruler import Ruler
 from lacsh.model.problem import Problem
-from lacsh.model.shrinkage import noise_share, usual_weight
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import Goal, Settings
+from lacsh.runs import format1
 from lacsh.runs.files import damaged
-from lacsh.runs.run import Ledger
+from lacsh.runs.run import FORMAT, Ledger
 
-FORMAT = 1
 NAME = "run.json"
 _PARTS = ("model", "priors", "settings")
 
 
 def encode(ledger: Ledger, files: dict[str, Any]) -> bytes:
-    content = json.loads(to_json({"format": FORMAT, **asdict(ledger), "files": files}))
+    content = json.loads(to_json({"format": ledger.format, **asdict(ledger), "files": files}))
     return to_json(content | {"checksum": _checksum(content)}, indent=1)
 
 
@@ -42,63 +42,88 @@ def decode(text: bytes, path: Path) -> tuple[Ledger, dict[str, Any]]:
         )
     if content.pop("checksum", None) != _checksum(content):
         raise damaged(path, "it has been changed")
-    parts = (content[key] for key in ("target", "tuning", "timing", "history", "source"))
+    parts = (content[key] for key in ("target", "tuning", "timing", "history", "source", "format"))
     return Ledger(Goal(**content["goal"]), *parts), content["files"]
 
 
-def describe(problem: Problem) -> dict[str, Any]:
+def identity(problem: Problem) -> dict[str, Any]:
     """Everything but the data that the draws depend on, and the columns of a draw."""
     anchor = problem.anchor
     if anchor is not None:  # by position, since JSON would change a label's type
-        anchor = replace(anchor, unit=problem.data.units.tolist().index(anchor.unit))
+        anchor = replace(anchor, unit=problem.measurement.units.tolist().index(anchor.unit))
     plain = {part: asdict(getattr(problem, part)) for part in _PARTS} | {"anchor": anchor and asdict(anchor)}
-    spans = {name: [span.start, span.stop] for name, span in problem.layout.slices.items()}
-    return json.loads(to_json(plain | {"columns": spans}))
+    plain["columns"] = {name: [span.start, span.stop] for name, span in problem.layout.slices.items()}
+    if problem.ruler is not None:
+        plain["ruler"] = problem.ruler.to_plain()
+    return json.loads(to_json(plain))
 
 
-def rebuild(described: dict[str, Any], data: Data) -> Problem:
+def describe(problem: Problem) -> dict[str, Any]:
+    asked = problem.asked_priors
+    return identity(problem) | {"asked_priors": asked and asdict(asked)}
+
+
+def rebuild(described: dict[str, Any], data: Data, version: int) -> Problem:
+    ruler = Ruler.from_plain(described["ruler"]) if "ruler" in described else None
     anchor = None
     if stored := described["anchor"]:
-        anchor = Anchor(**stored | {"unit": data.units.tolist()[stored["unit"]]})
+        units = data.units if ruler is None else data.indexed
+        anchor = Anchor(**stored | {"unit": units.tolist()[stored["unit"]]})
     model, priors = Model(**described["model"]), Priors(**described["priors"])
-    settings = Settings(**described["settings"])
-    return Problem(data, model, priors, anchor, settings, _asked_priors(priors, data, model))
+    if version == 1:
+        asked = format1.asked_priors(priors, data, model)
+    else:
+        asked = described["asked_priors"] and Priors(**described["asked_priors"])
+    return Problem(data, model, priors, anchor, Settings(**described["settings"]), asked, ruler)
 
 
-def _asked_priors(priors: Priors, data: Data, model: Model) -> Priors | None:
-    """Format 1 stores priors as they were filled in. Those that their family can fill in count as unset."""
-    metrics, unset = data.metrics.to_numpy(), replace(priors, nu=None, Psi=None)
-    variances, noise = np.nanvar(metrics, axis=0, ddof=1), noise_share(metrics)
-    weights = usual_weight(*metrics.shape) * 2.0 ** np.arange(4)
-    filled = [unset.resolved(len(metrics), variances, weight, noise) for weight in weights]
-    asked = replace(
-        priors,
-        nu=None if any(other.nu == priors.nu for other in filled) else priors.nu,
-        Psi=None if any(np.allclose(other.Psi, priors.Psi, rtol=1e-12) for other in filled) else priors.Psi,
-    )
-    return None if asked == Priors("paper" if model.uses("lagged_metrics") else "default") else asked
+def differences(stored: Problem, new: Problem, version: int = FORMAT) -> list[str]:
+    """In words, what separates what two problems ask for. Empty if they are the same run.
 
-
-def differences(stored: Problem, new: Problem) -> list[str]:
-    """In words, what separates two problems. Empty if they give the same run."""
-    found = [change] if (change := data_change(stored.data, new.data)) else []
+    What lacsh works out from that, such as a ruler, may differ in its last bits between machines.
+    """
+    found = [change] if (change := data_change(stored.data, new.data, version)) else []
     if stored.anchor != new.anchor:
         found.append("the anchor")
-    old, now = describe(stored), describe(new)
-    for part in _PARTS:
-        for key, value in now[part].items():
-            if key in ("nu", "Psi"):  # unless given, these follow the data and the family
-                if not found and not np.allclose(old[part][key], value, rtol=1e-12, atol=0):
-                    found.append(key)
-            elif old[part][key] != value:
-                found.append(f"{'priors' if key == 'family' else key} ({old[part][key]} there, {value} here)")
-    return found
+    old, now = _asked(stored), _asked(new)
+    for key in ("nu", "Psi"):  # there are many ways to write one prior
+        if old.pop(key) != now.pop(key) and not _close(getattr(stored.priors, key), getattr(new.priors, key)):
+            found.append(key)
+    return found + [
+        f"{key} ({old[key]} there, {value} here)" for key, value in now.items() if old[key] != value
+    ]
 
 
-def data_change(stored: Data, new: Data) -> str | None:
+def _asked(problem: Problem) -> dict[str, Any]:
+    given = problem.asked_priors or Priors()
+    priors = asdict(replace(problem.priors, nu=given.nu, Psi=given.Psi))
+    return {
+        "priors": priors.pop("family"),
+        "joint": problem.joint,
+        "drop_suspects": problem.ruler is not None and problem.ruler.drops_suspects,
+        **asdict(problem.model),
+        **priors,
+        **asdict(problem.settings),
+    }
+
+
+def _close(one: Any, other: Any) -> bool:
+    return (
+        one is not None
+        and np.shape(one) == np.shape(other)
+        and other is not None
+        and np.allclose(one, other, 1e-12, 0)
+    )
+
+
+def data_change(stored: Data, new: Data, version: int = FORMAT) -> str | None:
     if stored.to_bytes() == new.to_bytes():
         return None
     old, now = stored.inputs, new.inputs
+    if version == 1:
+        old, now = format1.comparable(old), format1.comparable(now)
+        if archive.pack(old) == archive.pack(now):
+            return None
     if not old["metrics"].index.equals(now["metrics"].index):
         return "the data (units)"
     changed = []

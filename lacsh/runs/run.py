@@ -18,6 +18,7 @@ from lacsh.runs.progress import size
 from lacsh.runs.stopping import Ending
 from lacsh.sampling.draws import Block, Draws, State
 
+FORMAT = 2  # of stored runs; see docs/production.md
 View = TypeVar("View", bound=Posterior)
 
 
@@ -31,6 +32,7 @@ class Ledger:
     timing: dict[str, float] = field(default_factory=lambda: {"warmup": 0.0, "sampling": 0.0})
     history: list[dict[str, Any]] = field(default_factory=list)
     source: str | None = None  # the study file, relative to the output folder
+    format: int = FORMAT  # a run keeps the one that it began in
 
     @property
     def aim(self) -> int:

@@ -70,8 +70,9 @@ class StoredRun(Run):
         # The state is read first, because the next commit removes it.
         state = files.read_checked(folder / names["state"]) if names["state"] else None
         described = json.loads(files.read_checked(folder / names["study"]))
-        problem = manifest.rebuild(described, Data.from_bytes(files.read_checked(folder / names["data"])))
-        if manifest.describe(problem)["columns"] != described["columns"]:
+        data = Data.from_bytes(files.read_checked(folder / names["data"]))
+        problem = manifest.rebuild(described, data, ledger.format)
+        if manifest.identity(problem)["columns"] != described["columns"]:
             raise LacshError(f"The draws in {folder} do not match the data as this lacsh prepares them.")
         run = cls(path, problem, ledger, names)
         run.state = dict(np.load(io.BytesIO(state), allow_pickle=False)) if state else None
@@ -173,6 +174,15 @@ def locate(folder: Folder) -> Path:
 def holds_run(path: Path) -> bool:
     """Whether there is a run, whole or not. The inputs of one killed before it began do not count."""
     return (path / "run" / manifest.NAME).exists() or any((path / "run").glob("draws-*.npy"))
+
+
+def format_in(path: Path) -> int | None:
+    """That of the run in a folder. None if there is none that can be read, which opening it will explain."""
+    index = path / "run" / manifest.NAME
+    try:
+        return manifest.decode(index.read_bytes(), index)[0].format
+    except (OSError, LacshError):
+        return None
 
 
 def require_run(path: Path) -> None:

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from lacsh.errors import InputError, listing
+from lacsh.data import Data
+from lacsh.errors import InputError
+from lacsh.model.index.directions import advice_on_anchors, contradicted
 from lacsh.model.problem import Problem
 
 MOST_MIRRORED = 0.01  # the share of draws that an anchor may turn upside down, unless few would do better
 AMONG_FACTORS = 0.2  # or, where factors compete and no unit is low on every mix of them, of the main one's
 ONE_FACTOR = 0.95  # the share of the draws above which a factor has no rival
+
+
+def voters(data: Data) -> np.ndarray:
+    """The metrics that say which way is up: those with a declared direction, or all if none has."""
+    declared = data.directions.to_numpy() != 0
+    return declared if declared.any() else ~declared
 
 
 def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarray) -> tuple[int, float]:
@@ -25,7 +33,7 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarr
     loadings = a * turn[:, None] / np.nanstd(data.metrics.to_numpy(), axis=0)
     loadings = np.array([loadings[mode == k].mean(axis=0) for k in range(len(shares))])
     # Each factor is turned the way up that the directions say, if they were declared.
-    up = np.copysign(1, loadings.sum(axis=1))
+    up = np.copysign(1, loadings[:, voters(data)].sum(axis=1))
     H = H * (turn * up[mode] / np.linalg.norm(H, axis=1))[:, None]
     clearness = H.mean(axis=0) / (H.std(axis=0) + 1e-12)
     below = np.array([(H[mode == k] < 0).mean(axis=0) for k in range(len(shares))])
@@ -39,14 +47,7 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarr
     clearer = np.sum(clearness * np.sign(clearness[position]) > abs(clearness[position]))  # at its own end
     allowed = MOST_MIRRORED if shares.max() > ONE_FACTOR else AMONG_FACTORS
     declared = data.lower_is_better is not None
-    order = np.argsort(-anchor.sign * clearness)
-    if declared:
-        better = f"Clearly {anchor.side} units are {listing(data.units[order[:3]])}."
-    else:
-        better = (
-            f"One end of the ranking holds {listing(data.units[order[:3]])}, and the other "
-            f"{listing(data.units[order[:-4:-1]])}: choose from the end that is {anchor.side}."
-        )
+    better = advice_on_anchors(anchor, data.units[np.argsort(-anchor.sign * clearness)], declared)
     if anchor.kind in ("soft", "hard"):  # its value is forced on it, so ask its metrics
         clearness = np.nan_to_num(data.metrics.to_numpy()) @ ((shares * up) @ loadings)
     elif on_main[position] > allowed and clearer >= max(3, len(clearness) / 10):
@@ -55,8 +56,5 @@ def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarr
             f"{mirrored[position]:.1%} of the draws upside down. {better}"
         )
     if declared and clearness[position] * anchor.sign < 0:
-        raise InputError(
-            f"The anchor {anchor.unit} is said to be {anchor.side}, but by the declared directions of the "
-            f"metrics it is not. {better}"
-        )
+        raise contradicted(anchor, better)
     return position, float(mirrored[position])

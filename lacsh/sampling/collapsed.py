@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lacsh._kernels.collapsed import WALK_SHARE, Collapsed
+from lacsh._kernels.chain import EXPLORING_WALK_SHARE, WALK_SHARE
+from lacsh._kernels.collapsed import Collapsed
 from lacsh._kernels.lattice import LARGE
 from lacsh._kernels.mixture import Mixture
 from lacsh.data.components import leading_axis
@@ -33,7 +34,6 @@ STARTS = (
     (3, 3, 0.7),
     (0, 1, 0.5),
 )
-EXPLORING_WALK_SHARE = 0.5  # fitted proposals cannot reach what the chains have not seen
 LARGE_SWEEPS = 4  # in a large study a sweep costs little beside the rotations around it
 FEW_TURNS, MANY_TURNS = 2, 10  # of w and a, in a sweep
 SLOW_LOADINGS = 0.6  # their autocorrelation, above which they get many turns

@@ -57,7 +57,8 @@ class Draws(Mapping[str, np.ndarray]):
 
     def pieces(self, size: int) -> Iterator[tuple[int, Draws]]:
         """Consecutive windows, each with its start, that hold at most `size` bytes and lie in one block."""
-        step = max(size // (8 * self.chains * self.layout.width), 1)
+        width = sum(parameter.size for parameter in self.layout.parameters.values())
+        step = max(size // (8 * self.chains * width), 1)
         for low, high in pairwise(np.clip(self._starts, 0, self.length).tolist()):
             for start in range(low, high, step):
                 yield start, self.window(start, min(start + step, high))
@@ -69,8 +70,15 @@ class Draws(Mapping[str, np.ndarray]):
 
     def take(self, name: str, most: int, columns: Any = slice(None)) -> np.ndarray:
         """At most `most` evenly spaced draws in all, as a new (chain, draw, stored column) array."""
-        span = self.layout.slices[name]
-        return self.read(self.positions(most), np.arange(span.start, span.stop)[columns])
+        return self.variable(name, self.positions(most), columns)
+
+    def variable(self, name: str, positions: np.ndarray, columns: Any = slice(None)) -> np.ndarray:
+        """Some of a variable's columns at these positions, whether it is stored or derived."""
+        parameter = self.layout.parameters[name]
+        chosen = np.arange(parameter.size)[columns]
+        if parameter.derive is not None:
+            return parameter.derive(lambda other: self.variable(other, positions), chosen)
+        return self.read(positions, self.layout.start(name) + chosen)
 
     def read(self, positions: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """These columns of the draws at these ascending positions, read one block at a time."""
@@ -86,13 +94,13 @@ class Draws(Mapping[str, np.ndarray]):
         return values
 
     def __contains__(self, name: object) -> bool:
-        return name in self.layout.slices
+        return name in self.layout.parameters
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.layout.slices)
+        return iter(self.layout.parameters)
 
     def __len__(self) -> int:
-        return len(self.layout.slices)
+        return len(self.layout.parameters)
 
     def __repr__(self) -> str:
         return f"<Draws: {self.chains} chains of {self.length:,} draws of {', '.join(self)}>"

@@ -9,6 +9,7 @@ import numpy as np
 
 from lacsh._kernels.gibbs import Gibbs
 from lacsh.model.problem import Problem
+from lacsh.sampling.anchoring import voters
 from lacsh.sampling.joint import JointMethod
 from lacsh.sampling.method import Stage
 
@@ -50,7 +51,7 @@ class GibbsMethod(JointMethod):
         """Turn and scale a start so that the anchor is where it should be. Returns the anchor's position."""
         anchor, H = self.problem.anchor, state["H"]
         if anchor is None:  # for now; the warm-up picks the one that stays
-            return int(np.argmin(H * np.copysign(1, state["a"].sum())))
+            return int(np.argmin(H * np.copysign(1, state["a"][voters(self.problem.data)].sum())))
         position = list(self.problem.data.units).index(anchor.unit)
         size = max(abs(H[position]), 0.1 * H.std())
         # The paper's first steps are sized for an H of order one, and at the priors' scale none is accepted.

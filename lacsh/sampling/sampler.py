@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,15 @@ import numpy as np
 from lacsh.model.problem import Problem
 from lacsh.sampling.collapsed import CollapsedMethod
 from lacsh.sampling.gibbs import GibbsMethod
+from lacsh.sampling.method import Method
+from lacsh.sampling.modular import ModularMethod
 from lacsh.sampling.workers import Workers
 
-METHODS = {"collapsed": CollapsedMethod, "gibbs": GibbsMethod}
+METHODS: dict[str, Callable[[Problem], Method]] = {
+    "modular": ModularMethod,
+    "collapsed": CollapsedMethod,
+    "gibbs": GibbsMethod,
+}
 
 
 class Sampler:
@@ -27,7 +33,7 @@ class Sampler:
     def __enter__(self) -> Self:
         self.workers.open()
         try:
-            self.method = METHODS[self.problem.settings.sampler](self.problem)
+            self.method = METHODS[self.problem.sampler](self.problem)
         except BaseException:
             self.workers.close()
             raise

@@ -17,18 +17,20 @@ from lacsh.study.spec import Units
 
 YEARS_SHOWN = 10
 OPENING = """\
-# A study for lacsh. The roles, transforms and directions below are guesses: check each one.
+# A study for lacsh. The roles and directions below are guesses: check each one.
 #
 #   role       metric, covariate, treatment (at most one), comparison (an index to rank beside) or unused
-#   transform  log, sqrt, cube or none
 #   direction  whether higher or lower values are better
+#   pillar     a theme such as "Health", so that no theme wins by having the most metrics
+#   transform  log, log1p, logit, sqrt, cube or none; a metric that gives none has its own learnt
 #
 # Then run `lacsh check` and `lacsh fit` on this file. Paths are relative to it.
 """
 SETTINGS = """\
 [model]
 # anchor = "..."            # a unit known to rank low; without one, the directions decide which way is up
-# name = "quadratic"        # or linear, index, base_lhfi, spatial_lhfi
+# pillar_weights = "equal"  # or { Health = 2, Income = 1 }; without it the weights are learnt
+# joint = true              # the paper's model, whose scores also follow the policy and the neighbours
 
 [sampler]
 # chains = 4

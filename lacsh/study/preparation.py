@@ -70,7 +70,11 @@ class Preparation:
             return pd.DataFrame(columns, self._units) if columns else None
 
         fitted = {name: spec.variables[name] for name in spec.named(*FITTED_ROLES)}
-        directions = {name: spec.variables[name].direction for name in spec.named("metric")}
+        metrics = {name: spec.variables[name] for name in spec.named("metric")}
+        pillars: dict[str, list[str]] = {}
+        for name, variable in metrics.items():
+            if variable.pillar:
+                pillars.setdefault(variable.pillar, []).append(name)
         described = unit_table.description(spec.units, self._sources, self._units)
         for name in spec.named("comparison"):
             described[spec.variables[name].label or name] = values[name]
@@ -80,11 +84,12 @@ class Preparation:
             table(values, "covariate"),
             table(lags, "metric"),
             table(lags, "treatment"),
-            [name for name in directions if directions[name] == "lower"]
-            if any(directions.values())
-            else None,
+            lower_is_better=[name for name in metrics if metrics[name].direction == "lower"],
+            higher_is_better=[name for name in metrics if metrics[name].direction == "higher"],
+            pillars=pillars or None,
+            pillar_weights=spec.model.pillar_weights,
             **unit_table.locations(spec.units, spec.files, self._sources, self._units),
-            transforms={name: variable.transform for name, variable in fitted.items()},
+            transforms={name: variable.transform for name, variable in fitted.items() if variable.transform},
             standardize=spec.model.standardize,
             units=described,
             countries=self._sources.identities.are_countries,
@@ -108,7 +113,7 @@ class Preparation:
             other = part(self._spec, variable.lag, variable)
             other = replace(other, transform=variable.transform, role="covariate", lag=None)
             return value, self._value(variable.lag, other, panels.panel(variable.lag, other), lag, notes)
-        if lag and len(baseline := periods.take(panel, lag, name, variable.transform, notes)):
+        if lag and len(baseline := periods.take(panel, lag, name, variable.applied_transform, notes)):
             return value, baseline
         problem = (
             f"has no values in {spans(lag.years)}"
@@ -140,7 +145,7 @@ class Preparation:
             raise InputError(
                 f"{name!r} has values for {spans(panel.columns)}. Give the outcome year under [years]."
             )
-        if period and len(value := periods.take(panel, period, name, variable.transform, notes)):
+        if period and len(value := periods.take(panel, period, name, variable.applied_transform, notes)):
             if variable.role == "metric" and treated and period.years[-1] < treated[-1]:
                 notes.append(
                     f"{name} is from before the treatment, so it cannot show the treatment's effect."

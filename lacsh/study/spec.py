@@ -50,8 +50,9 @@ class Variable(Keys):
     ratio: list[str] | None = None
     multiplier: float = 1.0
     label: str | None = None
-    transform: str = "none"
+    transform: str | None = None
     direction: str | None = None
+    pillar: str | None = None
     missing: list[Value] | None = None
     year: int | None = None
     within: int = 0
@@ -74,6 +75,13 @@ class Variable(Keys):
             raise InputError(f"multiplier must be a finite number other than zero, not {self.multiplier}.")
         if self.lag and self.role in ("covariate", "comparison"):
             raise InputError("Only metrics and the treatment have a lag.")
+        if self.pillar is not None and (self.role not in ("metric", "unused") or not self.pillar):
+            raise InputError("Only a metric has a pillar, and its name cannot be empty.")
+
+    @property
+    def applied_transform(self) -> str:
+        """The one that preparation applies. A metric that declares none has its own learnt by the fit."""
+        return self.transform or "none"
 
     @property
     def parts(self) -> list[str]:
@@ -122,6 +130,9 @@ class ModelOptions(Keys):
     correlation: str | None = None
     anchor: str | int | Anchor | None = None
     priors: str | Priors | None = None
+    joint: bool | None = None
+    pillar_weights: str | dict[str, float] | None = None
+    drop_suspects: bool = False
     standardize: bool = True
 
     def __post_init__(self) -> None:
@@ -182,5 +193,6 @@ class Spec(Keys):
                 'unit that is clearly low with anchor = "..." under [model].'
             )
         arguments = {"model": self.model.model(), "anchor": self.model.anchor, "priors": self.model.priors}
+        arguments |= {name: getattr(self.model, name) for name in ("joint", "drop_suspects")}
         arguments |= {name: getattr(self.sampler, key) for key, name in SAMPLER_KEYS.items()}
         return {name: value for name, value in arguments.items() if value is not None}

@@ -106,14 +106,14 @@ def outcome_year(found: list[Found]) -> int | None:
 
 
 def suggest(found: list[Found], outcome: int | None) -> None:
-    """Give each variable its role, transform and direction, so that the study can be fitted as it stands."""
+    """Give each variable its role and direction, so that the study can be fitted as it stands."""
     typical = np.median([item.coverage.max() for item in found if item.panel.size] or [0])
     chosen: dict[str, pd.Series] = {}
     for item in found:
         if not item.doubt:
             item.doubt = _consider(item, outcome, typical, chosen)
         item.keys["role"] = "unused" if item.doubt else "metric"
-        if item.panel.size:
+        if item.panel.size and item.doubt:  # a metric's is learnt; this is for use in another role
             item.keys["transform"] = suggested_transform(item, outcome)
         item.keys["direction"] = "lower" if USUALLY_BAD.search(loose(item.title)) else "higher"
     metrics = [item for item in found if not item.doubt]

@@ -11,6 +11,7 @@ import numpy as np
 from lacsh._kernels.dose import Varying, coefficients
 from lacsh.data import Data
 from lacsh.errors import InputError, LacshError, listing, unknown
+from lacsh.model.problem import Problem
 from lacsh.model.spec import TREATMENT_TERMS
 from lacsh.notes import Kind, Note
 from lacsh.sampling.workers import one_blas_thread
@@ -36,7 +37,7 @@ def adjusted(
 ) -> tuple[np.ndarray, tuple[str, ...], tuple[str, ...]]:
     """Draws of the coefficients of X's columns, the names of what was adjusted for, and notes."""
     data, design, units = sample.data, sample.problem.design, len(sample.data.units)
-    adjusters = _chosen(data, names)
+    adjusters = _chosen(sample.problem, names)
     gamma, sigma2 = _propensity(sample)
     varying, terms = Varying(design), len(design.propensity_terms)
     typical = varying.at(gamma.mean(axis=0), sigma2.mean())
@@ -88,10 +89,11 @@ def _shapes(names: list[str], rows: np.ndarray, units: int) -> dict[str, dict[st
     return shapes
 
 
-def _chosen(data: Data, names: Sequence[str] | None) -> dict[str, np.ndarray]:
+def _chosen(problem: Problem, names: Sequence[str] | None) -> dict[str, np.ndarray]:
     """The adjusters by name. `names` may also hold the groups "covariates" and "lagged_metrics"."""
+    data = problem.data
     columns = {str(name): values for name, values in data.covariates.items()}
-    lags = {f"{name} (lagged)": values for name, values in data.lagged_metrics.items()}
+    lags = {f"{name} (lagged)": values for name, values in problem.fitted.lagged_metrics.items()}
     groups = {"covariates": list(columns), "lagged_metrics": list(lags)}
     groups |= {str(name): [lag] for name, lag in zip(data.lagged_metrics, lags, strict=True)}
     columns |= lags
@@ -168,7 +170,8 @@ def _draw(
     response -= response.mean(axis=1, keepdims=True)
     noise = rng.standard_normal((sample.size, columns))
     noise /= np.sqrt(rng.chisquare(response.shape[1] - columns, (sample.size, 1)))
-    by_draw = (gamma, sigma2, nodes.log_phi, (sample["sigma2_H"] / sample["tau2"])[:, 0], response, noise)
+    ratio = sample["sigma2_H"] / (sample["tau2"] + sample.nugget)
+    by_draw = (gamma, sigma2, nodes.log_phi, ratio[:, 0], response, noise)
     drawn = np.empty_like(noise)
     with one_blas_thread():
         for node, draws in nodes:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from lacsh.data import Data
 from lacsh.data.components import leading_axis
 from lacsh.errors import InputError
+from lacsh.model.problem import Problem
 from lacsh.model.treatment import Treatment
 from lacsh.options import whole_number
 from lacsh.summaries.table import Table
@@ -17,16 +17,17 @@ TIE_BREAKS = 51
 PLAUSIBLE_SDS = 1.959964  # a dose is plausible for a unit inside its 95% predictive interval
 
 
-def _in_label_order(data: Data) -> tuple[Treatment, np.ndarray]:
+def _in_label_order(problem: Problem) -> tuple[Treatment, np.ndarray]:
     """The treatment with its units sorted by label, so that the order of the rows changes nothing."""
+    data = problem.data
     if data.treatment is None or data.Z.shape[1] < 2:
         raise InputError("Balance needs a treatment and at least one covariate or lagged metric.")
-    order, given = np.argsort([str(unit) for unit in data.units], kind="stable"), Treatment.of(data)
+    order, given = np.argsort([str(unit) for unit in data.units], kind="stable"), problem.design.treatment
     return Treatment(given.T[order], given.Z[:, order], given.names), order
 
 
-def blocks(data: Data, size: int | None, seed: int) -> Table:
-    propensity, _ = _in_label_order(data)
+def blocks(problem: Problem, size: int | None, seed: int) -> Table:
+    data, (propensity, _) = problem.data, _in_label_order(problem)
     T, units = propensity.T, len(data.units)
     size = max(20, units // 20) if size is None else whole_number("block", size, 4)
     step = size // 2
@@ -83,9 +84,9 @@ def _slope_p_values(outcomes: np.ndarray, X: np.ndarray) -> np.ndarray:
     return special.erfc(np.abs(slopes[:, -1]) / np.sqrt(2 * variance))
 
 
-def correlations(data: Data) -> Table:
-    propensity, order = _in_label_order(data)
-    tables = {"covariate": data.covariates, "lagged metric": data.lagged_metrics}
+def correlations(problem: Problem) -> Table:
+    data, (propensity, order) = problem.data, _in_label_order(problem)
+    tables = {"covariate": data.covariates, "lagged metric": problem.fitted.lagged_metrics}
     if data.lagged_treatment is not None and np.ptp(data.lagged_treatment.to_numpy()) > 0:
         tables["lagged treatment"] = data.lagged_treatment.to_frame()
     names = [name for table in tables.values() for name in table]
@@ -112,8 +113,8 @@ def correlations(data: Data) -> Table:
     return Table(columns, pd.Index(names, name="variable")).noted(note, effective_units=effective)
 
 
-def overlap(data: Data) -> Table:
-    propensity, order = _in_label_order(data)
+def overlap(problem: Problem) -> Table:
+    data, (propensity, order) = problem.data, _in_label_order(problem)
     T, expected, reach = propensity.T, propensity.expected, PLAUSIBLE_SDS * propensity.sd
     below, within = np.searchsorted(np.sort(expected), [T - reach, T + reach])
     units = data.units[order].rename("unit")

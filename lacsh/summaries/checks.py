@@ -12,8 +12,8 @@ from lacsh.errors import InputError
 from lacsh.model.field import DenseField
 from lacsh.options import whole_number
 from lacsh.summaries.sample import Sample
+from lacsh.summaries.surface import regression
 from lacsh.summaries.table import Table, estimates, interval
-from lacsh.summaries.units import population
 
 STATISTICS = ("sd", "skewness", "minimum", "maximum", "curvature")
 REPLICATES = 500
@@ -23,7 +23,7 @@ MISFIT = 0.01  # in either tail
 
 def predictive_checks(sample: Sample, level: float) -> Table:
     """Each metric's observed cells against replicates, a_j H_i plus fresh noise."""
-    sample, metrics = sample.fewer(REPLICATES), sample.data.metrics
+    sample, metrics = sample.fewer(REPLICATES), sample.problem.measurement.metrics
     rng, size = sample.generator("predictive checks"), metrics.shape[1]
     a, H = sample["a"], sample["H"]
     sd = np.sqrt(sample.columns("Sigma_Y", np.arange(size) * (np.arange(size) + 3) // 2))
@@ -32,6 +32,7 @@ def predictive_checks(sample: Sample, level: float) -> Table:
         known = H[:, ~np.isnan(column)]
         expected, bend = a[:, j, None] * known, _bend(known)
         replicate = expected + sd[:, j, None] * rng.standard_normal(expected.shape)
+        replicate = sample.problem.measurement.as_observed(j, replicate)
         seen, made = (_statistics(y, expected, bend) for y in (column[None, ~np.isnan(column)], replicate))
         rows.append(
             np.column_stack([seen.mean(axis=0), *interval(made, level)[1:], (made > seen).mean(axis=0)])
@@ -61,13 +62,15 @@ def _bend(H: np.ndarray) -> np.ndarray:
 def _statistics(y: np.ndarray, expected: np.ndarray, bend: np.ndarray) -> np.ndarray:
     centred, residual = _centred(y), _centred(y - expected)
     sd = np.sqrt(_dots(centred, centred) / y.shape[1])
-    skewness = _dots(centred * centred, centred) / y.shape[1] / sd**3
+    skewness = (
+        _dots(centred * centred, centred) / y.shape[1] / np.maximum(sd, 1e-12) ** 3
+    )  # a heap may take all
     curvature = _dots(residual, bend) / np.sqrt(_dots(residual, residual))
     return np.column_stack(np.broadcast_arrays(sd, skewness, y.min(axis=1), y.max(axis=1), curvature))
 
 
 def _residuals(sample: Sample) -> np.ndarray:
-    return _centred(sample.composite() - population(sample).means()) / sample.scale
+    return _centred(sample.composite() - regression(sample)) / sample.scale
 
 
 def residuals(sample: Sample, level: float) -> Table:

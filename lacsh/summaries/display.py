@@ -14,7 +14,13 @@ from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import paragraphs
 
 
-def remarks(problem: Problem, anchor: Anchor | None) -> list[str]:
+def model_name(problem: Problem) -> str:
+    if problem.joint:
+        return "the paper's joint model, whose scores also follow the dose and the neighbours"
+    return "the default model, which ranks each unit by its own metrics"
+
+
+def joint_remarks(problem: Problem, anchor: Anchor | None) -> list[str]:
     data, found = problem.data, []
     if problem.anchor is None and anchor is not None:
         name = data.info["name"].to_dict()[anchor.unit]
@@ -22,7 +28,19 @@ def remarks(problem: Problem, anchor: Anchor | None) -> list[str]:
     if len(data.outside):
         names = listing(data.info["name"][data.outside.units])
         found.append(f"Scored after the fit, for lack of the treatment or a pre-treatment variable: {names}.")
+    if data.pillars:
+        found.append("The joint model has no pillars, so those that were declared are not used.")
     return found
+
+
+def outside_remarks(problem: Problem) -> list[str]:
+    """For the default model."""
+    data = problem.data
+    if names := listing(data.info["name"][~data.indexed.isin(data.units)]):
+        return [
+            f"Ranked like the rest, but not in the fit of policy and place, which they lack data for: {names}."
+        ]
+    return []
 
 
 def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
@@ -38,13 +56,14 @@ def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
     ]
 
 
-def moved_by_policy(table: pd.DataFrame) -> str:
+def moved_by_policy(table: pd.DataFrame, joint: bool) -> str:
+    what, them = ("The policy in the model moves", "it") if joint else ("Policy and place move", "them")
     moved = table[table["moved"]].sort_values("change", key=abs, ascending=False, kind="stable")
     if moved.empty:
-        return "With no treatment in the model, every unit's rank stays inside its interval."
+        return f"{what} no unit beyond its interval."
     rows = zip(moved["name"], moved["position"], moved["other_position"], strict=True)
-    names = listing(f"{name} ({here:.0f} with it, {there:.0f} without)" for name, here, there in rows)
-    return f"The policy in the model moves {len(moved)} of {len(table)} units beyond their interval: {names}."
+    names = listing(f"{name} ({here:.0f} with {them}, {there:.0f} without)" for name, here, there in rows)
+    return f"{what} {len(moved)} of {len(table)} units beyond their interval: {names}."
 
 
 def heading(problem: Problem, anchor: Anchor | None, draws: Draws) -> list[str]:
@@ -53,10 +72,11 @@ def heading(problem: Problem, anchor: Anchor | None, draws: Draws) -> list[str]:
     treatment = "no treatment" if data.treatment is None else f"treatment {data.label('treatment')}"
     anchored = "" if anchor is None else f", {anchor.side} anchor {anchor.unit}"
     return [
-        f"LACSH fit of {len(data.units):,} units, {data.metrics.shape[1]} metrics, {treatment}",
+        f"LACSH fit of {len(problem.measurement.units):,} units, {data.metrics.shape[1]} metrics, {treatment}",
+        f"Model: {model_name(problem)}",
         f"Terms: {listing(model.terms or ['intercept only'])}; spatial correlation: {model.correlation}; "
         f"{problem.priors.family} priors{anchored}",
-        f"{draws.chains} x {draws.length:,} draws, {settings.sampler} sampler, seed {settings.seed}",
+        f"{draws.chains} x {draws.length:,} draws, {problem.sampler} sampler, seed {settings.seed}",
     ]
 
 

@@ -69,7 +69,11 @@ class Curves:
     def _rows(self, doses: np.ndarray | None) -> np.ndarray:
         """x(t) as (draw, dose, column of X), or for None the mean of the observed rows."""
         sample, model = self.sample, self.sample.problem.model
-        designs = [self.design] if doses is None else (Design.of(self.data, model, dose) for dose in doses)
+        designs = (
+            [self.design]
+            if doses is None
+            else (Design.of(sample.problem.fitted, model, dose) for dose in doses)
+        )
         fixed = np.array([design.fixed.mean(axis=1) for design in designs])
         rows = np.broadcast_to(fixed, (sample.size, *fixed.shape))
         if not self.design.propensity_terms:

@@ -15,7 +15,8 @@ from lacsh.data import NewUnits
 from lacsh.sampling.workers import one_blas_thread
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
-from lacsh.summaries.units import Evidence, joined, population
+from lacsh.summaries.surface import regression, surface
+from lacsh.summaries.units import Evidence, jacobian, joined
 
 MOST_TOGETHER = 500  # new units; each draw factorises a matrix of their number
 WORK, FEWEST_DRAWS = 2e9, 500  # draws times that number cubed, and the draws that are used regardless
@@ -37,17 +38,20 @@ class Kriging(NamedTuple):
 
 
 class Group(NamedTuple):
-    """H ~ N(mean, sigma2 root root') for some units, and the evidence of their metrics, by draw."""
+    """H ~ N(mean, sigma2 root root' + nugget I) for some units, and the evidence of their metrics, by draw."""
 
     mean: np.ndarray
     sigma2: np.ndarray
     root: np.ndarray
+    nugget: np.ndarray
     information: np.ndarray
     precision: np.ndarray
 
     @property
     def covariance(self) -> np.ndarray:
-        return self.sigma2[:, None, None] * (self.root @ self.root.T)
+        return self.sigma2[:, None, None] * (self.root @ self.root.T) + self.nugget[..., None] * np.eye(
+            len(self.root)
+        )
 
     def _whitened(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The root of the precision; the composite less its mean, times that root; and its covariance."""
@@ -66,6 +70,7 @@ class Group(NamedTuple):
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """H given the metrics, by correcting a draw from the prior."""
         noise = np.sqrt(self.sigma2[:, None]) * rng.standard_normal(self.mean.shape) @ self.root.T
+        noise += np.sqrt(self.nugget) * rng.standard_normal(noise.shape)
         weight, gap, spread = self._whitened()
         pull = weight * _solve(spread, gap - weight * noise - rng.standard_normal(gap.shape))
         return self.mean + noise + np.einsum("dmk,dk->dm", self.covariance, pull)
@@ -80,9 +85,9 @@ class _Priors:
 
     def __init__(self, sample: Sample) -> None:
         self.nodes = Nodes(sample, capped=True)
-        self.mu = population(sample).means()
-        self.residuals = sample["H"] - self.mu
-        self.sigma2 = sample["sigma2_H"][:, 0] * self.nodes.stretch
+        self.mu = regression(sample)
+        self.residuals = surface(sample) - self.mu
+        self.sigma2, self.nugget = sample["sigma2_H"][:, 0] * self.nodes.stretch, sample.nugget
 
     def groups(
         self,
@@ -95,13 +100,24 @@ class _Priors:
         """A few of these draws at a time."""
         for some in np.array_split(draws, min(len(draws), 1 + len(draws) * kriging.root.size // _BLOCK)):
             mean = mu[some] + self.residuals[some] @ kriging.weights.T
-            yield some, Group(mean, self.sigma2[some], kriging.root, information[some], precision[some])
+            yield (
+                some,
+                Group(
+                    mean,
+                    self.sigma2[some],
+                    kriging.root,
+                    self.nugget[some],
+                    information[some],
+                    precision[some],
+                ),
+            )
 
 
 def left_out_densities(sample: Sample, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Log densities of metrics given the H of the other groups: as (draw, unit), and as (draw, group)."""
-    metrics, priors = Evidence(sample, sample.data.metrics, base=True), _Priors(sample)
-    each = np.array(metrics.base)
+    part = sample.problem.measurement
+    metrics, priors = Evidence(sample, part.metrics, base=True), _Priors(sample)
+    each = metrics.base + jacobian(sample)
     together = np.column_stack([each[:, members].sum(axis=1) for members in groups])
     own = [[x[:, members] for x in (priors.mu, metrics.information, metrics.precision)] for members in groups]
     with one_blas_thread():
@@ -117,9 +133,11 @@ def left_out_densities(sample: Sample, groups: list[np.ndarray]) -> tuple[np.nda
 
 
 def can_draw_together(sample: Sample, new: NewUnits) -> bool:
-    """The user's distances may not say how far the new units are from each other."""
+    """What-ifs are each by themselves, and the user's distances may not say how far apart new units are."""
     field = sample.problem.field
-    return field.spatial and 1 < len(new) <= MOST_TOGETHER and not np.isnan(_reach(sample, new)).any()
+    if not (field.spatial and 1 < len(new) <= MOST_TOGETHER) or new.same_as.notna().any():
+        return False
+    return not np.isnan(_reach(sample, new)).any()
 
 
 def _reach(sample: Sample, new: NewUnits) -> np.ndarray:

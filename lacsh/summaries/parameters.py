@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from lacsh.errors import InputError, unknown
 from lacsh.model.parameters import Parameter
@@ -28,7 +30,8 @@ def variables_with(sample: Sample, chosen: Callable[[Parameter], bool]) -> list[
 
 def diagnosed(sample: Sample) -> list[str]:
     # The slopes in index units move as beta and the scores do, which are both diagnosed.
-    return [name for name in variables_with(sample, lambda p: p.diagnosed) if name != "beta_over_s"]
+    names = ["score", "loading", *variables_with(sample, lambda parameter: parameter.diagnosed)]
+    return [name for name in dict.fromkeys(names) if name != "beta_over_s"]
 
 
 def variable_of(sample: Sample) -> dict[str, str]:
@@ -76,7 +79,13 @@ def _by_metric(sample: Sample, name: str, values: np.ndarray, level: float, **mo
     data = sample.data
     metrics = data.metrics.columns.rename("metric")
     columns = estimates(name, values, level) | {"p_positive": (values > 0).mean(axis=0)} | more
-    about = {"label": list(map(data.label, metrics)), "reversed": metrics.isin(data.lower_is_better or ())}
+    about: dict[str, Any] = {
+        "label": list(map(data.label, metrics)),
+        "reversed": sample.problem.measurement.signs < 0,
+    }
+    if data.pillars and not sample.problem.joint:
+        home = {metric: name for name, members in data.pillars.items() for metric in members}
+        about["pillar"] = [home[metric] for metric in metrics]
     return Table(columns | about, metrics).noted(*sample.subset_notes)
 
 
@@ -85,8 +94,8 @@ def loadings(sample: Sample, level: float) -> Table:
 
 
 def weights(sample: Sample, level: float) -> Table:
-    w = sample["w"]
-    return _by_metric(sample, "weight", w / sample.scale, level, share=(w * sample["a"]).mean(axis=0))
+    share = sample.problem.measurement.shares(sample.__getitem__).mean(axis=0)
+    return _by_metric(sample, "weight", sample["w"] / sample.scale, level, share=share)
 
 
 def loading_probabilities(sample: Sample) -> Table:
@@ -108,7 +117,8 @@ def residual_covariances(sample: Sample, top: int | None, level: float) -> Table
     metrics = sample.data.metrics.columns
     row, column = np.tril_indices(len(metrics))
     sample = sample.fewer(4_000_000 // len(row))
-    packed, pair = sample["Sigma_Y"], row != column
+    pair = row != column
+    packed = sample["Sigma_Y"] if sample.problem.joint else _error_products(sample)[:, row, column]
     sd, covariance, row, column = np.sqrt(packed[:, ~pair]), packed[:, pair], row[pair], column[pair]
     correlation = covariance / (sd[:, row] * sd[:, column])
     largest = np.argsort(-np.abs(correlation.mean(axis=0)), kind="stable")
@@ -122,15 +132,29 @@ def residual_covariances(sample: Sample, top: int | None, level: float) -> Table
     return Table(columns, index).noted(*sample.subset_notes)
 
 
+def _error_products(sample: Sample) -> np.ndarray:
+    """Of the errors that each draw leaves, since the default model's Sigma_Y is zero outside its pillars."""
+    metrics = sample.problem.measurement.metrics.to_numpy()
+    seen = (~np.isnan(metrics)).astype(float)
+    products = []
+    for a, H in zip(sample["a"], sample["H"], strict=True):
+        errors = np.nan_to_num(metrics - np.outer(H, a))
+        products.append(errors.T @ errors)
+    return np.array(products) / np.maximum(seen.T @ seen, 1)
+
+
 def missing_values(sample: Sample, level: float) -> Table:
-    data = sample.data
-    units, metrics = np.nonzero(data.metrics.isna().to_numpy())
-    points = np.zeros((3, len(units), data.metrics.shape[1]))
-    cells = (slice(None), np.arange(len(units)), metrics)
-    if len(units):
-        points[cells] = np.hstack([interval(block, level) for block in sample.blocks("missing")])
-    value, *ends = data.metrics_from_model(points)[cells]
-    low, high = np.sort(ends, axis=0)  # a reversed metric swaps them
-    pairs = [data.units[units], data.metrics.columns[metrics]]
-    index = pd.MultiIndex.from_arrays(pairs, names=["unit", "metric"])
-    return Table({"value": value, "low": low, "high": high}, index).noted(*sample.subset_notes)
+    part = sample.problem.measurement
+    table = part.all_metrics.iloc[np.argsort(part.unit_columns)]  # as the cells are stored
+    units, metrics = np.nonzero(table.isna().to_numpy())
+    stored = [name for name in ("missing", "missing_outside") if name in sample.draws]
+    points = np.hstack(
+        [np.empty((3, 0)), *(interval(x, level) for name in stored for x in sample.blocks(name))]
+    )
+    half_width = np.hypot(points[1:] - points[0], ndtri((1 + level) / 2) * part.unstored_sd[metrics])
+    points[1:] = points[0] + half_width * [[-1], [1]]
+    for j in np.unique(metrics):
+        points[:, metrics == j] = part.to_user(j, points[:, metrics == j])
+    low, high = np.sort(points[1:], axis=0)  # a reversed metric swaps them
+    index = pd.MultiIndex.from_arrays([table.index[units], table.columns[metrics]], names=["unit", "metric"])
+    return Table({"value": points[0], "low": low, "high": high}, index).noted(*sample.subset_notes)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,9 @@ from lacsh.data import NewUnits
 from lacsh.data.frames import chosen_labels
 from lacsh.errors import InputError, listing, unknown
 from lacsh.options import whole_number
-from lacsh.summaries import groups
 from lacsh.summaries.parameters import exceedance
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval, shares
-from lacsh.summaries.units import new_scores
 
 GROUP_PROBABILITY = 0.95
 SCALES = ("index", "0-100")
@@ -25,31 +22,43 @@ SCORES, RANKS = ("score", "score_low", "score_high"), ("rank_median", "rank_low"
 
 
 class Scores:
-    """Draws of the score as (draw, unit), for the fitted units and then those outside the fit."""
+    """Draws of some units' scores, as (draw, unit). `about` has further columns for their ranking.
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.data = sample, sample.data
-        self.units = sample.units
+    Units are ordered by `point`, or else by their median.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        units: pd.Index,
+        values: np.ndarray,
+        about: dict[str, np.ndarray],
+        point: np.ndarray | None = None,
+    ) -> None:
+        self.sample, self.data, self.units = sample, sample.data, units.rename("unit")
+        self.values, self._about, self._point = values, about, point
         self._known: dict[tuple[float, ...], tuple[np.ndarray, np.ndarray]] = {}
-        outside = self.data.outside
-        scores = [new_scores(sample, outside)] if len(outside) else []
-        self.values = np.empty((sample.size, len(self.units)))
-        column = 0
-        for block in chain(sample.blocks("score"), scores):
-            self.values[:, column : column + block.shape[1]] = block
-            column += block.shape[1]
 
     @cached_property
     def ranks(self) -> np.ndarray:
+        if len(self.values) == 1 and self._point is not None:  # no noise, so ties are real
+            return positions_of(self.values[0])[None]
         return ranks_of(self.values)
+
+    @cached_property
+    def point(self) -> np.ndarray:
+        return self._intervals(0.9)[0][0] if self._point is None else self._point
 
     @cached_property
     def order(self) -> np.ndarray:
         """The units' columns, best first."""
-        return np.argsort(-self._intervals(0.9)[0][0], kind="stable")
+        return np.argsort(-self.point, kind="stable")
 
     def column(self, unit: Hashable) -> int:
-        return int(self.units.get_indexer(pd.Index([self.data.find(unit)]))[0])
+        found = self.data.find(unit)
+        if found not in self.units:
+            raise InputError(f"{found} was left out of this ranking: it has no place.")
+        return int(self.units.get_indexer(pd.Index([found]))[0])
 
     def columns(self, units: Iterable[Hashable] | None) -> np.ndarray:
         """For None, all of them, best first."""
@@ -66,7 +75,7 @@ class Scores:
         """Of the scores and of the ranks. Every figure asks for them, and sorting is most of a ranking."""
         key = tuple(shares(level))
         if key not in self._known:
-            self._known[key] = interval(self.values, level), interval(self.ranks, level)
+            self._known[key] = around(self._point, self.values, level), interval(self.ranks, level)
         return self._known[key]
 
     def ranking(self, level: float, scale: str) -> Table:
@@ -75,20 +84,20 @@ class Scores:
         points, ranks = self._intervals(level)
         if scale == "0-100":
             points = (points - points[0].min()) / np.ptp(points[0]) * 100
-        columns = {"position": np.argsort(self.order) + 1}
+        columns = {"position": positions_of(self.point)}
         columns |= dict(zip(SCORES + RANKS, (*points, *ranks), strict=True))
-        outside = np.arange(len(self.units)) >= len(self.data.units)
-        return self._best_first(columns | {"group": self._groups, "name": self._names(), "outside": outside})
+        return self._best_first(columns | {"group": self._groups, "name": self._names()} | self._about)
 
     @cached_property
     def _groups(self) -> np.ndarray:
         """A group ends where its first unit is almost surely above the next one."""
         ranks, tiers = np.array(self.ranks.T, order="C"), np.empty(len(self.units), int)
-        group, leader = 1, self.order[0]
+        group, leader, last = 1, self.order[0], np.inf
         for unit in self.order:
-            if np.count_nonzero(ranks[leader] < ranks[unit]) >= GROUP_PROBABILITY * len(self.values):
+            above = np.count_nonzero(ranks[leader] < ranks[unit]) >= GROUP_PROBABILITY * len(self.values)
+            if above and self.point[unit] < last:  # units that tie are never parted
                 group, leader = group + 1, unit
-            tiers[unit] = group
+            tiers[unit], last = group, self.point[unit]
         return tiers
 
     def probability_above(self, unit: Hashable, other: Hashable) -> float:
@@ -108,10 +117,7 @@ class Scores:
 
     def beside(self, other: Scores | pd.Series, level: float) -> Table:
         """This ranking and another, both over the units that they share. The rest follow, without places."""
-        if isinstance(other, Scores):
-            theirs = pd.Series(interval(other.values, level)[0], other.units)
-        else:
-            theirs = other.dropna()
+        theirs = pd.Series(other.point, other.units) if isinstance(other, Scores) else other.dropna()
         shared = self.units[self.order][self.units[self.order].isin(theirs.index)]
         if len(shared) < 2:
             raise InputError(
@@ -120,7 +126,7 @@ class Scores:
             )
         places = interval(ranks_of(self.values, self.units.get_indexer(shared)), level)
         table = pd.DataFrame(dict(zip(RANKS, places, strict=True)), shared, dtype=float)
-        table.insert(0, "position", np.arange(1.0, len(shared) + 1))
+        table.insert(0, "position", positions_of(self.point[self.units.get_indexer(shared)]).astype(float))
         table["other_position"] = middle = theirs[shared].rank(ascending=False)
         if isinstance(other, Scores):
             places = interval(ranks_of(other.values, other.units.get_indexer(shared)), level)
@@ -141,21 +147,29 @@ class Scores:
         return Table(table).noted(*self.sample.subset_notes, spearman=spearman)
 
 
-def predict(sample: Sample, new: NewUnits, level: float) -> Table:
-    """New units' scores, and the rank that each would have if it alone joined the fitted units."""
-    sample = sample.for_scores(len(new))
-    if groups.can_draw_together(sample, new):
-        sample = groups.affordable(sample, new)
-        scores = groups.new_scores_together(sample, new)
-    else:
-        scores = new_scores(sample, new)
+def around(point: np.ndarray | None, values: np.ndarray, level: float) -> np.ndarray:
+    """The point, or else the median, and the two ends of an interval that is stretched to hold it."""
+    middle, low, high = interval(values, level)
+    middle = middle if point is None else point
+    return np.array([middle, np.minimum(low, middle), np.maximum(high, middle)])
+
+
+def positions_of(point: np.ndarray) -> np.ndarray:
+    """1 for the highest. Units that tie share the better place."""
+    return 1 + np.searchsorted(np.sort(-point), -point)
+
+
+def predictions(
+    rivals: Scores, new: NewUnits, scores: np.ndarray, level: float, point: np.ndarray | None = None
+) -> Table:
+    """New units' scores, and each one's rank among rivals of the same draws, less the one that it is about."""
     ranks = np.ones(scores.shape, int)
-    for block in sample.blocks("score"):
-        for rank, score in zip(ranks.T, scores.T, strict=True):
-            rank += np.count_nonzero(block > score[:, None], axis=1)
-    columns = dict(zip(SCORES + RANKS, (*interval(scores, level), *interval(ranks, level)), strict=True))
+    for k, own in enumerate(rivals.units.get_indexer(pd.Index(new.same_as))):
+        above = rivals.values > scores[:, k, None]
+        ranks[:, k] += np.count_nonzero(above, axis=1) - (above[:, own] if own >= 0 else 0)
+    columns = dict(zip(SCORES + RANKS, (*around(point, scores, level), *interval(ranks, level)), strict=True))
     columns["metrics_used"] = new.metrics.notna().sum(axis=1).to_numpy()
-    return Table(columns, new.units.rename("unit")).noted(*sample.subset_notes)
+    return Table(columns, new.units.rename("unit")).noted(*rivals.sample.subset_notes)
 
 
 def ranks_of(scores: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lacsh.errors import LacshError
 from lacsh.model.parameters import Parameter
@@ -32,19 +31,22 @@ class Sample:
         self.problem, self.data, self.draws, self.tuning = problem, problem.data, draws, tuning
         self.most = min(most, MOST_DRAWS)
         self.size = draws.chains * len(draws.positions(self.most))
+        self.known: dict[Callable[..., Any], np.ndarray] = {}
 
     def fewer(self, most: int) -> Sample:
         return self if most >= self.size else Sample(self.problem, self.draws, self.tuning, most)
 
     def for_scores(self, new_units: int) -> Sample:
         """As many draws as fit in memory. Scoring a new unit takes seven numbers a draw."""
-        return self.fewer(MOST_SCORES // (len(self.data.units) + 7 * new_units))
+        return self.fewer(MOST_SCORES // (len(self.problem.measurement.units) + 7 * new_units))
 
     def parameter(self, name: str) -> Parameter:
         """The declaration behind a variable, which may be one of DERIVED."""
         return self.problem.layout.parameters[DERIVED.get(name, name)]
 
     def quantities(self, name: str) -> list[str]:
+        if name == "score":
+            return [f"score[{unit}]" for unit in self.problem.measurement.units]
         return self.parameter(name).quantities(name)
 
     def __getitem__(self, name: str) -> np.ndarray:
@@ -55,31 +57,29 @@ class Sample:
 
     def blocks(self, name: str) -> Iterator[np.ndarray]:
         """A variable a few columns at a time. It may also be score, loading or beta_over_s."""
-        stored = DERIVED.get(name, name)
-        span, width = self.draws.layout.slices[stored], max(1, _BLOCK // self.size)
-        for start in range(0, span.stop - span.start, width):
-            yield self._identified(name, self.columns(stored, slice(start, start + width)))
+        size, width = len(self.quantities(name)), max(1, _BLOCK // self.size)
+        for start in range(0, size, width):
+            yield self._identified(name, self._stored(name, slice(start, start + width)))
 
     def batches(self, *names: str) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
         """Whole variables a few draws at a time, with the places of those draws in this sample."""
-        layout, positions = self.draws.layout, self.draws.positions(self.most)
-        spans = [np.r_[layout.slices[name]] for name in names]
+        positions, sizes = self.draws.positions(self.most), [self.parameter(name).size for name in names]
         places = np.arange(self.size).reshape(self.draws.chains, -1)
-        step = max(1, _BLOCK // (self.draws.chains * sum(map(len, spans))))
+        step = max(1, _BLOCK // (self.draws.chains * sum(sizes)))
         for start in range(0, len(positions), step):
             rows = slice(start, start + step)
-            values = [self.draws.read(positions[rows], span).reshape(-1, len(span)) for span in spans]
-            yield places[:, rows].ravel(), values
-
-    @cached_property
-    def units(self) -> pd.Index:
-        """The fitted units, then those outside the fit."""
-        outside = self.data.outside.units
-        return (self.data.units.append(outside) if len(outside) else self.data.units).rename("unit")
+            values = [self.draws.variable(name, positions[rows]) for name in names]
+            yield places[:, rows].ravel(), [np.ascontiguousarray(x).reshape(-1, x.shape[-1]) for x in values]
 
     def identified(self, name: str) -> np.ndarray:
-        """All of score, loading or beta_over_s."""
-        return self._identified(name, self[DERIVED[name]])
+        """All of score, loading or beta_over_s. The score is of every unit that has an H in the draws."""
+        return self._identified(name, self._stored(name, slice(None)))
+
+    def _stored(self, name: str, columns: slice) -> np.ndarray:
+        if name != "score":
+            return self.columns(DERIVED.get(name, name), columns)
+        chosen = self.draws.layout.start("H") + self.problem.measurement.unit_columns[columns]
+        return self.draws.read(self.draws.positions(self.most), chosen).reshape(self.size, -1)
 
     def _identified(self, name: str, values: np.ndarray) -> np.ndarray:
         if name == "score":
@@ -90,27 +90,36 @@ class Sample:
 
     @property
     def centre(self) -> np.ndarray:
-        """The mean of H over the fitted units, as (draw, 1)."""
+        """The mean of H over the units, as (draw, 1)."""
         return self._moments[0]
 
     @property
     def scale(self) -> np.ndarray:
-        """s, the sd of H over the fitted units, as (draw, 1)."""
+        """s, the sd of H over the units, as (draw, 1)."""
         return self._moments[1]
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
-        units, first = len(self.data.units), self.columns("H", slice(1))
-        total, squares = np.zeros((2, self.size, 1))
-        for block in self.blocks("H"):
-            block -= first  # so that a large mean cancels no digits
+        units, width = len(self.problem.measurement.units), max(1, _BLOCK // self.size)
+        first, (total, squares) = self._stored("score", slice(1)), np.zeros((2, self.size, 1))
+        for start in range(0, units, width):
+            block = (
+                self._stored("score", slice(start, start + width)) - first
+            )  # so a large mean cancels no digits
             total[:, 0] += block.sum(axis=1)
             squares[:, 0] += np.einsum("dn,dn->d", block, block)
         return first + total / units, np.sqrt((squares - total**2 / units) / (units - 1))
 
+    @property
+    def nugget(self) -> np.ndarray:
+        """sigma2_V as (draw, 1), which is zero in a model without one."""
+        return self["sigma2_V"] if "sigma2_V" in self.draws else np.zeros((self.size, 1))
+
     def composite(self) -> np.ndarray:
-        """u = Y w as (draw, unit), with each draw's own values in the missing cells."""
-        metrics, w = self.data.metrics.to_numpy(), self["w"]
+        """u = Y w for `data.units`, as (draw, unit), with each draw's own values in the latent cells."""
+        if "composite" in self.draws:
+            return self["composite"]
+        metrics, w = self.problem.measurement.metrics.to_numpy(), self["w"]
         u = np.einsum("dp,np->dn", w, np.nan_to_num(metrics))
         if "missing" in self.draws:
             units, columns = np.nonzero(np.isnan(metrics))
@@ -129,3 +138,15 @@ class Sample:
         if self.size == total:
             return []
         return [Note(f"From {self.size:,} evenly spaced draws of {total:,}.", Kind.SUBSET)]
+
+
+def once_per_sample(function: Callable[[Sample], np.ndarray]) -> Callable[[Sample], np.ndarray]:
+    """For a costly array that several summaries need. They must not change it."""
+
+    @wraps(function)
+    def remembered(sample: Sample) -> np.ndarray:
+        if remembered not in sample.known:
+            sample.known[remembered] = function(sample)
+        return sample.known[remembered]
+
+    return remembered

@@ -11,23 +11,28 @@ from lacsh.errors import InputError, LacshError, listing, unknown
 from lacsh.summaries import groups, psis
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table
-from lacsh.summaries.units import Evidence, joined, left_out
+from lacsh.summaries.units import Evidence, jacobian, joined, left_out
 
 MOST_PARETO_K = 0.7  # beyond this, importance sampling needs far more draws than any run has
 
 
 def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """Of each unit's observed metrics, as (draw, unit): given its own H, and given the other units' only."""
-    metrics, H = Evidence(sample, sample.data.metrics, base=True), sample["H"]
-    given_own = metrics.base + H * (metrics.information - H * metrics.precision / 2)
-    # Integrating out most of Sigma_Y, where that has a closed form, makes the importance ratios far tamer.
+    metrics, H = Evidence(sample, sample.problem.measurement.metrics, base=True), sample["H"]
+    base = metrics.base + jacobian(sample)
+    given_own = base + H * (metrics.information - H * metrics.precision / 2)
+    if sample.problem.joint:
+        _integrate_out_sigma(sample, metrics, base)
+    return given_own, base + left_out(sample, metrics).density
+
+
+def _integrate_out_sigma(sample: Sample, metrics: Evidence, base: np.ndarray) -> None:
+    """For complete units most of an inverse-Wishart Sigma_Y integrates out, which tames the importance ratios."""
     complete = ~np.isnan(sample.data.metrics.to_numpy()).any(axis=1)
     b, p = metrics.information[:, complete], metrics.precision[:, complete]
-    base, names = np.array(metrics.base), [name for name in ("a", "missing") if name in sample.draws]
-    for draws, values in sample.batches(*names):
+    for draws, values in sample.batches(*(name for name in ("a", "missing") if name in sample.draws)):
         base[np.ix_(draws, complete)] = held_out_base(sample.problem, *values)[:, complete]
     base[:, complete] += (np.log(p / (2 * np.pi)) - b * b / p) / 2
-    return given_own, base + left_out(sample, metrics).density
 
 
 def pointwise_terms(sample: Sample) -> pd.DataFrame:
@@ -38,7 +43,7 @@ def pointwise_terms(sample: Sample) -> pd.DataFrame:
     elpd, p_waic = _log_sum_exp(weights + given_others), given_own.var(axis=1, ddof=1)
     fitted = _log_sum_exp(given_own) - np.log(sample.size)
     columns = {"waic": -2 * (fitted - p_waic), "p_waic": p_waic, "elpd_loo": elpd, "p_loo": fitted - elpd}
-    return pd.DataFrame(columns | _reliability(sample, pareto_k), sample.units[: len(elpd)])
+    return pd.DataFrame(columns | _reliability(sample, pareto_k), sample.data.units.rename("unit"))
 
 
 def _reliability(sample: Sample, pareto_k: np.ndarray) -> dict[str, np.ndarray]:
@@ -78,8 +83,10 @@ def with_elpd(terms: pd.DataFrame, elpd: pd.Series) -> pd.DataFrame:
 
 def new_elpd(sample: Sample, new: NewUnits) -> pd.Series:
     """The log predictive density of each new unit's metrics."""
+    part = sample.problem.measurement
+    new = part.on_scale(new)
     metrics = Evidence(sample, new.metrics, base=True)
-    densities = metrics.base + joined(sample, new, metrics).density
+    densities = metrics.base + part.log_jacobian(new.given["metrics"]) + joined(sample, new, metrics).density
     return pd.Series(_log_sum_exp(densities.T) - np.log(sample.size), new.units)
 
 

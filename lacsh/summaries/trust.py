@@ -72,7 +72,7 @@ def unidentified_range(sample: Sample) -> list[str]:
     low_km, high_km = (f"{float(f'{1000 * end:.2g}'):,.9g}" for end in (low, high))
     return [
         f"The spatial range is not identified: the data allow {' and also '.join(causes)} (90% interval "
-        f"{low_km} to {high_km} km). Do not interpret phi or sigma2_H. The ranking allows for this."
+        f"{low_km} to {high_km} km). Do not interpret phi or sigma2_H. The results allow for this."
     ]
 
 
@@ -82,17 +82,16 @@ def far_from_common_factor(sample: Sample) -> list[str]:
     agreement = abs(np.corrcoef(index, metrics @ leading_axis(metrics))[0, 1])
     if agreement >= LEAST_AGREEMENT:
         return []
-    remedy = " The default priors guard against this." if sample.problem.priors.family == "paper" else ""
     return [
         f"The index correlates only {np.floor(100 * agreement) / 100:.2f} with the metrics' first principal "
         "component, so it may follow whichever metrics the treatment or the map predicts, not what they "
-        f"have in common. Check the loadings.{remedy}"
+        "have in common. Check the loadings. The default model's index sees the metrics alone."
     ]
 
 
 def competing_factors(sample: Sample) -> list[str]:
     """A second mode in the loadings' direction, or else a factor of like strength left in the residuals."""
-    values = sample.data.metrics.to_numpy()
+    values = sample.problem.measurement.all_metrics.to_numpy()
     metrics, sd = z_scores(values), np.nanstd(values, axis=0, ddof=1)
     loadings = sample.identified("loading") / sd
 
@@ -101,8 +100,10 @@ def competing_factors(sample: Sample) -> list[str]:
         strong = np.argsort(-size)[: np.count_nonzero(size >= 0.6 * size.max())]
         return listing(map(sample.data.label, sample.data.metrics.columns[strong]), most=5)
 
-    advice = "Consider a separate index for each."
-    if modes := _two_modes(loadings):
+    advice = (
+        "Consider a separate index for each." if sample.problem.joint else "Consider making each a pillar."
+    )
+    if sample.problem.joint and (modes := _two_modes(loadings)):
         main, second, share = modes
         return [
             f"The metrics hold two competing factors: {1 - share:.0%} of the draws follow {named(main)}; "

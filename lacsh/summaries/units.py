@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from lacsh._kernels.evidence import Metrics
-from lacsh._kernels.population import Population
 from lacsh.data import NewUnits
 from lacsh.model.design import Design
 from lacsh.sampling.workers import one_blas_thread
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
+from lacsh.summaries.surface import population
 from lacsh.summaries.table import Table
 
 
@@ -48,16 +48,10 @@ class Conditionals(NamedTuple):
     draw: np.ndarray
 
 
-def population(sample: Sample, stretch: np.ndarray | float = 1.0) -> Population:
-    problem, sigma2 = sample.problem, sample["sigma2_H"][:, 0] * stretch
-    propensity = (sample["gamma"], sample["sigma2_T"][:, 0]) if problem.model.has_propensity else (None, None)
-    return Population(problem.design, sample["H"], sample["beta"], sigma2, *propensity)
-
-
 def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
     """Each fitted unit given the others."""
     nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
-    fitted = population(sample, nodes.stretch)
+    fitted = population(sample, nodes)
     with one_blas_thread():
         for node, draws in nodes:
             fitted.leave_out(nodes.inverse(node), draws, metrics.information, metrics.precision, out)
@@ -67,31 +61,49 @@ def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
 def joined(sample: Sample, new: NewUnits, metrics: Evidence) -> Conditionals:
     """Each new unit given the fitted ones."""
     nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
-    fitted, design = population(sample, nodes.stretch), Design.of(new, sample.problem.model)
-    distances = nodes.field.distances_to(new)
+    fitted, design = population(sample, nodes), Design.of(new, sample.problem.model)
+    distances, replaces = nodes.field.distances_to(new), sample.data.units.get_indexer(pd.Index(new.same_as))
     given = (metrics.information, metrics.precision, out, design)
     stream = sample.generator("new units").bit_generator
     with one_blas_thread():
         for node, draws in nodes:
             correlations = None if distances is None else nodes.correlations(node, distances)
-            fitted.join(nodes.inverse(node), draws, *given, correlations, stream)
+            fitted.join(nodes.inverse(node), draws, *given, correlations, replaces, stream)
     return Conditionals(*out)
 
 
 def new_scores(sample: Sample, new: NewUnits) -> np.ndarray:
-    """Draws of the score as (draw, unit), on the fitted units' scale."""
+    """Draws of the score as (draw, unit), for units on the model's scale."""
     return (joined(sample, new, Evidence(sample, new.metrics)).draw - sample.centre) / sample.scale
 
 
-def breakdown(sample: Sample) -> Table:
-    """For the fitted units, then those outside the fit."""
+def jacobian(sample: Sample) -> np.ndarray:
+    """What puts the fitted units' log densities on the scale of `data.metrics`, whichever the model."""
+    part = sample.problem.measurement
+    return part.log_jacobian(part.given.loc[sample.data.units])
+
+
+def outside_units(sample: Sample) -> NewUnits:
+    """`data.outside`, on the model's scale."""
+    return sample.problem.measurement.on_scale(sample.data.outside)
+
+
+def placed_units(sample: Sample) -> pd.Index:
+    """The fitted units, then those outside the fit."""
     data = sample.data
-    metrics = Evidence(sample, data.metrics)
+    return (data.units.append(data.outside.units) if len(data.outside) else data.units).rename("unit")
+
+
+def breakdown(sample: Sample) -> Table:
+    """With the policy's and the neighbours' parts, for the fitted units and then those outside the fit."""
+    data = sample.data
+    metrics = Evidence(sample, sample.problem.measurement.metrics)
     parts = [(metrics, left_out(sample, metrics))]
     average = parts[0][1].mu.mean(axis=1, keepdims=True)
     if len(data.outside):
-        metrics = Evidence(sample, data.outside.metrics)
-        parts.append((metrics, joined(sample, data.outside, metrics)))
+        outside = outside_units(sample)
+        metrics = Evidence(sample, outside.metrics)
+        parts.append((metrics, joined(sample, outside, metrics)))
     rows = []
     for metrics, H in parts:
         terms = metrics.terms(H.variance)
@@ -101,5 +113,5 @@ def breakdown(sample: Sample) -> Table:
     parts_of_prior = [
         f"{name} (model)" if name in data.metrics else name for name in ("policy", "neighbours")
     ]
-    table = Table(np.vstack(rows), sample.units, [*data.metrics.columns, *parts_of_prior])
+    table = Table(np.vstack(rows), placed_units(sample), [*data.metrics.columns, *parts_of_prior])
     return table.noted(*sample.subset_notes)

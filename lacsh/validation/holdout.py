@@ -30,25 +30,26 @@ def cells_to_hide(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return hidden
 
 
-def replicate(refit: Refit, seed: int) -> Outcome:
+def replicate(refit: Refit, units: pd.Index, seed: int) -> Outcome:
     """The metric of each hidden cell, by position, and whether its interval held it."""
     data = refit.data
-    metrics = data.inputs["metrics"].loc[data.units]
+    metrics = data.given_metrics.loc[units]
     hidden = cells_to_hide(metrics.notna().to_numpy(), np.random.default_rng(seed))
     predicted = refit.run(seed, data.replace(metrics=metrics.mask(hidden))).missing_values(LEVEL)
-    predicted = predicted[hidden[metrics.isna().to_numpy() | hidden]]  # not the cells that were never known
+    rows, columns = np.nonzero(hidden)
+    predicted = predicted.loc[list(zip(metrics.index[rows], metrics.columns[columns], strict=True))]
     truth = metrics.to_numpy()[hidden]
     held = (predicted["low"].to_numpy() <= truth) & (truth <= predicted["high"].to_numpy())
-    return {"metric": np.nonzero(hidden)[1], "held": held}
+    return {"metric": columns, "held": held}
 
 
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
-    data, refit = fit.data, Refit.short(fit)
-    if not cells_to_hide(data.metrics.notna().to_numpy(), np.random.default_rng(0)).any():
+    data, part, refit = fit.data, fit.problem.measurement, Refit.short(fit)
+    if not cells_to_hide(part.all_metrics.notna().to_numpy(), np.random.default_rng(0)).any():
         return Findings(
             "holdout", TITLE, ("No value can be hidden: a unit may lack only a third of its metrics.",)
         )
-    tasks = {f"round {k + 1}": partial(replicate, refit) for k in range(replications or ROUNDS)}
+    tasks = {f"round {k + 1}": partial(replicate, refit, part.units) for k in range(replications or ROUNDS)}
     outcomes = runner.run(TITLE, tasks)
     refused = refusals(outcomes)
     if not outcomes:

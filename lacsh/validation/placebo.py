@@ -19,15 +19,13 @@ PLACEBOS, FALSE_ALARMS = 100, 0.01
 CURVES = {"covariates": "adjusted curve", "gps": "paper's curve"}
 
 
-def with_placebo(data: Data, rng: np.random.Generator) -> Data:
+def with_placebo(data: Data, lagged_metrics: pd.DataFrame, rng: np.random.Generator) -> Data:
     """The dose's regression on all that came before it, plus its residuals shuffled among the units.
 
     Given those variables the new dose is independent of the metrics, whatever the real one does.
     """
     assert data.treatment is not None
-    past = [
-        table for table in (data.covariates, data.lagged_metrics, data.lagged_treatment) if table is not None
-    ]
+    past = [table for table in (data.covariates, lagged_metrics, data.lagged_treatment) if table is not None]
     units, name = len(data.units), data.treatment.name
     predictors = np.column_stack([np.ones(units), *past])
     coefficients, _, rank, _ = np.linalg.lstsq(predictors, data.treatment.to_numpy())
@@ -40,7 +38,6 @@ def with_placebo(data: Data, rng: np.random.Generator) -> Data:
         for option in ("transforms", "missing_codes")
     }
     return data.replace(
-        metrics=inputs["metrics"].loc[data.units],
         treatment=pd.Series(expected + rng.permutation(residuals), data.units, name=name),
         lagged_treatment=data.lagged_treatment,
         **options,
@@ -53,16 +50,17 @@ def contrasts(fit: Fit) -> Outcome:
     }
 
 
-def replicate(refit: Refit, seed: int) -> Outcome:
-    return contrasts(refit.run(seed, with_placebo(refit.data, np.random.default_rng(seed))))
+def replicate(refit: Refit, lagged_metrics: pd.DataFrame, seed: int) -> Outcome:
+    return contrasts(refit.run(seed, with_placebo(refit.data, lagged_metrics, np.random.default_rng(seed))))
 
 
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     if reason := without_effect(fit):
         return Findings("placebo", TITLE, (f"There is no effect to test. {reason}",))
     refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
+    lags = fit.problem.fitted.lagged_metrics  # as the model adjusts for them
     outcomes = runner.run(
-        TITLE, {f"placebo {k + 1}": partial(replicate, refit) for k in range(replications or PLACEBOS)}
+        TITLE, {f"placebo {k + 1}": partial(replicate, refit, lags) for k in range(replications or PLACEBOS)}
     )
     refused = refusals(outcomes)
     if not outcomes:

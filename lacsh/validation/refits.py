@@ -13,8 +13,7 @@ from lacsh.errors import InputError
 from lacsh.fitting import Fit
 
 LEVEL = 0.9
-# The default sampler, whichever made the fit: it alone converges in so few draws.
-SHORT = {"sampler": "collapsed", "chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
+SHORT = {"chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
 
 
 def whole_fit(data: Data, **arguments: Any) -> Fit:
@@ -37,12 +36,15 @@ class Refit:
     @classmethod
     def short(cls, fit: Fit, **changes: Any) -> Refit:
         """Kept upright by the metrics' directions, since a change may remove the anchor or blur it."""
-        refit = cls.of(fit, **SHORT | changes, anchor=None)
-        if fit.data.lower_is_better is not None:
+        # Of the joint model's samplers, only the collapsed one converges in so few draws.
+        refit = cls.of(fit, **SHORT | changes, sampler="collapsed" if fit.joint else None, anchor=None)
+        if fit.data.directions.all():
             return refit
-        falling, priors = fit.loadings()["loading"] < 0, refit.arguments["priors"]
+        loadings, priors = fit.loadings(), refit.arguments["priors"]
+        turned = (fit.data.directions == 0) & (loadings["loading"] < 0)
+        falling = loadings["reversed"] | turned
         if priors is not None and np.ndim(priors.Psi) == 2:
-            signs = np.where(falling, -1, 1)
+            signs = np.where(turned, -1, 1)
             priors = replace(priors, Psi=priors.Psi * np.outer(signs, signs))
         data = fit.data.replace(lower_is_better=falling.index[falling].tolist())
         return cls(data, refit.arguments | {"priors": priors})

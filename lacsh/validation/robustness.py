@@ -36,15 +36,19 @@ class Variant:
     arguments: dict[str, Any] = field(default_factory=dict)
     metric: str | None = None  # to leave out
     units: list[Hashable] | None = None  # to keep
+    inputs: dict[str, Any] = field(default_factory=dict)  # of the data, to change
 
 
-def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
-    data, model, terms = fit.data, fit.model, fit.model.terms or ()
-    priors: Priors | None = refit.arguments["priors"]
-    ranking = fit.ranking().index
-    worst_first = ranking[ranking.isin(data.units)][::-1].tolist()
-
+def variants(fit: Fit, refit: Refit, has_effect: bool) -> Iterator[Variant]:
     yield Variant("Nothing but the seed")
+    yield from _other_data(fit, refit.arguments["priors"])
+    yield from _other_joint_models(fit, refit.arguments["priors"]) if fit.joint else _other_indices(fit)
+    if fit.joint or has_effect:  # the default model's ranking cannot feel these
+        yield from _other_fields(fit, refit.arguments["priors"])
+
+
+def _other_data(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
+    data = fit.data
     for j, metric in enumerate(data.metrics.columns if data.metrics.shape[1] > 2 else ()):
         label = data.label(metric)
         shared = sum(data.label(other) == label for other in data.metrics.columns) > 1
@@ -54,20 +58,41 @@ def variants(fit: Fit, refit: Refit) -> Iterator[Variant]:
     for region in sorted(set(regions.reindex(data.units).dropna())) if regions.nunique() > 1 else ():
         kept = data.info.index[data.info["region"] != region].tolist()
         yield Variant(f"Without the region {region}", units=kept)
-    if model.treated:
-        yield Variant("Without the treatment", {"model": model.without_treatment()})
+
+
+def _other_indices(fit: Fit) -> Iterator[Variant]:
+    data = fit.data
+    if len(data.pillars) > 1 and len(set((data.pillar_weights or {}).values())) != 1:
+        yield Variant("Equal weights for the pillars", {"pillar_weights": "equal"})
+    if data.pillar_weights is not None:
+        yield Variant("Learnt weights for the pillars", inputs={"pillar_weights": None})
+    if len(suspects := fit.suspect_cells()):
+        dropped = bool(suspects["dropped"].all())
+        yield Variant(
+            f"{'With' if dropped else 'Without'} the suspect values", {"drop_suspects": not dropped}
+        )
+
+
+def _other_joint_models(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
+    data, ranking = fit.data, fit.ranking().index
+    if fit.model.treated:
+        yield Variant("Without the treatment", {"model": fit.model.without_treatment()})
     assert fit.anchor is not None
+    worst_first = ranking[ranking.isin(data.units)][::-1].tolist()
     for side, ends in (("low", worst_first), ("high", worst_first[::-1])):
         unit = next(unit for unit in ends if unit != fit.anchor.unit)
         yield Variant(f"{side.capitalize()} anchor {data.info['name'][unit]}", {"anchor": Anchor(unit, side)})
     for family, name in (("default", "The default priors"), ("paper", "The paper's priors")):
         if Priors(family) != (priors or Priors(fit.priors.family)):
             yield Variant(name, {"priors": family})
+
+
+def _other_fields(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
     tighter = replace(priors or Priors(fit.priors.family), log_phi_variance=4, log_sigma2_H_variance=4)
     yield Variant("Tighter priors on the variance and range", {"priors": tighter})
-    for correlation in CORRELATIONS if data.located else ():
-        if correlation != model.correlation:
-            yield Variant(CORRELATION_NAMES[correlation], {"model": Model(terms, correlation)})
+    for correlation in CORRELATIONS if fit.data.located else ():
+        if correlation != fit.model.correlation:
+            yield Variant(CORRELATION_NAMES[correlation], {"model": Model(fit.model.terms, correlation)})
 
 
 def _without_metric(priors: Priors | None, j: int) -> Priors | None:
@@ -79,7 +104,7 @@ def _without_metric(priors: Priors | None, j: int) -> Priors | None:
 
 def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: int) -> Outcome:
     """The scores, in the order of the full data's units, and the effect of moving between these doses."""
-    data = refit.data
+    data = refit.data.replace(**variant.inputs) if variant.inputs else refit.data
     if variant.metric is not None:
         data = data.replace(metrics=data.inputs["metrics"].drop(columns=variant.metric))
     if variant.units is not None:
@@ -99,7 +124,10 @@ def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: i
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     refit, own = Refit.short(fit), None if without_effect(fit) else fit.effect().iloc[0]
     doses = None if own is None else [own["from_dose"], own["to_dose"]]
-    tasks = {variant.name: partial(replicate, refit, variant, doses) for variant in variants(fit, refit)}
+    tasks = {
+        variant.name: partial(replicate, refit, variant, doses)
+        for variant in variants(fit, refit, own is not None)
+    }
     outcomes = runner.run("Robustness", tasks)
     refused = refusals(outcomes)
     if not outcomes:

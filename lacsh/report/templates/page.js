@@ -59,8 +59,9 @@ function breakdown({ place, name }) {
   const total = parts.reduce((sum, part) => sum + part);
   detail.cells[0].colSpan = [...table.rows[0].cells].filter((cell) => cell.offsetWidth).length;
   detail.querySelector("strong").textContent = `Why ${name} has a mean score of ${signed(total)}`;
-  const metrics = [...parts.keys()].slice(0, -2).sort((left, right) => parts[right] - parts[left]);
-  for (const i of [...metrics, parts.length - 2, parts.length - 1]) {
+  const order = [...parts.keys()];
+  const metrics = order.slice(0, details.metrics).sort((left, right) => parts[right] - parts[left]);
+  for (const i of [...metrics, ...order.slice(details.metrics)]) {
     const bar = element("div", parts[i] < 0 ? "bar negative" : "bar", "");
     bar.style.width = `${Math.abs(parts[i]) * percent}%`;
     bar.style.marginLeft = `${(Math.min(parts[i], 0) - low) * percent}%`;

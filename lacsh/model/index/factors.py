@@ -1,0 +1,140 @@
+"""The factor model at a point, fitted to the metrics' correlations by EM; and the search for clusters.
+
+    z_j = l_j F_g + noise of variance s2_j,    F_g = A_g H + noise of variance v_g,    H ~ N(0, 1)
+
+for column j of pillar g. A lone column has l = 1 and v = 0. src/index.pyx samples the same model.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_STEPS, CONVERGED = 300, 0.002  # of EM, and the gain in log likelihood at which it stops
+SMALLEST = 1e-3  # loading or noise variance, since EM cannot leave zero
+FIRST_V = 0.1
+LEAST_GAIN = 1  # in log likelihood, after a merge has paid (log N) / 2 for its parameter
+CANDIDATES = 3  # merges that are fitted, of those that the score test ranks first
+FEWEST_PILLARS, LARGEST_CLUSTER = 3, 1 / 3  # the second as a share of the columns; a pair is always allowed
+
+
+class VariancePriors(NamedTuple):
+    """Inverse-gamma priors: of s2 with a scale for each column, and of v."""
+
+    s2_shape: float
+    s2_scales: np.ndarray
+    v_shape: float
+    v_scale: float
+
+    @classmethod
+    def of(cls, noise_share: float, variances: np.ndarray) -> VariancePriors:
+        """As if 15 units had shown that noise, which keeps any one metric from becoming the index."""
+        return cls(7.5, 7.5 * noise_share * variances, 2.0, 0.3 * float(variances.mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    pillar: np.ndarray  # of each column, numbered from 0
+    l: np.ndarray
+    s2: np.ndarray
+    A: np.ndarray
+    v: np.ndarray
+
+    @classmethod
+    def first(cls, pillar: np.ndarray, a: np.ndarray, s2: np.ndarray) -> Factors:
+        """A place for EM to start, near these loadings on H."""
+        pillar = np.unique(pillar, return_inverse=True)[1]
+        sizes, a = np.bincount(pillar), np.maximum(a, SMALLEST)
+        A = np.bincount(pillar, a) / sizes
+        return cls(pillar, a / A[pillar], s2, A, np.where(sizes > 1, FIRST_V * s2.mean(), 0))
+
+    @property
+    def a(self) -> np.ndarray:
+        return self.A[self.pillar] * self.l
+
+    def covariance(self) -> np.ndarray:
+        shared = (self.pillar[:, None] == self.pillar) * self.v[self.pillar] * np.outer(self.l, self.l)
+        return np.outer(self.a, self.a) + shared + np.diag(self.s2)
+
+    def fitted(
+        self, S: np.ndarray, units: int, priors: VariancePriors | None = None
+    ) -> tuple[Factors, float]:
+        """The maximum for the covariance S, of the likelihood or else the posterior; and the log likelihood."""
+        within = S * (self.pillar[:, None] == self.pillar)
+        factors, height = self, -np.inf
+        for _ in range(MOST_STEPS):
+            factors, reached = factors._step(S, within, units, priors)
+            if abs(reached - height) < CONVERGED:
+                break
+            height = reached
+        return factors, reached
+
+    def _step(
+        self, S: np.ndarray, within: np.ndarray, units: int, priors: VariancePriors | None
+    ) -> tuple[Factors, float]:
+        """The next point, and this one's log likelihood. A name such as zH is the expected product."""
+        g, ratio, sizes = self.pillar, self.l / self.s2, np.bincount(self.pillar)
+        q = np.bincount(g, self.l * ratio)
+        k = 1 / (1 + self.v * q)
+        precision = 1 + self.A**2 @ (q * k)
+        from_H, from_r = k * self.A, k * self.v  # F_g's regression on H and on r_g, the sum of z l / s2
+        slopes = from_H[g] * ratio / precision
+        zH, zr = S @ slopes, within @ ratio
+        HH, rH, rr = slopes @ zH + 1 / precision, np.bincount(g, ratio * zH), np.bincount(g, ratio * zr)
+        zF, FH = from_H[g] * zH + from_r[g] * zr, from_H * HH + from_r * rH
+        FF = from_H * FH + from_r * (from_H * rH + from_r * rr + 1)
+        log_det = np.log(self.s2).sum() - np.log(k).sum() + np.log(precision)
+        trace = (np.diag(S) / self.s2).sum() - from_r @ rr - precision * (slopes @ zH)
+
+        l = np.maximum(zF / FF[g], SMALLEST)
+        s2 = np.maximum(np.diag(S) - 2 * l * zF + l * l * FF[g], SMALLEST * np.diag(S))
+        scale = np.bincount(g, l) / sizes
+        A = np.maximum(FH * scale / np.sqrt(HH), SMALLEST)
+        v = np.maximum(FF - FH**2 / HH, 0) * scale**2
+        if priors is not None:
+            s2 = (units * s2 + 2 * priors.s2_scales) / (units + 2 * priors.s2_shape)
+            v = (units * v + 2 * priors.v_scale) / (units + 2 * priors.v_shape)
+        if len(A) == 2:  # their correlation is all that the data say of the two
+            A = np.full(2, np.sqrt(A.prod()))
+        return Factors(g, l / scale[g], s2, A, np.where(sizes > 1, v, 0)), -units * (log_det + trace) / 2
+
+
+def start(S: np.ndarray, pillar: np.ndarray) -> Factors:
+    a = np.maximum(S.sum(axis=1), 0) / np.sqrt(S.sum())  # the centroid: the covariance with the plain sum
+    return Factors.first(pillar, 0.9 * a, np.maximum(np.diag(S) - (0.9 * a) ** 2, 0.1 * np.diag(S)))
+
+
+def clusters(S: np.ndarray, units: int) -> np.ndarray:
+    """Each column's cluster: near-repeats are merged, a pair of groups at a time, so that they share one vote.
+
+    Large clusters are not sought. The data cannot say whether one is the index, or only a pillar of it.
+    """
+    factors, height = start(S, np.arange(len(S))).fitted(S, units)
+    while len(factors.A) > FEWEST_PILLARS:
+        merged = [
+            Factors.first(np.where(factors.pillar == other, one, factors.pillar), factors.a, factors.s2)
+            for one, other in _likeliest_merges(factors, S)
+        ]
+        best, reached = max(
+            (m.fitted(S, units) for m in merged), key=lambda fit: fit[1], default=(factors, height)
+        )
+        if reached - height - np.log(units) / 2 <= LEAST_GAIN:
+            break
+        factors, height = best, reached
+    return factors.pillar
+
+
+def _likeliest_merges(factors: Factors, S: np.ndarray) -> list[tuple[int, int]]:
+    """By the score test of a covariance between two groups. Fitting every pair would take minutes."""
+    inverse = np.linalg.inv(factors.covariance())
+    loadings = (factors.pillar[:, None] == np.arange(len(factors.A))) * factors.l[:, None]
+    pulled = inverse @ loadings
+    information = loadings.T @ pulled
+    own = np.diag(information)
+    score = (pulled.T @ S @ pulled - information) / np.sqrt(np.outer(own, own) + information**2)
+    sizes = np.bincount(factors.pillar)
+    allowed = np.triu(sizes[:, None] + sizes <= max(2, LARGEST_CLUSTER * len(S)), 1) & (score > 0)
+    pairs = np.argwhere(allowed)[np.argsort(-score[allowed], kind="stable")]
+    return [(one, other) for one, other in pairs[:CANDIDATES]]

@@ -1,0 +1,152 @@
+"""Starting and tuning the default model's sampler."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lacsh._kernels.chain import EXPLORING_WALK_SHARE, WALK_SHARE
+from lacsh._kernels.mixture import Mixture
+from lacsh._kernels.modular import Modular
+from lacsh.model.problem import Problem
+from lacsh.sampling import cut
+from lacsh.sampling.method import Method, Stage
+from lacsh.sampling.mixtures import fit_mixture
+from lacsh.sampling.nodes import Refinement
+from lacsh.sampling.proposals import autocorrelation
+
+# The index's draws must not depend on the rest of the model, so neither may its warm-up's length and chains.
+WARMUP = 500
+START_RANGES = (
+    0.6,
+    0.2,
+    0.95,
+    0.8,
+)  # from far below the shortest distance (0) to the longest (1); a chain each
+START_VARIANCE = 0.3  # between neighbours, in index units, shared equally by the field and the nugget
+START_SCATTER = 0.3  # of the logs of the index's parameters, about the ruler's point
+WARMUP_SWEEPS = 3  # of each module, per iteration
+INDEX_MEMORY, MOST_INDEX_SWEEPS = 0.2, 6  # the autocorrelation between kept draws that its sweeps aim for
+MOST_SWEEPS = 16
+LAGGING = 15  # in log density behind the best chain, which chance does not explain
+MIXTURE = ("weights", "centres", "scales")
+
+
+class ModularMethod(Method):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, WARMUP)
+        lattice = problem.field.lattice(problem.design.fixed)
+        self.nodes = Refinement(lattice, problem.settings.spacing)
+        self.chains = [
+            Modular(self.stream(c, 1), self.stream(c), problem, lattice)
+            for c in range(max(problem.settings.chains, len(START_RANGES)))
+        ]
+
+    def stages(self) -> list[Stage]:
+        return [
+            Stage("settle the index", 0.3, before=self._disperse, after=self._set_index_aside),
+            Stage("walk", 0.08),
+            Stage("walk further", 0.08, after=self._regroup),
+            Stage("refine the lattice", 0.1, before=self._fit_mixture, after=self._refine_lattice),
+            Stage("map the variances", 0.24, before=self._fit_mixture, after=self._settle),
+            Stage("judge the cut", 0.2, after=self._take_index_back),
+        ]
+
+    def _disperse(self) -> None:
+        for c, chain in enumerate(self.chains):
+            state, rng = chain.state(), np.random.Generator(chain.index.bit_generator)
+            for name in ("s2", "A", "v"):
+                state[name] *= np.exp(
+                    START_SCATTER * rng.standard_normal(1 if name == "A" else state[name].shape)
+                )
+            log_phi = (
+                self.nodes.log_phi_at(START_RANGES[c % len(START_RANGES)])
+                if self.problem.field.spatial
+                else 0
+            )
+            chain.restore(state | {"x": [np.log(START_VARIANCE), 0, log_phi]})
+            chain.index.sweeps = WARMUP_SWEEPS
+        self.set_all(regresses=False, sweeps=WARMUP_SWEEPS, walk_share=EXPLORING_WALK_SHARE)
+
+    def _set_index_aside(self) -> None:
+        """The index goes on, to feed the later stages, but sampling starts from where it is now."""
+        settled = slice(self.rows.shape[1] // 3, None)
+        watched = np.concatenate([self.take(name)[:, settled] for name in ("A", "sigma2_Y")], axis=-1)
+        # Less two standard errors, since the largest of many estimates would otherwise be mostly noise.
+        memory = autocorrelation(watched, 1).max() - 2 / np.sqrt(watched[..., 0].size)
+        needed = WARMUP_SWEEPS * np.log(INDEX_MEMORY) / np.log(np.clip(memory, 0.05, 0.99))
+        self._index_sweeps = int(min(np.ceil(needed), MOST_INDEX_SWEEPS))
+        self._indices = [(chain.index.state(), chain.index.bit_generator.state) for chain in self.chains]
+        self.set_all(regresses=True)
+
+    def _regroup(self) -> None:
+        """A chain that lags far behind, on a plateau of no weight, joins the best."""
+        heights = np.array([chain.height() for chain in self.chains])
+        best = int(heights.argmax())
+        # The chains hold different composites, so each is judged on its own at the best chain's point.
+        for c, chain in enumerate(self.chains):
+            own = chain.state()
+            chain.restore(own | {"x": self.chains[best].state()["x"]})
+            if chain.height() < heights[c] + LAGGING:
+                chain.restore(own)
+            else:
+                self.rows[c] = self.rows[best]
+
+    def _refine_lattice(self) -> bool:
+        if refined := self.nodes.halve(self._coordinates()[..., -1]):
+            for chain in self.chains:
+                chain.restore(chain.state())
+        return refined
+
+    def _fit_mixture(self) -> None:
+        self.use([part[None] for part in fit_mixture(np.concatenate(self._coordinates()))])
+
+    def _settle(self) -> None:
+        self._fit_mixture()
+        self.set_all(sweeps=1, walk_share=WALK_SHARE)
+
+    def _take_index_back(self) -> None:
+        for chain, (state, position) in zip(self.chains, self._indices, strict=True):
+            chain.index.restore(state)
+            chain.index.bit_generator.state = position
+
+    def _coordinates(self) -> np.ndarray:
+        """The last stage's draws of the x of src/modular.pyx."""
+        layout = self.problem.layout
+        H = self.rows[..., layout.start("H") + self.problem.measurement.unit_columns]
+        field = self.take("sigma2_H") / H.var(axis=-1, ddof=1)
+        if not self.problem.field.spatial:
+            return np.log(field)[..., None]
+        log_phi, nugget = np.log(self.take("phi")), self.take("sigma2_V") / H.var(axis=-1, ddof=1)
+        field *= self.nodes.lattice.semivariances(log_phi.ravel()).reshape(log_phi.shape)
+        return np.stack([np.log(field + nugget), np.log(nugget / field), log_phi], axis=-1)
+
+    def use(self, mixture: list[np.ndarray]) -> None:
+        self.mixture, kernel = mixture, Mixture(*mixture)
+        for chain in self.chains:
+            chain.propose_from(kernel)
+
+    def tuning(self) -> dict[str, Any]:
+        acceptance = self.acceptance()
+        needed = cut.sweeps_needed(self._coordinates(), acceptance, len(self.problem.data.units))
+        sweeps = self.problem.settings.sweeps or int(
+            np.clip(np.round(needed), cut.FEWEST_SWEEPS, MOST_SWEEPS)
+        )
+        return {
+            "sweeps": sweeps,
+            "index_sweeps": self._index_sweeps,
+            "acceptance": acceptance,
+        } | self.nodes.tuning()
+
+    def apply(self, tuning: dict[str, Any]) -> None:
+        for chain in self.chains:
+            chain.sweeps, chain.index.sweeps = tuning["sweeps"], tuning["index_sweeps"]
+            chain.walk.learning = False
+
+    def shared_state(self) -> dict[str, Any]:
+        return dict(zip(MIXTURE, self.mixture, strict=True)) | self.nodes.state()
+
+    def restore_shared(self, state: dict[str, np.ndarray]) -> None:
+        self.nodes.restore(state)
+        self.use([state[name] for name in MIXTURE])
