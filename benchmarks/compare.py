@@ -87,7 +87,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for number, source in enumerate(chosen):
             folder = Path(scratch, str(number))
-            _write(source, folder)
+            write_input(source, folder)
             units, metrics = source.data.metrics.shape
             names = options.samplers or usual_contenders(units)
             results = [_result(name, folder, options) for name in names if _available(name)]
@@ -96,7 +96,7 @@ def main() -> None:
                 flush=True,
             )
     seeds = f" Each figure is the median of {options.seeds} seeds." if options.seeds > 1 else ""
-    print(f"{METHOD}{seeds}\n\n{_machine()}")
+    print(f"{METHOD}{seeds}\n\n{machine()}")
 
 
 def _options() -> argparse.Namespace:
@@ -125,7 +125,7 @@ def _available(name: str) -> bool:
     return found
 
 
-def _write(source: inputs.Input, folder: Path) -> None:
+def write_input(source: inputs.Input, folder: Path) -> None:
     """The same data twice: for lacsh, and as bare arrays so that no peer has to import it."""
     data = source.data
     folder.mkdir()
@@ -189,7 +189,7 @@ def _figure(value: float) -> str:
     return f"{rounded:,.0f}" if rounded >= 100 else np.format_float_positional(rounded, trim="-")
 
 
-def _machine() -> str:
+def machine() -> str:
     found = {package.name.lower(): package.version for package in distributions()} | {
         "CmdStan": stan_version()
     }

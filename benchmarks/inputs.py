@@ -48,7 +48,7 @@ def prepared(folder: Path, anchor: str = "BDI") -> list[Input]:
 
 
 def synthetic(units: int, metrics: int = 15, seed: int = 1) -> Input:
-    """Units scattered over the globe, drawn from the default model with its typical parameters."""
+    """Units scattered over the globe, drawn from the joint model with its typical parameters."""
     study = lacsh.simulate(units, metrics, seed=seed)
     return Input("synthetic", study.data, study.anchor)
 

@@ -59,8 +59,8 @@ def fit(
         By default "quadratic", or "index" with no treatment.
     priors : Priors or {"default", "paper"}, optional
     joint : bool, optional
-        Fit the paper's joint model, whose scores also follow the dose and the neighbours. By default each unit
-        is ranked by its own metrics, unless another argument asks for what only the joint model has.
+        Fit the paper's joint model, whose scores also follow the dose and the neighbours. By default each
+        unit is ranked by its own metrics, unless another argument asks for what only the joint model has.
     pillar_weights : "equal" or dict, optional
         In place of the data's own.
     drop_suspects : bool

@@ -76,7 +76,7 @@ class Posterior:
 
     @property
     def anchor(self) -> Anchor | None:
-        """The anchor given, or else a clearly low unit. None only if the run stopped before it could pick one."""
+        """The anchor given, or else a clearly low unit. None only if the run stopped before picking one."""
         if self.problem.anchor is not None:
             return self.problem.anchor
         if not self.joint:
@@ -130,10 +130,10 @@ class Posterior:
         """Things to know that are no cause for doubt, such as who carries the weight and suspect cells."""
         if self.joint:
             return tuple(map(Note, display.joint_remarks(self.problem, self.anchor)))
-        found = (
-            makeup.remarks(self._part, self._own.shares, self._own.index.point) if self.draws.length else []
-        )
-        return tuple(map(Note, found + display.outside_remarks(self.problem)))
+        found = makeup.remarks_on_suspects(self._part) + display.outside_remarks(self.problem)
+        if self.draws.length:
+            found = makeup.remarks(self._part, self._own.shares, self._own.index.point) + found
+        return tuple(map(Note, found))
 
     @question
     def diagnostics(self) -> Table:
@@ -272,8 +272,8 @@ class Posterior:
     def policy_shift(self, level: float = 0.9) -> Table:
         """The ranking with the policy `beside` that without it.
 
-        That is the smoothed ranking beside the plain one, so a negative `change` marks a unit that does better
-        than policy and place predict. For the joint model the first call fits it again with no treatment.
+        That is the smoothed ranking beside the plain one, so a negative `change` marks a unit that does
+        better than policy and place predict. The joint model is fitted again with no treatment, once.
 
         Parameters
         ----------

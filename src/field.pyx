@@ -1,7 +1,7 @@
 """One chain's view of the spatial field: its current and proposed points on the lattice.
 
-At a point, W = (I + ratio Omega(phi))^-1 is diagonal in the node's eigenbasis, so the rows of a regression are
-rotated once and each Gram matrix X'WX then costs O(N).
+At a point, W = (I + ratio Omega(phi))^-1 is diagonal in the node's eigenbasis, so the rows of a regression
+are rotated once and each Gram matrix X'WX then costs O(N).
 """
 
 from libc.string cimport memcpy

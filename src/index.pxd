@@ -12,7 +12,7 @@ cdef class Index:
     cdef public index sweeps
     cdef const index[::1] first  # pillar g has the columns first[g] to first[g + 1]
     cdef double[:, ::1] z  # one padded row per column, with the latent cells as last drawn
-    cdef const index[::1] first_cell, cell_unit  # column j's latent cells are first_cell[j] to first_cell[j + 1]
+    cdef const index[::1] first_cell, cell_unit  # column j's latent cells start at first_cell[j]
     cdef const double[::1] cell_low, cell_high
     cdef double A_variance, s2_shape, v_shape, v_scale
     cdef const double[::1] s2_scales, weights

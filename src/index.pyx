@@ -27,14 +27,14 @@ from lacsh._kernels.vector cimport gemv, inner_products
 
 import numpy as np
 
-# With fixed weights, the bounds of the noise's share of the composite's variance. A formula of lone metrics has
-# no noise at all, but its tau2 must have an inverse.
+# With fixed weights, the bounds of the noise's share of the composite's variance. A formula of lone metrics
+# has no noise at all, but its tau2 must have an inverse.
 cdef double LEAST_NOISE = 1e-8, MOST_NOISE = 0.95
 
 
 @cython.final
 cdef class Index:
-    """One chain's index, for a lacsh.model.index.measurement.IndexMeasurement, starting at its ruler's point."""
+    """One chain's index, for an IndexMeasurement, starting at its ruler's point."""
 
     def __init__(self, bit_generator, measurement, double A_variance):
         ruler = measurement.ruler
@@ -172,7 +172,9 @@ cdef class Index:
             self.l[j] = normal_between(self.rng, information / precision, 1 / sqrt(precision), 0, total)
             self.l[h] = total - self.l[j]
 
-    cdef void draw_column(self, index j, double loading, const double* F, double zF, double FF) noexcept nogil:
+    cdef void draw_column(
+        self, index j, double loading, const double* F, double zF, double FF
+    ) noexcept nogil:
         """s2_j and the column's latent cells, given that its mean is `loading` times F."""
         cdef index cell, unit
         cdef double* z = &self.z[j, 0]
@@ -183,7 +185,9 @@ cdef class Index:
         cdef double sd = sqrt(self.s2[j])
         for cell in range(self.first_cell[j], self.first_cell[j + 1]):
             unit = self.cell_unit[cell]
-            z[unit] = normal_between(self.rng, loading * F[unit], sd, self.cell_low[cell], self.cell_high[cell])
+            z[unit] = normal_between(
+                self.rng, loading * F[unit], sd, self.cell_low[cell], self.cell_high[cell]
+            )
         self.zz[j] = dot(self.N, z, z)
 
     cdef void report(self) noexcept nogil:
@@ -200,7 +204,7 @@ cdef class Index:
         gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.composite[0])
 
     cdef void fix_weights(self) noexcept nogil:
-        """w is scaled so that the index has variance one, and a is each column's regression on the composite."""
+        """w gives the index a variance of one, and a is each column's regression on the composite."""
         cdef index g, j, start, size
         cdef double spread, noise = 0
         for g in range(self.G):
@@ -237,8 +241,8 @@ cdef class Index:
 
     def reported(self):
         """By column, a and w; and tau2, H and the composite."""
-        H, composite = np.array(self.H)[:self.N], np.array(self.composite)[:self.N]
-        return {"a": np.array(self.a), "w": np.array(self.w), "tau2": self.tau2, "H": H, "composite": composite}
+        by_unit = {"H": np.array(self.H)[:self.N], "composite": np.array(self.composite)[:self.N]}
+        return {"a": np.array(self.a), "w": np.array(self.w), "tau2": self.tau2} | by_unit
 
     def update(self):
         """`advance`, for the tests."""

@@ -35,8 +35,8 @@ cdef class Lattice:
         self, const Eigen* eigen, index node, double log_phi, double ratio, double* out
     ) noexcept nogil
     cdef void draw_field(
-        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise, const double* weights,
-        const double* normals, double* r, float* scratch,
+        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise,
+        const double* weights, const double* normals, double* r, float* scratch,
     ) noexcept nogil
     cpdef Basis basis(self, index node)
 

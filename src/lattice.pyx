@@ -113,8 +113,8 @@ cdef class Lattice:
         return log_det
 
     cdef void draw_field(
-        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise, const double* weights,
-        const double* normals, double* r, float* scratch,
+        self, const Eigen* eigen, index node, double log_phi, double ratio, double noise,
+        const double* weights, const double* normals, double* r, float* scratch,
     ) noexcept nogil:
         """r <- a draw of f ~ N(0, ratio noise Omega), given that f plus that noise is r in the eigenbasis."""
         cdef index k
@@ -139,8 +139,8 @@ cdef class Lattice:
         with nogil:
             for d in range(r.shape[0]):
                 self.weights(&basis.eigen, node, log_phi[d], ratio[d], &weights[0])
-                self.draw_field(&basis.eigen, node, log_phi[d], ratio[d], noise[d], &weights[0], &normals[d, 0],
-                                &r[d, 0], &scratch[0])
+                self.draw_field(&basis.eigen, node, log_phi[d], ratio[d], noise[d], &weights[0],
+                                &normals[d, 0], &r[d, 0], &scratch[0])
         return np.asarray(r)[:, :self.size]
 
     def semivariances(self, const double[::1] log_phi):

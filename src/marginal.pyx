@@ -73,8 +73,8 @@ cdef class Marginal(Field):
         point.noise = tau2
         memcpy(point.factor + K * step, self.squares[point.slot], self.P * step * sizeof(double))
         self.gram(point, K, tau2 / self.beta_variance)
-        inner_products(self.Y[point.slot], self.P, &self.weighted[0, 0], K, self.stride, point.factor + K, step,
-                       False)
+        inner_products(self.Y[point.slot], self.P, &self.weighted[0, 0], K, self.stride, point.factor + K,
+                       step, False)
         if not cholesky(point.factor, K + self.P):
             point.log_det = NAN
             return False

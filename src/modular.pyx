@@ -1,4 +1,4 @@
-"""The default model's sampler: the index, then the propensity score, then policy and place, with feedback cut.
+"""The default model's sampler: the index, then the propensity score, then policy and place, with no feedback.
 
 The index (index.pyx) has a random stream of its own and never sees the rest. Given a draw of its composite u
 and of tau2, in index units, and of the propensity score:
@@ -58,7 +58,8 @@ cdef class Modular(Chain):
         units, metrics = np.nonzero(np.isnan(part.all_metrics.to_numpy()[by_row]))
         self.gap_unit, self.gap_column = by_row[units], part.ruler.column[metrics]
         self.at_H, self.at_a, self.at_w = layout.start("H"), layout.start("a"), layout.start("w")
-        self.at_tau2, self.at_s2, self.at_l = layout.start("tau2"), layout.start("sigma2_Y"), layout.start("l")
+        self.at_tau2, self.at_s2 = layout.start("tau2"), layout.start("sigma2_Y")
+        self.at_l = layout.start("l")
         self.at_A, self.at_v, self.at_nugget = layout.start("A"), layout.start("v"), layout.start("sigma2_V")
         self.at_missing = layout.start("missing" if "missing" in layout.slices else "missing_outside")
         self.at_composite = layout.start("composite")

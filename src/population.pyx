@@ -50,7 +50,7 @@ cdef inline void regression(
 
 
 cdef class Population:
-    """Draws of the fitted units' surface, N(X beta, sigma2 Omega). H is that plus a nugget, which may be zero.
+    """Draws of the fitted units' surface, N(X beta, sigma2 Omega). H is that plus a nugget, if any.
 
     gamma and sigma2_T are not read if the design has no propensity terms.
     """

@@ -1,8 +1,8 @@
 """A unit's score under the default model, from its own metrics, for each draw of the parameters.
 
 It is linear in the metrics that the unit has, and no slope is negative. The symbols are index.pyx's, with
-sums over those metrics alone. The learnt index is the mean of H. With fixed weights c it is sum c_g r_g / q_g,
-and a pillar of which the unit has nothing is predicted from the others, as A_g times the mean of H.
+sums over those metrics alone. The learnt index is the mean of H. With fixed weights c it is the sum of
+c_g r_g / q_g, and a pillar of which the unit has nothing is predicted as A_g times the mean of H.
 """
 
 from libc.math cimport isnan
@@ -25,7 +25,8 @@ cdef class Scorer:
         self.l, self.s2, self.A, self.v = (np.ascontiguousarray(x) for x in (l, s2, A, v))
         if self.fixed:
             self.weights = np.ascontiguousarray(weights)
-        self.q, self.pull, self.slopes = np.zeros(len(self.sizes)), np.zeros(len(self.sizes)), np.zeros(len(pillar))
+        self.q, self.pull = np.zeros((2, len(self.sizes)))
+        self.slopes = np.zeros(len(pillar))
 
     cdef double fill_slopes(self, index d, const double* z) noexcept nogil:
         """For a unit whose gaps are NaN in z. Returns the variance of the score about its mean."""

@@ -61,10 +61,16 @@ def measure(runner: Runner, replications: int = 200, only: Iterable[str] | None 
             tasks = {f"{label} {units} {k}": partial(replicate, name, units, declared) for k in range(count)}
             outcomes = list(runner.run(f"{label}, {units} units", tasks).values())
             fitted = frame(outcome for outcome in outcomes if "refused" not in outcome)
-            errors = {"coverage_error": fitted["coverage"].sem(), "correlation_error": fitted["correlation"].sem()}
+            errors = {
+                "coverage_error": fitted["coverage"].sem(),
+                "correlation_error": fitted["correlation"].sem(),
+            }
             rows[label, units] = dict(fitted.mean()) | errors | {"refused": count - len(fitted)}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["scenario", "units"])
 
 
 def digests(table: pd.DataFrame) -> list[pd.DataFrame]:
-    return [table[["coverage", "correlation"]].unstack("units"), table.drop(columns=["coverage", "correlation"])]
+    return [
+        table[["coverage", "correlation"]].unstack("units"),
+        table.drop(columns=["coverage", "correlation"]),
+    ]

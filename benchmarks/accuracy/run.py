@@ -8,7 +8,16 @@ import typer
 
 from lacsh.validation.replications import Runner
 
-Name = Literal["calibration", "cut", "recovery", "index_scenarios", "outside_truths", "effects", "hidden_cells", "ten_units"]
+Name = Literal[
+    "calibration",
+    "cut",
+    "recovery",
+    "index_scenarios",
+    "outside_truths",
+    "effects",
+    "hidden_cells",
+    "ten_units",
+]
 
 
 def main(
@@ -25,6 +34,7 @@ def main(
     chosen = {"replications": replications, "only": only}
     runner = Runner(out / name, seed, jobs, scheduler)
     table = module.measure(runner, **{key: value for key, value in chosen.items() if value})
+    out.mkdir(parents=True, exist_ok=True)
     table.to_csv(out / f"{name}.csv")
     for shown in getattr(module, "digests", lambda table: [table])(table):
         print(shown.to_string(float_format="{:.3g}".format), end="\n\n")

@@ -58,13 +58,17 @@ def _measure_here(folder: Path, tuning: Tuning) -> Measurement:
     start = cpu_seconds()
     ess, rhat = np.vstack([diagnose(x, ("ess_bulk", "r_hat")) for x in _columns(run.draws)]).T
     phases = run.setup, run.warmup, run.sampling, cpu_seconds() - start
-    return Measurement(ess.min(), rhat.max(), run.draws["phi"].shape[1], run.divergences, *phases)
+    return Measurement(
+        ess.min(), rhat.max(), next(iter(run.draws.values())).shape[1], run.divergences, *phases
+    )
 
 
 def _columns(draws: Draws) -> list[np.ndarray]:
     """Each variable as (chain, draw, quantity), with Sigma_Y's repeated half left out."""
-    rows, columns = np.tril_indices(draws["a"].shape[2])
-    return [x[..., rows, columns] if name == "Sigma_Y" else np.atleast_3d(x) for name, x in draws.items()]
+    return [
+        x[..., *np.tril_indices(x.shape[-1])] if name == "Sigma_Y" else np.atleast_3d(x)
+        for name, x in draws.items()
+    ]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""lacsh itself under the peers' priors, on one thread. The form "gibbs" is the paper's own algorithm."""
+"""lacsh on one thread: the joint model under the peers' priors, or the default with or without policy."""
 
 from pathlib import Path
 
@@ -7,7 +7,18 @@ import numpy as np
 import lacsh
 from peers.run import QUANTITIES, Run, Tuning, cpu_seconds
 
-FORMS = {"collapsed": {}, "gibbs": {"sampler": "gibbs", "repairs": False, "thin": 10}}
+FORMS = {
+    "collapsed": {"priors": "paper"},
+    "gibbs": {
+        "priors": "paper",
+        "sampler": "gibbs",
+        "repairs": False,
+        "thin": 10,
+    },  # the paper's own algorithm
+    "default": {},
+    "index": {"model": lacsh.Model((), "none")},
+}
+OF_DEFAULT = ("H", "a", "sigma2_Y", "v", "beta", "sigma2_H", "sigma2_V", "phi")
 
 
 def sample(folder: Path, tuning: Tuning) -> Run:
@@ -17,7 +28,6 @@ def sample(folder: Path, tuning: Tuning) -> Run:
     fit = lacsh.fit(
         data,
         anchor,
-        priors="paper",
         chains=tuning.chains,
         draws=tuning.draws,
         warmup=tuning.warmup or None,
@@ -27,8 +37,12 @@ def sample(folder: Path, tuning: Tuning) -> Run:
         progress=False,
         **FORMS[tuning.form],
     )
-    draws = {name: np.asarray(fit.draws[name]) for name in QUANTITIES}
-    if draws["phi"].shape[1] < 4:
+    draws = {
+        name: np.asarray(fit.draws[name])
+        for name in (QUANTITIES if fit.joint else OF_DEFAULT)
+        if name in fit.draws
+    }
+    if draws["H"].shape[1] < 4:
         raise TimeoutError
     warmup, sampling = fit.timing["warmup"], fit.timing["sampling"]
     return Run(draws, cpu_seconds() - warmup - sampling, warmup, sampling)

@@ -26,9 +26,15 @@ def sample(folder: Path, tuning: Tuning) -> Run:
     problem = Problem.load(folder)
 
     def potential(point: Point) -> Array:
-        return -log_density(problem, tuning.form, point, jnp, _gaussian)
+        return -log_density(problem, tuning.form, point, jnp, gaussian)
 
-    points = starting_points(problem, tuning)
+    kept, compiled, warm, divergences = nuts(potential, starting_points(problem, tuning), tuning)
+    draws = draw_back(problem, tuning, kept)
+    return Run(draws, compiled, warm - compiled, cpu_seconds() - warm, divergences)
+
+
+def nuts(potential: Callable, points: list[Point], tuning: Tuning) -> tuple[Point, float, float, int]:
+    """The draws, the CPU seconds by the end of compiling and of warm-up, and the number of divergences."""
     options = {"dense_mass": tuning.metric != "diag", "target_accept_prob": tuning.accept}
     if tuning.metric == "laplace":
         points, covariance = _laplace(potential, points[0], tuning)
@@ -61,8 +67,7 @@ def sample(folder: Path, tuning: Tuning) -> Run:
     run_chains(tuning.warmup)
     warm = cpu_seconds()
     kept, diverging = run_chains(tuning.draws)
-    draws = draw_back(problem, tuning, kept)
-    return Run(draws, compiled, warm - compiled, cpu_seconds() - warm, int(diverging.sum()))
+    return kept, compiled, warm, int(diverging.sum())
 
 
 def _laplace(potential: Callable, start: Point, tuning: Tuning) -> tuple[list[Point], np.ndarray]:
@@ -83,13 +88,13 @@ def _laplace(potential: Callable, start: Point, tuning: Tuning) -> tuple[list[Po
 
 
 @jax.custom_jvp
-def _gaussian(K: Array, y: Array) -> tuple[Array, Array]:
+def gaussian(K: Array, y: Array) -> tuple[Array, Array]:
     L = jnp.linalg.cholesky(K)
     return 2 * jnp.log(jnp.diag(L)).sum(), (solve_triangular(L, y, lower=True) ** 2).sum()
 
 
-@_gaussian.defjvp
-def _gaussian_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
+@gaussian.defjvp
+def gaussian_jvp(primals: tuple, tangents: tuple) -> tuple[tuple, tuple]:
     (K, y), (dK, dy) = primals, tangents
     if len(y) < LAPACK_FROM:
         L = jax.lax.linalg.cholesky(K, symmetrize_input=False)

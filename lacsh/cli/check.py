@@ -61,9 +61,10 @@ def check(
     problem = read.problem(data)  # last, so that the lists above can explain a refusal
     _show_index(problem, most)
     anchor = "picked from the directions" if problem.anchor is None else problem.anchor.unit
+    terms = listing(problem.model.terms or ["intercept only"])
     say()
     say(
-        f"Ready to fit {model_name(problem)}. Terms: {listing(problem.model.terms or ['intercept only'])}; spatial correlation: "
+        f"Ready to fit {model_name(problem)}. Terms: {terms}; spatial correlation: "
         f"{problem.model.correlation}; {problem.priors.family} priors; anchor {anchor}.",
         "bold",
     )
@@ -93,24 +94,17 @@ def _show_index(problem: Problem, most: int | None) -> None:
     part = problem.measurement
     if isinstance(part, IndexMeasurement):
         shares, composite = makeup.before_sampling(problem, part)
-        rows = [
-            (name, f"{share:.0%}", _pillar_of(problem.data, name))
-            for name, share in zip(part.metrics, shares, strict=True)
-        ]
+        pillar = {metric: name for name, members in problem.data.pillars.items() for metric in members}
+        rows = [(x, f"{share:.0%}", pillar.get(x, "")) for x, share in zip(part.metrics, shares, strict=True)]
         say()
-        show_table(
-            ("Metric", "Likely share", "Pillar" if problem.data.pillars else ""), rows, right=["Likely share"]
-        )
+        show_table(("Metric", "Likely share", "Pillar" if pillar else ""), rows, right=["Likely share"])
         _show_section("The index", makeup.remarks(part, shares, composite), None)
-        suspects = makeup.suspect_cells(part).to_dict("records")
-        cells = [f"{row['name']}: {row['label']} is {row['value']:.6g}" for row in suspects]
-        _show_section(f"Suspect values ({len(cells)})", cells, most)
+        cells = makeup.in_words(makeup.suspect_cells(part))
+        _show_section(
+            f"Suspect values, which are {makeup.fate_of_suspects(part)} ({len(cells)})", cells, most
+        )
     for warning in makeup.contradicted_directions(problem):
         say(f"Warning: {warning}", "yellow")
-
-
-def _pillar_of(data: Data, metric: object) -> str:
-    return next((name for name, members in data.pillars.items() if metric in members), "")
 
 
 def _show_variables(spec: Spec, data: Data) -> None:
@@ -123,7 +117,8 @@ def _show_variables(spec: Spec, data: Data) -> None:
         if spec.named(role):
             rows.append((f"{key.capitalize()}:", "", "", "", ""))
         for name in spec.named(role):
-            values = (inputs[key] if role == "treatment" else inputs[key][name]).loc[data.units].dropna()
+            values = inputs[key] if role == "treatment" else inputs[key][name]
+            values = values.loc[data.indexed if role == "metric" else data.units].dropna()
             period, transform = timeline.period(name), spec.variables[name].transform
             years = [spans(period.years)] if period else []
             if name in lagged:

@@ -9,11 +9,7 @@ import pandas as pd
 from lacsh.errors import InputError
 
 FORMAT = "lacsh data 1"
-OPTIONAL = (
-    "higher_is_better",
-    "pillars",
-    "pillar_weights",
-)  # left out unless set, so old data keep their bytes
+OPTIONAL = ("higher_is_better", "pillars", "pillar_weights")  # stored only if set, as format 1 never did
 
 
 def pack(inputs: dict[str, Any]) -> bytes:

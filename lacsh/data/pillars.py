@@ -29,8 +29,8 @@ def checked_pillars(given: Any, metrics: Sequence[str]) -> dict[str, list[str]] 
         key = " ".join(name.casefold().split())
         if key in spellings:
             raise InputError(
-                f"{spellings[key]!r} and {name!r} would be two pillars, since a metric with no pillar is one by "
-                "itself and case counts. Spell them alike and put them together, or rename one."
+                f"{spellings[key]!r} and {name!r} would be two pillars, since a metric with no pillar "
+                "is one by itself and case counts. Spell them alike and put them together, or rename one."
             )
         spellings[key] = name
     return {

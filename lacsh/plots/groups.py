@@ -25,7 +25,7 @@ def columns(data: Data) -> list[str]:
 
 
 class Groups:
-    """A colour and a marker for each unit. Those that `outside` marks, as scored after the fit, are hollow."""
+    """A colour and a marker for each unit. Those that were scored `outside` the fit are hollow."""
 
     def __init__(self, data: Data, by: str | None, outside: pd.Series) -> None:
         units = outside.index

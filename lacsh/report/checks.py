@@ -63,7 +63,7 @@ def _predictive(page: Page) -> None:
         )
     page.check("caution" if labels else "pass", "Model fit", verdict)
     page.say(
-        "The model takes each metric, once transformed, to be a straight line in the index plus bell-shaped noise.",
+        "Each metric, once transformed, is taken to be a straight line in the index plus bell-shaped noise.",
         verdict,
         f"The worst: {words.quoted(labels[:3])}. A metric with a ceiling or a long tail often does this, and "
         "another transform may help."

@@ -201,8 +201,9 @@ def shift_chapter(page: Page) -> None:
     else:
         page.chapter("shift", "Beside what policy and place predict")
         page.say(
-            "The ranking uses each one's own metrics alone. A smoothed ranking, which is the paper's view, also",
-            "borrows from the dose and the neighbours. One that is higher without them does better than they predict.",
+            "The ranking uses each one's own metrics alone. A smoothed ranking, which is the paper's view,",
+            "also borrows from the dose and the neighbours. One that is higher without them does better than",
+            "they predict.",
         )
         _shift(page, "policy and place", "Against the smoothed ranking")
         page.save("smoothed_ranking", fit.ranking(smoothed=True))

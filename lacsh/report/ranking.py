@@ -56,11 +56,12 @@ def _findings(page: Page, table: pd.DataFrame) -> None:
     rivals = int((table["group"] == 1).sum()) - 1
     first = chance(page.fit.probability_top(1)["probability"].iloc[0])
     leaders = names[table["position"] == 1]
+    verb, next_two = "ranks" if len(leaders) == 1 else "tie for", names.iloc[len(leaders) :][:2]
     page.finding(
-        f"{words.series(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first of {len(table):,} {page.noun}.",
+        f"{words.series(leaders)} {verb} first of {len(table):,} {page.noun}.",
         f"The chance that {'it' if len(leaders) == 1 else leaders.iloc[0]} truly leads is {first}"
         + (f", and the data cannot tell it from the next {rivals}." if rivals > 1 else "."),
-        f"{words.series(names.iloc[len(leaders) : len(leaders) + 2])} come next, and {names.iloc[-1]} comes last.",
+        f"{words.series(next_two)} come next, and {names.iloc[-1]} comes last.",
     )
     width = (table["rank_high"] - table["rank_low"] + 1).median()
     page.finding(

@@ -18,12 +18,7 @@ from lacsh.sampling.proposals import autocorrelation
 
 # The index's draws must not depend on the rest of the model, so neither may its warm-up's length and chains.
 WARMUP = 500
-START_RANGES = (
-    0.6,
-    0.2,
-    0.95,
-    0.8,
-)  # from far below the shortest distance (0) to the longest (1); a chain each
+START_RANGES = (0.6, 0.2, 0.95, 0.8)  # a chain each: 0 is far below the shortest distance, and 1 the longest
 START_VARIANCE = 0.3  # between neighbours, in index units, shared equally by the field and the nugget
 START_SCATTER = 0.3  # of the logs of the index's parameters, about the ruler's point
 WARMUP_SWEEPS = 3  # of each module, per iteration

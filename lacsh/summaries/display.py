@@ -37,9 +37,7 @@ def outside_remarks(problem: Problem) -> list[str]:
     """For the default model."""
     data = problem.data
     if names := listing(data.info["name"][~data.indexed.isin(data.units)]):
-        return [
-            f"Ranked like the rest, but not in the fit of policy and place, which they lack data for: {names}."
-        ]
+        return [f"Ranked like the rest, but without the data for the fit of policy and place: {names}."]
     return []
 
 
@@ -72,7 +70,7 @@ def heading(problem: Problem, anchor: Anchor | None, draws: Draws) -> list[str]:
     treatment = "no treatment" if data.treatment is None else f"treatment {data.label('treatment')}"
     anchored = "" if anchor is None else f", {anchor.side} anchor {anchor.unit}"
     return [
-        f"LACSH fit of {len(problem.measurement.units):,} units, {data.metrics.shape[1]} metrics, {treatment}",
+        f"LACSH fit of {len(problem.measurement.units):,} units, {len(data.metrics.T)} metrics, {treatment}",
         f"Model: {model_name(problem)}",
         f"Terms: {listing(model.terms or ['intercept only'])}; spatial correlation: {model.correlation}; "
         f"{problem.priors.family} priors{anchored}",

@@ -38,7 +38,7 @@ class Kriging(NamedTuple):
 
 
 class Group(NamedTuple):
-    """H ~ N(mean, sigma2 root root' + nugget I) for some units, and the evidence of their metrics, by draw."""
+    """H ~ N(mean, sigma2 root root' + nugget I) for some units, and their metrics' evidence, by draw."""
 
     mean: np.ndarray
     sigma2: np.ndarray

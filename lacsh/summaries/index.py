@@ -15,6 +15,9 @@ from lacsh.summaries.ranking import Scores, predictions
 from lacsh.summaries.sample import COSTLY_DRAWS, Sample
 from lacsh.summaries.table import Table
 
+STRETCH_RIDGE = 0.02  # of each term's sum of squares, since the terms are collinear
+LEAST_STRETCH = 0.1  # so that every metric still counts, and the right way
+
 
 class Formula:
     """A score that is linear in a unit's metrics, averaged over the draws.
@@ -24,6 +27,7 @@ class Formula:
 
     def __init__(self, part: IndexMeasurement, scorer: Scorer, gain: np.ndarray) -> None:
         self.part, self.scorer, self.gain = part, scorer, gain
+        self.stretch = np.ones(len(part.repeats))  # of each metric's term
 
     def terms(self, given: pd.DataFrame) -> pd.DataFrame:
         """What each metric adds, for metrics in the user's units."""
@@ -32,11 +36,26 @@ class Formula:
         patterns, pattern = np.unique(z.isna().to_numpy(), axis=0, return_inverse=True)
         counts = ~patterns @ (ruler.column[:, None] == np.arange(len(self.part.pillar))).astype(float)
         slopes = self.scorer.mean_slopes(np.where(counts > 0, 0, np.nan), self.gain) / np.maximum(counts, 1)
-        return z.fillna(0) * slopes[pattern][:, ruler.column]
+        return z.fillna(0) * (slopes[pattern][:, ruler.column] * self.stretch)
 
     def point(self, given: pd.DataFrame) -> np.ndarray:
         # Summed a column at a time, so that every unit's terms are added in the same order.
         return sum(self.terms(given).to_numpy().T, np.zeros(len(given)))
+
+    def match(self, target: np.ndarray, alike: bool) -> None:
+        """Stretch the terms, all `alike` or each by itself, to bring the units' scores near `target`.
+
+        A heap that stands for its mean says less than its latent values would, and spreads less. Its metric
+        is then worth a different slope than the model gives it.
+        """
+        terms = self.terms(self.part.given).to_numpy()
+        point = terms.sum(axis=1)
+        self.stretch *= point @ target / (point @ point)
+        if not alike:
+            gram = terms.T @ terms
+            ridge = np.diag(STRETCH_RIDGE * np.diag(gram) + 1e-12)
+            self.stretch += np.linalg.solve(gram + ridge, (target - terms @ self.stretch) @ terms)
+        self.stretch = np.maximum(self.stretch, LEAST_STRETCH)
 
     def moments(self, given: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of the sum before its gain, each (draw, unit)."""
@@ -68,11 +87,8 @@ class OwnScores:
         part, sample = self.part, self.sample
         weights = (sample["w"] * sample["l"]) @ part.membership if self._fixed else None
         formula = Formula(part, self._scorer(weights), (self._shrinkage / sample.scale)[:, 0])
-        if (
-            part.heap_variances.any()
-        ):  # heaps at their means spread less than the index, so stretch them to it
-            point = formula.point(part.given)
-            formula.gain *= point @ self._draws.mean(axis=0) / (point @ point)
+        if part.heap_variances.any():
+            formula.match(self._draws.mean(axis=0), alike=self._fixed)
         return formula
 
     @cached_property
@@ -132,7 +148,7 @@ class OwnScores:
         return Table(pd.concat([sums, breakdown.iloc[:, size:]], axis=1))
 
     def matched(self, breakdown: Table, smoothed: Scores) -> Table:
-        """A smoothed breakdown with the units that have no place, and Monte Carlo error left to the neighbours."""
+        """A smoothed breakdown with the unplaced units too. Monte Carlo error goes to the neighbours."""
         unplaced = self.breakdown().loc[self.part.data.unplaced]
         table = Table(pd.concat([breakdown, unplaced]).fillna(0)) if len(unplaced) else breakdown
         table.iloc[:, -1] += pd.Series(smoothed.point, smoothed.units)[table.index] - table.sum(axis=1)
@@ -143,7 +159,10 @@ class OwnScores:
         point, (mean, variance) = self.formula.point(given), self.formula.moments(given)
         # One noise serves all the units, so that equal metrics get equal intervals too.
         noise = sample.generator("new units").standard_normal((sample.size, 1))
-        draws = self.formula.gain[:, None] * mean + np.sqrt(self._shrinkage * variance) * noise / sample.scale
+        mean *= self.formula.gain[:, None]
+        draws = (
+            point + (mean - mean.mean(axis=0)) + np.sqrt(self._shrinkage * variance) * noise / sample.scale
+        )
         table = predictions(
             Scores(sample, self.part.units, sample.identified("score"), {}), new, draws, level, point
         )

@@ -70,7 +70,6 @@ def remarks(part: IndexMeasurement, shares: np.ndarray, score: np.ndarray) -> li
         _on_short_list(short_list(part, score), len(labels)),
         *_on_merges(part, labels),
         *_on_directions(part, labels),
-        *_on_suspects(suspect_cells(part), part.ruler.drops_suspects),
     ]
 
 
@@ -81,15 +80,17 @@ def _on_shares(part: IndexMeasurement, shares: np.ndarray, labels: np.ndarray) -
         return f"The pillars' shares of the weight are {how}: {listing(f'{n} {s:.0%}' for n, s in named)}."
     order = np.argsort(-shares, kind="stable")
     leading = order[: np.searchsorted(shares[order].cumsum(), LEADING) + 1]
+    names = listing(f"{labels[j]} ({shares[j]:.0%})" for j in leading)
     return (
-        f"At least half of the weight is on {listing(f'{labels[j]} ({shares[j]:.0%})' for j in leading)}. The "
-        "theme with the most metrics sets an index without pillars; declaring pillars would balance the themes."
+        f"At least half of the weight is on {names}. The theme with the most metrics sets an index without "
+        "pillars; declaring pillars would balance the themes."
     )
 
 
 def _on_short_list(table: pd.DataFrame, metrics: int) -> str:
     names = listing(f"“{label}”" for label in table["label"])
-    return f"{len(table)} of the {metrics} metrics give {table['r_squared'].max():.0%} of the scores' variance: {names}."
+    explained = table["r_squared"].max()
+    return f"{len(table)} of the {metrics} metrics give {explained:.0%} of the scores' variance: {names}."
 
 
 def _on_merges(part: IndexMeasurement, labels: np.ndarray) -> list[str]:
@@ -110,25 +111,27 @@ def _on_directions(part: IndexMeasurement, labels: np.ndarray) -> list[str]:
         found.append(
             f"With no direction declared, lower was found to be better for {listing(labels[turned])}."
         )
-    if (
-        weak := declared & (ruler.agreement < 0) & (ruler.agreement > -CONTRARY)
-    ).any() and part.fixed_weights is None:
+    weak = declared & (ruler.agreement < 0) & (ruler.agreement > -CONTRARY)
+    if weak.any() and part.fixed_weights is None:
         found.append(
-            f"As declared, these run slightly against the rest, and get almost no weight: {listing(labels[weak])}."
+            f"These run slightly against the rest, and get almost no weight: {listing(labels[weak])}."
         )
     return found
 
 
-def _on_suspects(table: pd.DataFrame, dropped: bool) -> list[str]:
-    if table.empty:
-        return []
-    cells = listing(
-        (f"“{row.label}” is {row.value:.6g} for {row.name}" for row in table.itertuples()), most=5
+def in_words(cells: pd.DataFrame) -> list[str]:
+    return [f"“{cell.label}” is {cell.value:,.6g} for {cell.name}" for cell in cells.itertuples()]
+
+
+def fate_of_suspects(part: IndexMeasurement) -> str:
+    return "treated as missing" if part.ruler.drops_suspects else "kept unless drop_suspects is set"
+
+
+def remarks_on_suspects(part: IndexMeasurement) -> list[str]:
+    cells = listing(in_words(suspect_cells(part)), most=3)
+    return (
+        [f"Suspect values, which are {fate_of_suspects(part)}: {cells}."] if len(part.ruler.suspects) else []
     )
-    fate = (
-        "They were treated as missing" if dropped else "They are kept; drop_suspects treats them as missing"
-    )
-    return [f"Values that are far from what the rest suggest, and worth checking: {cells}. {fate}."]
 
 
 def contradicted_directions(problem: Problem) -> list[str]:

@@ -162,7 +162,7 @@ def positions_of(point: np.ndarray) -> np.ndarray:
 def predictions(
     rivals: Scores, new: NewUnits, scores: np.ndarray, level: float, point: np.ndarray | None = None
 ) -> Table:
-    """New units' scores, and each one's rank among rivals of the same draws, less the one that it is about."""
+    """New units' scores, and their ranks among rivals of the same draws. A what-if is not its own rival."""
     ranks = np.ones(scores.shape, int)
     for k, own in enumerate(rivals.units.get_indexer(pd.Index(new.same_as))):
         above = rivals.values > scores[:, k, None]

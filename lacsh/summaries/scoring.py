@@ -27,7 +27,7 @@ def log_densities(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _integrate_out_sigma(sample: Sample, metrics: Evidence, base: np.ndarray) -> None:
-    """For complete units most of an inverse-Wishart Sigma_Y integrates out, which tames the importance ratios."""
+    """For complete units most of an inverse-Wishart Sigma_Y integrates out, which tames the ratios."""
     complete = ~np.isnan(sample.data.metrics.to_numpy()).any(axis=1)
     b, p = metrics.information[:, complete], metrics.precision[:, complete]
     for draws, values in sample.batches(*(name for name in ("a", "missing") if name in sample.draws)):

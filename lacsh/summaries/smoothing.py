@@ -1,4 +1,4 @@
-"""Scores that borrow from the dose and the neighbours: the joint model's own, and the default's smoothed ones."""
+"""Scores that borrow from the dose and the neighbours: the joint model's, and the default's smoothed."""
 
 from __future__ import annotations
 
@@ -38,5 +38,7 @@ def predict(sample: Sample, new: NewUnits, level: float) -> Table:
         drawn = groups.new_scores_together(sample, new)
     else:
         drawn = new_scores(sample, new)
-    rivals = Scores(sample, sample.data.units, _of_fitted(sample), {}) if sample.problem.joint else scores(sample)
+    rivals = (
+        Scores(sample, sample.data.units, _of_fitted(sample), {}) if sample.problem.joint else scores(sample)
+    )
     return predictions(rivals, new, drawn, level)

@@ -23,7 +23,7 @@ def regression(sample: Sample) -> np.ndarray:
 
 @once_per_sample
 def surface(sample: Sample) -> np.ndarray:
-    """As (draw, unit). In the joint model it is H itself; the default model's is drawn given the composite."""
+    """As (draw, unit). In the joint model it is H itself; the default's is drawn given the composite."""
     if sample.problem.joint:
         return sample["H"]
     nodes, mu, rng = Nodes(sample), regression(sample).copy(), sample.generator("surface")
@@ -37,7 +37,7 @@ def surface(sample: Sample) -> np.ndarray:
 
 
 def smoothed_health(sample: Sample) -> np.ndarray:
-    """The default model's H given policy and place too, as (draw, unit): the surface, and each unit's nugget."""
+    """The default model's H given policy and place too, as (draw, unit): the surface plus a nugget."""
     tau2, below = sample["tau2"], surface(sample)
     own = sample.nugget / (sample.nugget + tau2)
     noise = np.sqrt(own * tau2) * sample.generator("nugget").standard_normal(below.shape)

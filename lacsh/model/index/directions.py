@@ -12,9 +12,7 @@ from lacsh.errors import InputError, listing
 from lacsh.model.index.learning import normal_scores
 from lacsh.model.spec import Anchor
 
-CONTRARY = (
-    0.3  # a declared metric whose loading is this far below zero is named wherever the ranking is shown
-)
+CONTRARY = 0.3  # a declared metric with a loading this far below zero is named wherever the ranking is shown
 OPPOSED, LARGEST_MINORITY = 0.7, 0.25  # at this, or with such a share of the component, there are two camps
 CLEAR = 2.33  # standard errors from the middle at which an anchor is 99% sure of its side
 CLEAREST_SHARE = 0.1  # of the units at each end, which may anchor however noisy the metrics are
@@ -52,8 +50,8 @@ class Directions:
         strength = self.loadings**2 * self.declared
         if anchor is None and not self.declared.all() and strength.max() < CONTRARY**2:
             raise InputError(
-                f"Only {listing(labels[self.declared])} has a direction, and it says too little about the other "
-                "metrics to tell which way is up. Give them directions too, or name an anchor."
+                f"Only {listing(labels[self.declared])} has a direction, and it says too little about the "
+                "other metrics to tell which way is up. Give them directions too, or name an anchor."
             )
         against = self.loadings < 0
         # Among weak loadings a minority is chance, and does no harm.
@@ -63,9 +61,9 @@ class Directions:
         if (rival or self.loadings.min() <= -OPPOSED) and not fixed_weights:
             camps = [listing(labels[self.declared & (side * self.loadings >= CONTRARY)]) for side in (-1, 1)]
             raise InputError(
-                f"The declared directions contradict each other: units that do well on {camps[0]} do badly on "
-                f"{camps[1] or 'the rest'}. Correct the directions, or leave one camp out. If both are meant, "
-                "declare pillars and fix pillar_weights."
+                f"The declared directions contradict each other: units that do well on {camps[0]} do badly "
+                f"on {camps[1] or 'the rest'}. Correct the directions, or leave one camp out. If both are "
+                "meant, declare pillars and fix pillar_weights."
             )
         if anchor is not None:
             self._check_anchor(data, anchor)
@@ -77,7 +75,8 @@ class Directions:
         clearer = np.count_nonzero(np.sign(own) * toward > abs(own))
         if abs(own) < CLEAR and clearer >= max(3, CLEAREST_SHARE * len(toward)):
             raise InputError(
-                f"The anchor {anchor.unit} is too near the middle of the ranking to say which way is up. {better}"
+                f"The anchor {anchor.unit} is too near the middle of the ranking to say which way is up. "
+                + better
             )
         if own < 0:
             raise contradicted(anchor, better)

@@ -61,7 +61,7 @@ class Factors:
     def fitted(
         self, S: np.ndarray, units: int, priors: VariancePriors | None = None
     ) -> tuple[Factors, float]:
-        """The maximum for the covariance S, of the likelihood or else the posterior; and the log likelihood."""
+        """The maximum for the covariance S, of the posterior if there are priors; and the log likelihood."""
         within = S * (self.pillar[:, None] == self.pillar)
         factors, height = self, -np.inf
         for _ in range(MOST_STEPS):
@@ -107,7 +107,7 @@ def start(S: np.ndarray, pillar: np.ndarray) -> Factors:
 
 
 def clusters(S: np.ndarray, units: int) -> np.ndarray:
-    """Each column's cluster: near-repeats are merged, a pair of groups at a time, so that they share one vote.
+    """Each column's cluster: near-repeats are merged, two groups at a time, so that they share one vote.
 
     Large clusters are not sought. The data cannot say whether one is the index, or only a pillar of it.
     """

@@ -27,7 +27,7 @@ SHRINKAGE = 1e-3  # of the correlations toward zero, since with more metrics tha
 class Ruler:
     """A metric is turned by its sign, then put on its line. Repeats are averaged into one column.
 
-    Columns are numbered so that each pillar's are consecutive. Cells are (position in `data.indexed`, metric).
+    Each pillar's columns are consecutive. Cells are (position in `data.indexed`, metric).
     """
 
     transforms: dict[str, str]  # as declared, by metric; "none" too where the line is learnt
@@ -165,7 +165,7 @@ def _declared_pillars(data: Data) -> np.ndarray:
 
 
 def _repeats(S: np.ndarray, pillar: np.ndarray) -> np.ndarray:
-    """Each metric's column: that of the first metric of its pillar that it repeats. Two columns must remain."""
+    """Each metric's column: that of the first metric of its pillar that it repeats. Two must remain."""
     first = np.arange(len(S))
     for j in range(len(S)):
         alike = (S[j, :j] > REPEAT) & (pillar[:j] == pillar[j]) & (first[:j] == np.arange(j))
