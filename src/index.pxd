@@ -14,8 +14,9 @@ cdef class Index:
     cdef double[:, ::1] z  # one padded row per column, with the latent cells as last drawn
     cdef const index[::1] first_cell, cell_unit  # column j's latent cells start at first_cell[j]
     cdef const double[::1] cell_low, cell_high
-    cdef double A_variance, s2_shape, v_shape, v_scale
-    cdef const double[::1] s2_scales, weights
+    cdef const double[::1] threshold  # of a yes/no column, and otherwise NaN
+    cdef double s2_shape, v_shape, v_scale
+    cdef const double[::1] A_variance, s2_scales, weights
     cdef const double[:, ::1] covariance
     cdef bint fixed
     cdef double[::1] l, s2, A, v, factor  # the state; `factor` is the H of the factor model
@@ -31,5 +32,6 @@ cdef class Index:
     cdef void draw_pillar(self, index g, double HH) noexcept nogil
     cdef void draw_shares(self, index g, double FF) noexcept nogil
     cdef void draw_column(self, index j, double loading, const double* F, double zF, double FF) noexcept nogil
+    cdef void stretch(self, index g, const double* F) noexcept nogil
     cdef void report(self) noexcept nogil
     cdef void fix_weights(self) noexcept nogil

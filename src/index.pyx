@@ -16,13 +16,13 @@ With fixed weights the index is instead their mean of the pillars' standardised 
 """
 
 cimport cython
-from libc.math cimport INFINITY, exp, log, sqrt
+from libc.math cimport INFINITY, exp, isnan, log, sqrt
 
 from lacsh._kernels cimport health
 from lacsh._kernels.linalg cimport axpy, dot, pad, padded, zeros
 from lacsh._kernels.scale cimport ScaleDensity, draw_log_scale
 from lacsh._kernels.spatial_inverse cimport Normal
-from lacsh._kernels.variates cimport accepts, gamma, normal_between, normals, stream, uniform
+from lacsh._kernels.variates cimport accepts, gamma, normal, normal_between, normals, stream, uniform
 from lacsh._kernels.vector cimport gemv, inner_products
 
 import numpy as np
@@ -45,7 +45,7 @@ cdef class Index:
         self.z = pad(np.nan_to_num(measurement.values.T))
         columns, units, self.cell_low, self.cell_high = measurement.latent_cells()
         self.first_cell, self.cell_unit = np.searchsorted(columns, np.arange(self.C + 1)), units.copy()
-        self.A_variance = A_variance
+        self.threshold, self.A_variance = measurement.thresholds, measurement.A_variances(A_variance)
         self.s2_shape, self.s2_scales, self.v_shape, self.v_scale = ruler.priors
         self.fixed = measurement.fixed_weights is not None
         if self.fixed:
@@ -71,6 +71,7 @@ cdef class Index:
                     self.draw_pillar(g, HH)
                 else:
                     self.draw_column(j, self.A[g], H, self.zH[j], HH)
+                    self.stretch(g, H)
         self.report()
         if self.fixed:
             self.noise[:] = 0
@@ -106,7 +107,9 @@ cdef class Index:
         cdef double precision = self.factor_weights(&self.w[0])
         gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.noise[0])
         health.draw_each(self.rng, Normal(0, 1), &self.noise[0], precision, self.N, H)
-        cdef double shrinking = dot(free, &self.A[0], &self.A[0]) / (2 * self.A_variance)
+        cdef double shrinking = 0
+        for i in range(free):
+            shrinking += self.A[i] * self.A[i] / (2 * self.A_variance[i])
         cdef double c = exp(draw_log_scale(
             self.rng, ScaleDensity(self.N - free, shrinking, dot(self.N, H, H) / 2, 0, 0, INFINITY)
         ))
@@ -118,15 +121,16 @@ cdef class Index:
     cdef void draw_slopes(self, double HH) noexcept nogil:
         """A_g has the precision k_g q_g H'H and the information k_g H'r_g, with F integrated out."""
         cdef index g, j
-        cdef double k, precision = 1 / self.A_variance, information = 0
+        cdef double k, precision = 0, information = 0
         for g in range(self.G):
             j, k = self.first[g], 1 / (1 + self.v[g] * self.q[g])
             precision += k * self.q[g] * HH
             information += k * dot(self.first[g + 1] - j, &self.ratio[j], &self.zH[j])
             if self.G == 2 and g == 0:
                 continue  # the second pillar's evidence is for the same A
+            precision += 1 / self.A_variance[g]
             self.A[g] = normal_between(self.rng, information / precision, 1 / sqrt(precision), 0, INFINITY)
-            precision, information = 1 / self.A_variance, 0
+            precision = information = 0
         if self.G == 2:
             self.A[0] = self.A[1]
 
@@ -160,6 +164,7 @@ cdef class Index:
         self.draw_shares(g, FF)
         for j in range(start, start + size):
             self.draw_column(j, self.l[j], F, self.zF[j], FF)
+        self.stretch(g, F)
 
     cdef void draw_shares(self, index g, double FF) noexcept nogil:
         """Each l_j with that of another column of its pillar, holding their sum."""
@@ -189,6 +194,38 @@ cdef class Index:
                 self.rng, loading * F[unit], sd, self.cell_low[cell], self.cell_high[cell]
             )
         self.zz[j] = dot(self.N, z, z)
+
+    cdef void stretch(self, index g, const double* F) noexcept nogil:
+        """For each yes/no column, a Metropolis step that scales a_j, its noise and its cells by c.
+
+        Such data hardly show the column's scale, though its latent cells hold that fast. They are stretched
+        about the threshold. The other a_j stay, so that A_g and sqrt(v_g) grow by some m, and l makes up for it.
+        """
+        cdef index i, j, start = self.first[g], size = self.first[g + 1] - start
+        cdef double t, c, m, shift, residuals, log_ratio, grown = 1
+        for j in range(start, start + size):
+            t = self.threshold[j]
+            if isnan(t) or self.G == 2:  # where the other pillar holds A
+                continue
+            c = exp(2.4 * normal(self.rng) / sqrt(self.s2_shape * (4 + self.N * t * t / self.s2_scales[j])))
+            m, shift, residuals = 1 + (c - 1) * self.l[j] / size, t * (1 / c - 1), 0
+            for i in range(self.N):
+                residuals += self.z[j, i] - (self.A[g] if size == 1 else grown * self.l[j]) * F[i]
+            log_ratio = -(shift * (residuals + self.N * shift / 2) + self.s2_scales[j] * (1 / (c * c) - 1))
+            log_ratio = log_ratio / self.s2[j] + (1 - 2 * self.s2_shape) * log(c)
+            log_ratio -= (m * m - 1) * self.A[g] * self.A[g] / (2 * self.A_variance[g])
+            if size > 1:
+                log_ratio -= (size - 1 + 2 * self.v_shape) * log(m)
+                log_ratio -= self.v_scale * (1 / (m * m) - 1) / self.v[g]
+            if not accepts(self.rng, log_ratio):
+                continue
+            for i in range(self.N):
+                self.z[j, i] = t + c * (self.z[j, i] - t)
+            self.zz[j] = dot(self.N, &self.z[j, 0], &self.z[j, 0])
+            self.l[j], self.s2[j] = c * self.l[j], c * c * self.s2[j]
+            self.A[g], self.v[g], grown = m * self.A[g], m * m * self.v[g], m * grown
+            for i in range(start, start + size):
+                self.l[i] /= m
 
     cdef void report(self) noexcept nogil:
         """a, w, tau2 and the composite, for the present state."""

@@ -32,9 +32,8 @@ BLOCKS = {
 def hdi(year: int = 2022) -> tuple[lacsh.Data, pd.Series]:
     """The HDI's four inputs as published, with no transform chosen; and the HDI."""
     table = pd.read_csv(UNDP, index_col="iso3", encoding="cp1252").dropna(subset=f"hdi_rank_{year}")
-    return lacsh.Data(table[[f"{name}_{year}" for name in HDI_INPUTS]], lower_is_better=[]), table[
-        f"hdi_{year}"
-    ]
+    metrics = table[[f"{name}_{year}" for name in HDI_INPUTS]]
+    return lacsh.Data(metrics, lower_is_better=[]), table[f"hdi_{year}"]
 
 
 def classics() -> dict[str, pd.DataFrame]:
@@ -51,10 +50,9 @@ def classics() -> dict[str, pd.DataFrame]:
     }
 
 
-def largest_gap(metrics: pd.DataFrame, transform: str | None) -> float:
+def largest_gap(metrics: pd.DataFrame) -> float:
     """Between the standardised loadings and those of maximum likelihood."""
-    transforms = dict.fromkeys(metrics, transform) if transform else None
-    fit = lacsh.fit(lacsh.Data(metrics, lower_is_better=[], transforms=transforms))
+    fit = lacsh.fit(lacsh.Data(metrics, lower_is_better=[], transforms=dict.fromkeys(metrics, "none")))
     likeliest = np.abs(Factor(metrics, 1, method="ml").fit().loadings[:, 0])
     return float(np.abs(fit.loadings()["loading"] - likeliest).max())
 
@@ -66,8 +64,5 @@ def measure(runner: Runner, only: Iterable[str] = ("hdi", "loadings")) -> pd.Dat
         ranking = lacsh.fit(data).ranking()
         rows["HDI"] = {"spearman": ranking["score"].corr(published, method="spearman")}
     for block, metrics in classics().items() if "loadings" in only else ():
-        rows[block] = {
-            "gap_untransformed": largest_gap(metrics, "none"),
-            "gap_learnt": largest_gap(metrics, None),
-        }
+        rows[block] = {"largest_gap": largest_gap(metrics)}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("truth")

@@ -11,7 +11,7 @@ from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
 from lacsh.fitting import Fit
 from lacsh.runs.stopping import Ending
-from lacsh.summaries.display import model_name
+from lacsh.summaries.display import model_name, starred
 
 SHOWN = 10  # units at each end of the ranking
 HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
@@ -24,6 +24,8 @@ def present(fit: Fit, out: Path) -> None:
     if not fit.draws.length:
         raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
     ranking = fit.ranking()
+    stars, footnote = starred(ranking, fit.joint)
+    ranking = ranking.assign(star=stars)
     ends = ranking if len(ranking) <= 2 * SHOWN + 1 else ranking.iloc[[*range(SHOWN), *range(-SHOWN, 0)]]
     rows = [_row(unit) for unit in ends.itertuples()]
     if len(ends) < len(ranking):
@@ -32,8 +34,8 @@ def present(fit: Fit, out: Path) -> None:
     show_table(HEADINGS, rows, right=[heading for heading in HEADINGS if heading != "Unit"])
     say()
     say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
-    if ends["outside"].any():
-        say("* Scored after the fit.", "dim")
+    if ends["star"].any():
+        say(f"* {footnote}", "dim")
     for note in fit.notes:
         say(f"Note: {note}")
     for warning in fit.warnings:
@@ -45,7 +47,7 @@ def present(fit: Fit, out: Path) -> None:
 def _row(unit: Any) -> tuple[str, ...]:
     return (
         str(unit.position),
-        f"{unit.name}{' *' if unit.outside else ''}",
+        f"{unit.name}{' *' if unit.star else ''}",
         f"{unit.score:z.2f}",
         f"{unit.score_low:z.2f} to {unit.score_high:z5.2f}",
         f"{unit.rank_median:.0f}",

@@ -51,11 +51,8 @@ def _panel(fit: Posterior, name: str, ax: Axes, limits: tuple[float, float]) -> 
     j = part.metrics.columns.tolist().index(name)
     line, given = part.ruler.lines[j], part.given[name].dropna().sort_values()
     given = given.iloc[np.unique(np.linspace(0, len(given) - 1, MOST_DOTS).astype(int))]
-    x, y, colour = (
-        given.to_numpy(),
-        part.all_metrics.loc[given.index, name].to_numpy(),
-        BLUE if line.learnt else GREY,
-    )
+    x, y = given.to_numpy(), part.all_metrics.loc[given.index, name].to_numpy()
+    colour = BLUE if line.learnt else GREY
     heaps = part.signs[j] * line.knots[line.heaped]
     low, high = (np.clip(end[line.heaped], *limits) for end in line.intervals())
     style.segments(ax, heaps, low, heaps, high, color=ORANGE, linewidth=2.5)

@@ -142,7 +142,7 @@ def pillars(fit: Posterior, ax: Axes | None = None) -> Axes:
     if len(fit.data.pillars) < 2:
         raise InputError("This figure needs at least two declared pillars.")
     shares, overall = fit.pillars()["share"], fit.ranking()["score"]
-    ax, panels = style.grid(ax, len(shares), "The pillar's score", "The index's score")
+    ax, panels = style.grid(ax, len(shares), "Pillar", "The index's score")
     for panel, (name, share) in zip(panels, shares.items(), strict=True):
         own = fit.ranking(pillar=str(name))["score"]
         panel.axline((0, 0), slope=1, color=style.GREY, linewidth=0.5)

@@ -16,6 +16,7 @@ from lacsh.plots.style import number
 from lacsh.report import makeup, words
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
+from lacsh.summaries.display import starred
 
 MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
 MOST_COMPARISONS = 6
@@ -41,8 +42,10 @@ def ranking_chapter(page: Page) -> None:
     page.save("top_probability", best.rename(columns={"probability": f"p_top_{top}"}))
     page.save("breakdown", fit.breakdown())
     labels = groups.columns(fit.data)
-    rows = _rows(page, table, best["probability"], labels)
-    page.add("ranking", rows=rows, group=labels[:1], top=top, details=_details(page, table, pairs))
+    stars, footnote = starred(table, fit.joint)
+    rows = _rows(page, table.assign(star=stars), best["probability"], labels)
+    details, footnote = _details(page, table, pairs), footnote if stars.any() else ""
+    page.add("ranking", rows=rows, group=labels[:1], top=top, details=details, footnote=footnote)
     page.figure("ranking", plots.ranking(fit), "Scores and their 90% intervals.")
     if can_place(fit.data):
         caption = "Borders imply no view on any territory's status." if page.noun == "countries" else ""
@@ -139,6 +142,8 @@ def metrics_chapter(page: Page) -> None:
         "Weight": column(weights["weight"]),
         "Share": column(weights["share"], words.percent),
     }
+    if not fit.joint:  # whose loadings cannot be negative
+        del table["Chance above 0"]
     page.table("Loadings and weights", table, "The shares are of the weight in all, and sum to 100%.")
     if not fit.joint:
         makeup.short_list(page)

@@ -34,9 +34,8 @@ def predictive_checks(sample: Sample, level: float) -> Table:
         replicate = expected + sd[:, j, None] * rng.standard_normal(expected.shape)
         replicate = sample.problem.measurement.as_observed(j, replicate)
         seen, made = (_statistics(y, expected, bend) for y in (column[None, ~np.isnan(column)], replicate))
-        rows.append(
-            np.column_stack([seen.mean(axis=0), *interval(made, level)[1:], (made > seen).mean(axis=0)])
-        )
+        above = (np.sign(made - seen).mean(axis=0) + 1) / 2  # a tie, as at a ceiling, counts half
+        rows.append(np.column_stack([seen.mean(axis=0), *interval(made, level)[1:], above]))
     index = pd.MultiIndex.from_product([metrics.columns, STATISTICS], names=["metric", "statistic"])
     table = Table(np.vstack(rows), index, ["observed", "low", "high", "p_value"])
     table["misfit"] = ~table["p_value"].between(MISFIT, 1 - MISFIT)
@@ -61,10 +60,8 @@ def _bend(H: np.ndarray) -> np.ndarray:
 
 def _statistics(y: np.ndarray, expected: np.ndarray, bend: np.ndarray) -> np.ndarray:
     centred, residual = _centred(y), _centred(y - expected)
-    sd = np.sqrt(_dots(centred, centred) / y.shape[1])
-    skewness = (
-        _dots(centred * centred, centred) / y.shape[1] / np.maximum(sd, 1e-12) ** 3
-    )  # a heap may take all
+    sd = np.maximum(np.sqrt(_dots(centred, centred) / y.shape[1]), 1e-12)  # a heap may take a whole replicate
+    skewness = _dots(centred * centred, centred) / y.shape[1] / sd**3
     curvature = _dots(residual, bend) / np.sqrt(_dots(residual, residual))
     return np.column_stack(np.broadcast_arrays(sd, skewness, y.min(axis=1), y.max(axis=1), curvature))
 

@@ -41,6 +41,14 @@ def outside_remarks(problem: Problem) -> list[str]:
     return []
 
 
+def starred(ranking: pd.DataFrame, joint: bool) -> tuple[pd.Series, str]:
+    """The units whose scores rest on less than the others', and the footnote that says so."""
+    if joint:
+        why = "Scored after the fit, since it lacks the treatment or a pre-treatment variable."
+        return ranking["outside"], why
+    return ranking["observed"] < 0.9, "It lacks metrics that carry over a tenth of the weight."
+
+
 def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
     total = sample.draws.chains * sample.draws.length
     if ranked.size == total:

@@ -17,6 +17,7 @@ SMALLEST = 1e-3  # loading or noise variance, since EM cannot leave zero
 FIRST_V = 0.1
 LEAST_GAIN = 1  # in log likelihood, after a merge has paid (log N) / 2 for its parameter
 CANDIDATES = 3  # merges that are fitted, of those that the score test ranks first
+FEWEST_TO_SEARCH = 5  # columns: among four, merging one pair fits exactly as well as merging the other two
 FEWEST_PILLARS, LARGEST_CLUSTER = 3, 1 / 3  # the second as a share of the columns; a pair is always allowed
 
 
@@ -111,6 +112,8 @@ def clusters(S: np.ndarray, units: int) -> np.ndarray:
 
     Large clusters are not sought. The data cannot say whether one is the index, or only a pillar of it.
     """
+    if len(S) < FEWEST_TO_SEARCH:
+        return np.arange(len(S))
     factors, height = start(S, np.arange(len(S))).fitted(S, units)
     while len(factors.A) > FEWEST_PILLARS:
         merged = [

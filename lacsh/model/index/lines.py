@@ -59,9 +59,7 @@ class Line:
         for end, side, last in self._ends() if self.learnt else ():
             beyond = np.maximum(side * (y - self.knots[end]), 0)
             slope = np.where(beyond > 0, last / (1 + 2 * last * beyond), slope)
-        return np.log(
-            np.where(slope > 0, slope, 1)
-        )  # a new value can fall between two heaps, where it is flat
+        return np.log(np.where(slope > 0, slope, 1))  # it is flat between two heaps, where a new value can be
 
     def heap_of(self, y: np.ndarray) -> np.ndarray:
         """The knot whose heap each value is in, or -1. A value past an end heap is in it."""

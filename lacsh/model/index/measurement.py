@@ -104,6 +104,19 @@ class IndexMeasurement(Measurement):
         columns, units = np.nonzero(~np.isnan(low.T))
         return columns, units, low[units, columns], high[units, columns]
 
+    @cached_property
+    def thresholds(self) -> np.ndarray:
+        """Where each yes/no column turns from no to yes. NaN for the others."""
+        lines = [self.ruler.lines[j] for j in self.first_metric]
+        two_heaps = np.array([len(line.knots) == 2 and line.heaped.all() for line in lines])
+        yes_no = two_heaps & (self.repeats[self.first_metric] == 1)
+        return np.where(yes_no, [line.high[0] for line in lines], np.nan)
+
+    def A_variances(self, variance: float) -> np.ndarray:
+        """Of each pillar's prior. Yes/no metrics may set no limit to A, though their sd is meant to be one."""
+        has_scale = np.bincount(self.pillar, np.isnan(self.thresholds)) > 0
+        return np.where(has_scale, variance, min(variance, 1.0))
+
     def on_scale(self, units: NewUnits) -> NewUnits:
         """A lagged metric goes on its metric's learnt line, as it would share a declared transform."""
         lags, Z = units.lagged_metrics.copy(), units.Z.copy()
