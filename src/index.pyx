@@ -199,7 +199,7 @@ cdef class Index:
         """For each yes/no column, a Metropolis step that scales a_j, its noise and its cells by c.
 
         Such data hardly show the column's scale, though its latent cells hold that fast. They are stretched
-        about the threshold. The other a_j stay, so that A_g and sqrt(v_g) grow by some m, and l makes up for it.
+        about the threshold. The other a_j stay: A_g and sqrt(v_g) grow by some m, and l makes up for it.
         """
         cdef index i, j, start = self.first[g], size = self.first[g + 1] - start
         cdef double t, c, m, shift, residuals, log_ratio, grown = 1

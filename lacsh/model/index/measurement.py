@@ -113,7 +113,7 @@ class IndexMeasurement(Measurement):
         return np.where(yes_no, [line.high[0] for line in lines], np.nan)
 
     def A_variances(self, variance: float) -> np.ndarray:
-        """Of each pillar's prior. Yes/no metrics may set no limit to A, though their sd is meant to be one."""
+        """Of each pillar's prior. Yes/no metrics may set no limit to A, though their sd should be one."""
         has_scale = np.bincount(self.pillar, np.isnan(self.thresholds)) > 0
         return np.where(has_scale, variance, min(variance, 1.0))
 
