@@ -9,3 +9,22 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 def pytest_xdist_auto_num_workers(config):
     """The whole suite runs in parallel. Tests that are named on the command line start at once, unshared."""
     return 0 if config.args_source == pytest.Config.ArgsSource.ARGS else min(os.cpu_count() or 1, 4)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed-shift", type=int, default=0, metavar="N", help="turn every seed into another")
+
+
+@pytest.hookimpl(tryfirst=True)  # before hypothesis reads its seed
+def pytest_configure(config):
+    import seeds  # it loads NumPy, which must wait for the limit on threads
+
+    if (shift := config.option.seed_shift) < 0:
+        raise pytest.UsageError("--seed-shift must be zero or more.")
+    seeds.install(shift)
+    if config.getoption("hypothesis_seed", None) is None:
+        config.option.hypothesis_seed = shift
+
+
+def pytest_report_header(config):
+    return f"seed shift: {config.option.seed_shift}"

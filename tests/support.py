@@ -54,3 +54,8 @@ def monte_carlo_errors_apart(one, other):
 def design(fixed, terms, T, Z):
     """A design with these rows, and then the named propensity terms."""
     return Design([], np.array(fixed), tuple(TERMS[name] for name in terms), Treatment(T, Z, []))
+
+
+def bit_generator(seed):
+    """The kind that a chain has, seeded so that --seed-shift reaches it."""
+    return np.random.SFC64(np.random.SeedSequence(seed))

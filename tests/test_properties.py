@@ -15,8 +15,7 @@ from lacsh.summaries.agreement import SAME, differences
 from lacsh.validation.numerics import moments
 
 UNITS, METRICS = 40, 4
-SEEDED = settings(
-    derandomize=True,
+SEEDED = settings(  # conftest.py sets the seed
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),

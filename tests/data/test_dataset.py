@@ -72,7 +72,7 @@ def test_the_smallest_unstandardised_data_keep_their_values():
 
 def test_tables_are_joined_by_label(given):
     shuffled = {
-        key: value.sample(frac=1, random_state=len(key))
+        key: value.sample(frac=1, random_state=np.random.default_rng(len(key)))
         if key != "metrics" and hasattr(value, "loc")
         else value
         for key, value in given.items()

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from montecarlo import p_limit
 from scipy import stats
-from support import design
+from support import bit_generator, design
 
 from lacsh._kernels.treatment import Propensity, Regressors
 from lacsh.model.spec import Priors
@@ -23,7 +24,7 @@ def test_x_holds_the_normal_density_of_the_treatment(terms):
 
 def test_under_vague_priors_the_draws_are_those_of_least_squares():
     priors = Priors(gamma_variance=1e12, sigma2_T_shape=1e-9, sigma2_T_scale=1e-9)
-    model, bits, draws = Propensity(Regressors(design(Z[:1], ["R"], T, Z)), priors), np.random.SFC64(0), []
+    model, bits, draws = Propensity(Regressors(design(Z[:1], ["R"], T, Z)), priors), bit_generator(0), []
     for _ in range(20_000):
         model.update(bits)
         draws.append(model.state)
@@ -31,5 +32,5 @@ def test_under_vague_priors_the_draws_are_those_of_least_squares():
     estimate, (squares,), *_ = np.linalg.lstsq(Z.T, T)
     errors = np.sqrt(np.diag(np.linalg.inv(Z @ Z.T)) * squares / 21)
     for k in range(4):
-        assert stats.kstest(draws[:, k], stats.t(21, estimate[k], errors[k]).cdf).pvalue > 1e-4
-    assert stats.kstest(draws[:, 4], stats.invgamma(21 / 2, scale=squares / 2).cdf).pvalue > 1e-4
+        assert stats.kstest(draws[:, k], stats.t(21, estimate[k], errors[k]).cdf).pvalue > p_limit(5)
+    assert stats.kstest(draws[:, 4], stats.invgamma(21 / 2, scale=squares / 2).cdf).pvalue > p_limit(5)

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import support
+from montecarlo import ALARM
 from scipy import linalg, stats
+from support import bit_generator
 
 from lacsh._kernels.evidence import Metrics, held_out_base
 from lacsh._kernels.population import Population
@@ -90,11 +92,13 @@ def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b):
     )
     out, given = np.empty((5, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
     inverse = SpatialInverse(OMEGA[:-1, :-1])
-    population(draws).join(inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], np.random.PCG64(1))
+    population(draws).join(inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], bit_generator(1))
     lent = BETA[0] + BETA[1] * t + BETA[2:] @ np.array([R, R * R, t * R])[:, :-1]
     shift, D = residual_prior(UNITS)
     grid = np.linspace(-10, 10, 4001)
     candidates = {"all": MU[-1:], "dose": lent, "nothing": MU[:-1]}[known]
     density = stats.norm.pdf(grid[:, None], candidates + shift, np.sqrt(D)).sum(axis=1)
     cumulative = np.cumsum(density * np.exp(b * grid - precision * grid**2 / 2))
-    assert stats.kstest(out[4, :, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue > 1e-4
+    assert (
+        stats.kstest(out[4, :, 0], lambda x: np.interp(x, grid, cumulative / cumulative[-1])).pvalue > ALARM
+    )

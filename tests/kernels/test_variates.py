@@ -1,24 +1,26 @@
 import numpy as np
 import pytest
+from montecarlo import ALARM, p_limit, z_limit
 from scipy import special, stats
+from support import bit_generator
 
 from lacsh._kernels import variates
 from lacsh._kernels.mixture import TOTAL_DEGREES, Mixture
 
-ALARM = 1e-4
-
 
 @pytest.fixture
 def bits():
-    return np.random.SFC64(0)
+    return bit_generator(0)
 
 
 def test_normals_match_in_the_body_and_the_tails(bits):
     x = np.empty(4_000_000)
     variates._test_normals(bits, x)
     edges = np.concatenate([[-np.inf], np.linspace(-4.4, 4.4, 177), [np.inf]])
-    assert stats.chisquare(np.histogram(x, edges)[0], len(x) * np.diff(special.ndtr(edges))).pvalue > ALARM
-    assert abs(np.mean(x[1:] * x[:-1])) < 4.5 / np.sqrt(len(x))
+    assert stats.chisquare(np.histogram(x, edges)[0], len(x) * np.diff(special.ndtr(edges))).pvalue > p_limit(
+        2
+    )
+    assert abs(np.mean(x[1:] * x[:-1])) < z_limit(2) / np.sqrt(len(x))
 
 
 @pytest.mark.parametrize("shape", [0.2, 1, 4.5, 300])
@@ -52,9 +54,9 @@ def test_gaussian_from_its_precision(bits):
 def test_inverse_wishart_against_scipy(bits):
     scale = np.array([[2, -1, 0.3], [-1, 3, 1], [0.3, 1, 1.5]])
     ours = np.array([variates.draw_inverse_wishart(bits, 5.5, scale) for _ in range(5000)])
-    theirs = stats.invwishart(5.5, scale).rvs(20_000, random_state=1)
+    theirs = stats.invwishart(5.5, scale).rvs(20_000, random_state=np.random.default_rng(1))
     for i, j in zip(*np.tril_indices(3), strict=True):
-        assert stats.ks_2samp(ours[:, i, j], theirs[:, i, j]).pvalue > ALARM
+        assert stats.ks_2samp(ours[:, i, j], theirs[:, i, j]).pvalue > p_limit(6)
 
 
 def test_the_mixture_draws_from_the_density_that_it_reports(bits):
