@@ -13,8 +13,11 @@ from lacsh.summaries.convergence import bulk_ess
 ALARM = 2e-5  # so that 500 statistical tests raise a false alarm in under one run in a hundred
 
 
-def z_limit(comparisons=1, df=np.inf):
-    """For the largest size among so many gaps, each over its error. `df` is that of an estimated error."""
+def z_limit(comparisons=1, df=200):
+    """For the largest size among so many gaps, each over its error.
+
+    Errors are themselves estimates, with `df` degrees of freedom. The default suits an ESS good to a tenth.
+    """
     return stats.t.isf(ALARM / (2 * comparisons), df)
 
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+from support import UNTIL_CONVERGED
 
 import lacsh
 
@@ -32,8 +33,8 @@ def simulated(units=40, metrics=4, covariates=2, **settings):
 
 @cache
 def world():
-    """The built-in example, with the default number of draws."""
-    return quick(lacsh.datasets.world_health(), "CAF", draws=2500, chains=4)
+    """The built-in example, with the default number of draws or as many more as it needs."""
+    return quick(lacsh.datasets.world_health(), "CAF", draws=2500, chains=4, **UNTIL_CONVERGED)
 
 
 @cache

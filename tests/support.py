@@ -11,10 +11,11 @@ import lacsh
 from lacsh.model.design import Design
 from lacsh.model.spec import TERMS
 from lacsh.model.treatment import Treatment
-from lacsh.summaries.convergence import bulk_ess
 
 PAPER = Path(__file__).resolve().parents[2] / "shared" / "data" / "paper"
 needs_paper = pytest.mark.skipif(not PAPER.exists(), reason="needs ../shared")
+# A run of a fixed length now and then misses the product's thresholds by chance.
+UNTIL_CONVERGED = {"until_ess": 400, "until_rhat": 1.01, "max_draws": 50_000}
 
 
 def paper_table(name):
@@ -45,10 +46,14 @@ def identified(fit):
     }
 
 
-def monte_carlo_errors_apart(one, other):
-    """Per quantity, the gap between two samples' means in their combined Monte Carlo errors."""
-    variance = sum(x.var(axis=(0, 1)) / bulk_ess(x) for x in (one, other))
-    return np.abs(one.mean(axis=(0, 1)) - other.mean(axis=(0, 1))) / np.sqrt(variance)
+def clear_factor(metrics):
+    """Parameters for `simulate` under which even a small data set has one factor, and no rival to it."""
+    return {"a": np.full(metrics, 0.87), "Sigma_Y": 0.25 * np.eye(metrics)}
+
+
+def lowest(data):
+    """An anchor that a fit accepts. The truly lowest unit is now and then mid-ranked by its metrics."""
+    return data.metrics.mean(axis=1).idxmin()
 
 
 def design(fixed, terms, T, Z):

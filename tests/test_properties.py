@@ -8,13 +8,17 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, event, given, settings
 from hypothesis import strategies as st
+from montecarlo import z_limit
+from support import clear_factor
 
 import lacsh
 from lacsh.model.spec import CORRELATIONS, MODELS
-from lacsh.summaries.agreement import SAME, differences
+from lacsh.summaries.agreement import differences
 from lacsh.validation.numerics import moments
 
-UNITS, METRICS = 40, 4
+UNITS, METRICS, EXAMPLES = 40, 4, 4
+QUANTITIES = UNITS + METRICS + 7
+LIMIT = z_limit(EXAMPLES * QUANTITIES)
 SEEDED = settings(  # conftest.py sets the seed
     database=None,
     deadline=None,
@@ -33,12 +37,13 @@ def end_a_hang():
 
 @cache
 def study():
-    return lacsh.simulate(UNITS, METRICS, 2, missing=0.03, seed=3).data.replace(lower_is_better=[])
+    made = lacsh.simulate(UNITS, METRICS, 2, parameters=clear_factor(METRICS), missing=0.03, seed=3)
+    return made.data.replace(lower_is_better=[])
 
 
 def answer(data, seed):
     """The posterior means of the scores, loadings, slopes, range and effect, with their errors, by name."""
-    return moments(lacsh.fit(data, chains=2, draws=1000, seed=seed, jobs=1))
+    return moments(lacsh.fit(data, chains=2, draws=1500, seed=seed, jobs=1))
 
 
 @cache
@@ -48,20 +53,20 @@ def usual_answer():
 
 def errors_apart(data):
     gaps = differences(usual_answer(), answer(data, 1))["mean"]
-    assert len(gaps) == UNITS + METRICS + 7
+    assert len(gaps) == QUANTITIES
     assert gaps.notna().all()
     return gaps.abs().max()
 
 
-@settings(SEEDED, max_examples=4)
+@settings(SEEDED, max_examples=EXAMPLES)
 @given(st.permutations(range(UNITS)), st.permutations(range(UNITS)), st.permutations(range(METRICS)))
 def test_the_order_of_units_and_metrics_does_not_matter(rows, other_rows, columns):
     inputs = study().inputs
     others = {name: inputs[name].iloc[other_rows] for name in ("treatment", "covariates", "coordinates")}
-    assert errors_apart(study().replace(metrics=inputs["metrics"].iloc[rows, columns], **others)) <= SAME
+    assert errors_apart(study().replace(metrics=inputs["metrics"].iloc[rows, columns], **others)) < LIMIT
 
 
-@settings(SEEDED, max_examples=4)
+@settings(SEEDED, max_examples=EXAMPLES)
 @given(
     st.lists(st.tuples(st.integers(-12, 12), st.floats(-1000, 1000)), min_size=7, max_size=7), st.booleans()
 )
@@ -77,13 +82,13 @@ def test_the_units_of_the_variables_do_not_matter(changes, reverse):
     changed["treatment"] = converted(study().inputs["treatment"])
     if reverse:
         changed["metrics"]["metric_2"] *= -1
-    assert errors_apart(study().replace(**changed, lower_is_better=["metric_2"] * reverse)) <= SAME
+    assert errors_apart(study().replace(**changed, lower_is_better=["metric_2"] * reverse)) < LIMIT
 
 
 def test_a_changed_value_does_matter():
     metrics = study().inputs["metrics"]
     metrics.iloc[0] += 0.5
-    assert errors_apart(study().replace(metrics=metrics)) > SAME
+    assert errors_apart(study().replace(metrics=metrics)) > LIMIT
 
 
 SHAPES = {

@@ -1,5 +1,6 @@
 """A short form of each benchmark in benchmarks/accuracy/. The bounds allow for so few replications."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,10 +9,12 @@ import calibration
 import cut
 import effects
 import hidden_cells
+import numpy as np
 import pandas as pd
 import pytest
 import recovery
 import ten_units
+from montecarlo import margin, share_limits, z_limit
 from support import needs_paper
 
 from lacsh.validation.replications import Runner
@@ -19,53 +22,93 @@ from lacsh.validation.replications import Runner
 RUNNER = Runner(jobs=1, progress=False)
 
 
+def replications(folder):
+    """The outcomes that a runner saved, one a row."""
+    return pd.DataFrame(json.loads(path.read_text()) for path in folder.glob("*.json"))
+
+
+def calibration_errors(case, count, folder):
+    """How far each quantity's ranks are from uniform, in their mean and in their spread, in standard errors.
+
+    The benchmark's own verdict fails a right sampler once in a thousand runs, which is too often here.
+    """
+    table = calibration.measure(Runner(folder, jobs=1, progress=False), count, [case])
+    ranks, uniform = replications(folder), np.arange(calibration.DRAWS + 1)
+    assert table["quantities"].sum() == ranks.shape[1]
+    errors = [
+        (f(ranks).mean() - f(uniform).mean()) / f(uniform).std() * np.sqrt(count)
+        for f in (lambda rank: rank, lambda rank: abs(rank - uniform.mean()))
+    ]
+    return table, pd.concat(errors).abs()
+
+
 @pytest.mark.parametrize("case", ["collapsed, Matern, missing cells", "gibbs"])
-def test_both_modules_are_calibrated(case):
-    assert calibration.measure(RUNNER, 80, [case])["passed"].tolist() == [True, True]
+def test_both_modules_are_calibrated(case, tmp_path):
+    _, errors = calibration_errors(case, 100, tmp_path)
+    assert errors.max() < z_limit(len(errors), df=np.inf)
 
 
-def test_calibration_catches_wrong_priors():
-    assert calibration.measure(RUNNER, 80, ["control: wrong priors"])["passed"].tolist() == [False, False]
+def test_calibration_catches_wrong_priors(tmp_path):
+    # Each module has a rank that is off by 0.6 sd, or 9 standard errors.
+    table, errors = calibration_errors("control: wrong priors", 240, tmp_path)
+    assert table["passed"].tolist() == [False, False]
+    for module in ("outcome", "propensity"):
+        assert errors[errors.index.str.startswith(module)].max() > z_limit(len(errors), df=np.inf)
 
 
 def test_the_cut_matches_a_nested_run_and_a_fixed_score_does_not():
-    same = cut.measure(RUNNER, 1200, ["example"]).loc["example", "same"]
-    assert same["default"]
-    assert not same["control: fixed score"]
+    table = cut.measure(RUNNER, 2000, ["example"]).loc["example"]
+    limit = z_limit(2 * table.loc["default", "quantities"])  # means and sds
+    assert table.loc["default", "errors"] < limit
+    assert table.loc["control: fixed score", "errors"] > limit
 
 
-def test_the_adjusted_contrast_covers_with_and_without_an_effect():
-    table = effects.measure(RUNNER, 40, ["linear confounding", "no effect", "product confounding"])
-    assert 0.8 <= table["adjusted_coverage"].mean() <= 0.98  # 90% of 120, give or take 3.5 standard errors
-    assert (table["adjusted_bias"].abs() < 0.08).all()  # 3.5 standard errors; squares alone leave 0.2
-    assert (table["paper_coverage"] < 0.3).all()
+def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
+    coverage, count = [], 60
+    for world, bias in {"linear confounding": 0.03, "no effect": 0.01, "product confounding": 0.05}.items():
+        row = effects.measure(Runner(tmp_path / world, jobs=1, progress=False), count, [world]).iloc[0]
+        found = replications(tmp_path / world)
+        # The curve has a small bias of its own. Adjusting for squares alone would leave 0.2.
+        assert abs(row["adjusted_bias"] - bias) < margin(found["covariates effect"] - found["truth"], 4)
+        assert row["paper_coverage"] < 0.3
+        coverage.append(row["adjusted_coverage"])
+    low, high = share_limits(3 * count, effects.LEVEL, 4)
+    assert low <= np.mean(coverage) <= high
 
 
 def test_the_default_prior_recovers_the_index_where_the_papers_does_not():
     cases = [recovery.Case(120, 15, "mixed", "full"), recovery.Case(120, 60, "mixed", "plain")]
-    table = recovery.measure(RUNNER, 10, ["default", "paper"], cases)
-    assert (table.loc["default", "correlation"] > 0.9).all()
-    assert table.loc["default", ["score_coverage", "rank_coverage"]].mean().between(0.84, 0.96).all()
+    table = recovery.measure(RUNNER, 20, ["default", "paper"], cases)
+    assert table.loc["default", "correlation"].min() > 0.9
+    # Coverage has an sd of 0.03 between data sets. It errs on the safe side, by up to 0.04 for whole ranks.
+    chance = z_limit(2) * 0.03 / np.sqrt(sum(recovery.data_sets(case, 20) for case in cases))
+    coverage = table.loc["default", ["score_coverage", "rank_coverage"]].mean()
+    assert coverage.between(0.9 - chance, 0.94 + chance).all()
     assert table.loc["paper", "correlation"].min() < 0.8
     assert recovery.digests(table)[1].loc["default", "worst"] == table.loc["default", "score_coverage"].min()
 
 
 def test_the_default_prior_covers_for_weak_and_strong_metrics_where_half_noise_does_not():
     cases = [recovery.Case(1000, 15, strength, "plain") for strength in ("weak", "strong")]
-    coverage = recovery.measure(RUNNER, 30, ["default", "half noise"], cases)["score_coverage"]
+    # Ten data sets each, with an sd of 0.01 between them. The closest call, 0.87, is six errors from 0.85.
+    coverage = recovery.measure(RUNNER, 100, ["default", "half noise"], cases)["score_coverage"]
     assert coverage["default"].between(*recovery.RIGHT).all()
     assert not coverage["half noise"].between(*recovery.RIGHT).any()
 
 
 @needs_paper
 def test_simulation_one_on_the_papers_data():
-    assert hidden_cells.measure(RUNNER, 3, ["paper"])["mean"].between(0.9, 0.98).all()
+    low, high = share_limits(600, 0.94, 2)  # the middle of the paper's 90% to 98%
+    coverage = hidden_cells.measure(RUNNER, 6, ["paper"])["mean"]
+    assert low <= coverage.min()
+    assert coverage.max() <= high
 
 
 def test_simulation_two_from_the_command_line(tmp_path):
     script = Path(ten_units.__file__).with_name("run.py")
-    options = ["--replications", "4", "--only", "paper", "--jobs", "1", "--out", "found"]
+    options = ["--replications", "15", "--only", "paper", "--jobs", "1", "--out", "found"]
     subprocess.run([sys.executable, script, "ten_units", *options], cwd=tmp_path, check=True)
     table = pd.read_csv(tmp_path / "found" / "ten_units.csv", index_col=["priors", "curve"])
     assert len(table) == 3
-    assert (table[["score", "loading", "beta_over_s"]].mean() > 0.8).all()
+    least, _ = share_limits(3 * 15, ten_units.LEVEL, 3)  # at worst, a data set's intervals all miss together
+    assert table[["score", "loading", "beta_over_s"]].mean().min() >= least

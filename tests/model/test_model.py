@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from montecarlo import z_limit
+from support import lowest
 
 import lacsh
 from lacsh.model.problem import Problem
@@ -42,13 +44,14 @@ def test_the_model_follows_what_the_data_hold():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_each_model_recovers_the_parameters_that_it_was_simulated_with(name):
-    study = lacsh.simulate(200, 6, model=name, standardize=False, seed=2)
-    fit = lacsh.fit(study.data, anchor=study.anchor, model=name, priors="default", chains=2, draws=400)
+    study = lacsh.simulate(300, 6, model=name, standardize=False, seed=2)
+    fit = lacsh.fit(study.data, anchor=lowest(study.data), model=name, priors="default", chains=2, draws=400)
     assert fit.draws["beta"].shape[-1] == len(study.truth["beta"])
+    limit = z_limit(len(study.truth["beta"]) + len(study.truth["a"]))
     for variable in ("beta", "a"):  # on the true scale, which the data do not identify
         c = fit.draws["H"].std(axis=-1, keepdims=True) / study.truth["H"].std()
         x = fit.draws[variable] * (c if variable == "a" else 1 / c)
-        assert (np.abs(x.mean(axis=(0, 1)) - study.truth[variable]) < 4 * x.std(axis=(0, 1))).all()
+        assert np.max(np.abs(x.mean(axis=(0, 1)) - study.truth[variable]) / x.std(axis=(0, 1))) < limit
 
 
 def test_lhfi_models_keep_the_papers_prior():

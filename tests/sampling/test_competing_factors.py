@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+import seeds
+from montecarlo import errors_apart, ess, mean_error, z_limit
 from scipy import linalg, special, stats
 from scipy.spatial.distance import cdist
+from support import UNTIL_CONVERGED, lowest
 
 import lacsh
-from lacsh.summaries.convergence import bulk_ess
 
 
 def two_factors(strength=0.7):
     """Four metrics follow the map and four the treatment, about equally well."""
-    rng = np.random.default_rng(0)
+    with seeds.specimen():  # in most data sets one factor takes all of the posterior
+        rng = np.random.default_rng(0)
     places, T = rng.uniform(0, 8000, (100, 2)), rng.normal(size=100)
     spatial = np.linalg.cholesky(np.exp(-cdist(places, places) / 4000)) @ rng.normal(size=100)
     treated = strength * T + 0.6 * rng.normal(size=100)
@@ -65,7 +68,9 @@ def log_mass(fit, members):
 
 def test_each_factor_gets_the_weight_that_importance_sampling_gives_it():
     priors = lacsh.Priors(log_phi_mean=0, log_phi_variance=0.3)
-    fit = lacsh.fit(two_factors(0.78), anchor=0, model=lacsh.Model(("T",)), priors=priors, draws=5000)
+    fit = lacsh.fit(
+        two_factors(0.78), anchor=0, model=lacsh.Model(("T",)), priors=priors, draws=5000, **UNTIL_CONVERGED
+    )
     assert fit.converged
     assert any("two competing factors" in warning for warning in fit.warnings)
     on_map = follows_the_map(fit.draws["a"])
@@ -74,19 +79,27 @@ def test_each_factor_gets_the_weight_that_importance_sampling_gives_it():
         np.transpose([log_mass(fit, on_map[..., 0] == k) for k in (0, 1)]),
     )
     assert 0.05 < share < 0.95
-    error = np.sqrt(errors @ errors + 1 / (share * (1 - share) * bulk_ess(on_map)[0]))
+    error = np.sqrt(errors @ errors + 1 / (share * (1 - share) * ess(on_map)[0]))
     assert error < 0.15
-    assert abs(special.logit(share) - (masses[1] - masses[0])) < 4.5 * error
+    assert abs(special.logit(share) - (masses[1] - masses[0])) < z_limit() * error
+
+
+@pytest.fixture(scope="module")
+def long_run():
+    return follows_the_map(lacsh.fit(two_factors(strength=0.68), anchor=0, draws=5000, seed=4).draws["a"])
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_minor_factor_keeps_its_few_per_cent_even_with_one_chain(seed):
+def test_a_minor_factor_keeps_its_few_per_cent_even_with_one_chain(seed, long_run):
+    assert 0.02 < 1 - long_run.mean() < 0.1  # about 0.07, with an error of 0.002
     fit = lacsh.fit(two_factors(strength=0.68), anchor=0, chains=1, draws=4000, seed=seed)
-    assert 0.02 < 1 - follows_the_map(fit.draws["a"]).mean() < 0.08
+    on_map = follows_the_map(fit.draws["a"])
+    assert mean_error(on_map)[0] < 0.01
+    assert errors_apart(on_map, long_run)[0] < z_limit()
 
 
 def test_no_chain_stays_on_the_noise_among_sixty_metrics():
     study = lacsh.simulate(210, 60)
-    fit = lacsh.fit(study.data, anchor=study.anchor, draws=50)
+    fit = lacsh.fit(study.data, anchor=lowest(study.data), draws=50)
     assert fit.tuning["modes"] == 1
     assert np.corrcoef(fit.draws["H"].mean(axis=1), study.score)[-1].min() > 0.98

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 import pytest
+from montecarlo import z_limit
 from scipy import stats
 
 import lacsh
@@ -83,7 +84,7 @@ CASES = {
     ),
 }
 MOST_STATISTICS = 50
-LIMIT = stats.t.isf(0.001 / (2 * MOST_STATISTICS * (len(CASES) + 1)), REPLICATIONS - 1)  # family-wise 0.1%
+LIMIT = z_limit(MOST_STATISTICS, df=REPLICATIONS - 1)
 
 
 def largest_z(starts, ends):
@@ -240,7 +241,7 @@ def test_the_propensity_model(misprinted):
     priors = PRIORS.resolved(UNITS, np.ones(3))
     used = replace(priors, gamma_variance=1 / priors.gamma_variance) if misprinted else priors
     starts, ends = [], []
-    for _ in range(REPLICATIONS):
+    for _ in range(8 * REPLICATIONS):  # they are cheap, and the misprint is faint
         truth = draw_parameters(rng, priors, 3, 1, len(design.treatment.Z))
         state = np.append(truth["gamma"], truth["sigma2_T"])
         for cycle in range(CYCLES):
@@ -254,4 +255,5 @@ def test_the_propensity_model(misprinted):
             model.update(rng.bit_generator)
             state = model.state
         ends.append([*state, *state**2, np.sum((T - state[:-1] @ design.treatment.Z) ** 2) / state[-1]])
-    assert (largest_z(starts, ends) > LIMIT) == misprinted
+    z = largest_z(starts, ends)
+    assert z > LIMIT if misprinted else z < LIMIT

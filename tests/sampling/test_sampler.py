@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import identified, monte_carlo_errors_apart
+from montecarlo import errors_apart, z_limit
+from support import clear_factor, identified, lowest
 
 import lacsh
 from lacsh._kernels.lattice import Lattice
@@ -10,8 +11,8 @@ from lacsh.model.problem import Problem
 from lacsh.sampling.sampler import Sampler
 
 SHORT = {"chains": 2, "draws": 200}
-STUDY = lacsh.simulate(60, 6, seed=3)
-ORDER = STUDY.score.sort_values().index
+STUDY = lacsh.simulate(60, 6, parameters=clear_factor(6), seed=3)
+ORDER = STUDY.data.metrics.mean(axis=1).sort_values().index  # as a fit can see it
 DECLARED = STUDY.data.replace(lower_is_better=[])
 
 
@@ -38,7 +39,7 @@ def test_the_gibbs_samplers_own_anchors(kind, given, repairs):
     own = fit.draws["H"][..., fit.tuning["anchor"]]
     assert agrees_with_truth(fit)
     assert (own < 0).all()
-    assert kind == "truncated" or np.abs(own + 2).max() <= (0.5 if kind == "soft" else 0)
+    assert kind == "truncated" or np.abs(own + 2).max() <= (0.1 * z_limit(own.size) if kind == "soft" else 0)
     with pytest.raises(lacsh.InputError, match="needs sampler='gibbs'"):
         lacsh.fit(STUDY.data, anchor=anchor)
 
@@ -82,15 +83,16 @@ def test_an_anchor_that_contradicts_the_directions_is_refused(options):
     ids=str,
 )
 def test_the_two_samplers_agree_on_simulated_data(model):
-    study = lacsh.simulate(40, 6, 2, model=model, missing=0.05, seed=5)
+    study = lacsh.simulate(40, 6, 2, model=model, parameters=clear_factor(6), missing=0.05, seed=5)
     priors = lacsh.Priors(log_phi_mean=0.5, log_phi_variance=0.2, log_sigma2_H_variance=4)
-    options = {"anchor": study.anchor, "model": model, "priors": priors}
+    options = {"anchor": lowest(study.data), "model": model, "priors": priors, "draws": 3500}
     fits = [lacsh.fit(study.data, sampler=sampler, **options) for sampler in ("gibbs", "collapsed")]
     one, other = (identified(fit) | {"missing": fit.draws["missing"], "a": fit.draws["a"]} for fit in fits)
+    limit = z_limit(2 * sum(x.shape[-1] for x in one.values()))
     for name in one:
         if one[name].size:
-            assert monte_carlo_errors_apart(one[name], other[name]).max() < 4.5, name
-            assert monte_carlo_errors_apart(one[name] ** 2, other[name] ** 2).max() < 4.5, name
+            assert errors_apart(one[name], other[name]).max() < limit, name
+            assert errors_apart(one[name] ** 2, other[name] ** 2).max() < limit, name
 
 
 def test_a_lattice_too_large_to_keep_gives_the_same_draws(monkeypatch):
@@ -104,8 +106,8 @@ def test_a_lattice_too_large_to_keep_gives_the_same_draws(monkeypatch):
 @pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
 @pytest.mark.parametrize("missing", [0, 0.1])
 def test_a_restored_sampler_goes_on_bit_for_bit(sampler, missing):
-    study = lacsh.simulate(30, 6, missing=missing)
-    problem = lacsh.fit(study.data, anchor=study.anchor, sampler=sampler, draws=1).problem
+    data = lacsh.simulate(30, 6, parameters=clear_factor(6), missing=missing).data
+    problem = lacsh.fit(data, anchor=lowest(data), sampler=sampler, draws=1).problem
     whole, rest = np.empty((2, 4, 20, problem.layout.width))
     with Sampler(problem) as first, Sampler(problem, jobs=1) as second:
         list(first.warm_up())
@@ -146,4 +148,4 @@ def test_distances_rounded_to_a_kilometre_give_the_same_ranking_as_coordinates()
         lacsh.fit(data, anchor=ORDER[0])
         for data in (STUDY.data, STUDY.data.replace(coordinates=None, distances=distances))
     ]
-    assert monte_carlo_errors_apart(*(identified(fit)["score"] for fit in fits)).max() < 4.5
+    assert errors_apart(*(identified(fit)["score"] for fit in fits)).max() < z_limit(60)

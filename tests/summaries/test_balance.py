@@ -33,7 +33,8 @@ def test_blocks_match_statsmodels(data):
 
 
 def test_tied_doses_give_a_range_that_ignores_the_order_of_rows(data):
-    tied = data.replace(treatment=data.inputs["treatment"].round())
+    sevens = (data.inputs["treatment"].rank() - 1) // 7  # so that every block's edge cuts through a tie
+    tied = data.replace(treatment=sevens)
     table = balance.blocks(tied, None, 1)
     assert (table["p_low"] < table["p_high"]).all()
     assert "tie-breaks" in repr(table)

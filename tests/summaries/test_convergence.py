@@ -20,12 +20,13 @@ def awkward_chains(chains, length):
     columns += [
         autoregressive(0.3) + spread,
         autoregressive(0.3) * spread,
-        np.exp(5 * autoregressive(0.6)),
+        np.exp(np.minimum(5 * autoregressive(0.6), 12)),
         autoregressive(0.2) + 1e9,
         np.round(3 * autoregressive(0.5)),
         np.repeat(autoregressive(0), 5, axis=1)[:, :length],
     ]
-    return np.stack(columns, axis=-1)
+    # On a binary grid subtraction is exact, so that rounding decides no tie.
+    return np.round(np.stack(columns, axis=-1) * 2**16).astype(np.int64) / 2**16
 
 
 @pytest.mark.parametrize(("chains", "length"), [(4, 1000), (2, 5000), (3, 40), (4, 10)])

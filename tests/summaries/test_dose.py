@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from montecarlo import z_limit
 from scipy import stats
+from support import clear_factor, lowest
 
 import lacsh
 
@@ -29,8 +31,8 @@ def test_the_papers_curve_follows_its_definition(fit):
 
 def test_without_space_the_adjusted_slope_is_least_squares():
     model = lacsh.Model("T", "none")
-    simulated = lacsh.simulate(40, 4, 2, model=model, missing=0.05)
-    fit = lacsh.fit(simulated.data, simulated.anchor, model=model, draws=500)
+    simulated = lacsh.simulate(40, 4, 2, model=model, parameters=clear_factor(4), missing=0.05)
+    fit = lacsh.fit(simulated.data, lowest(simulated.data), model=model, draws=500)
     data = fit.data
     Y = np.tile(data.metrics.to_numpy(), (2000, 1, 1))
     Y[np.isnan(Y)] = flat(fit, "missing").ravel()
@@ -44,8 +46,8 @@ def test_without_space_the_adjusted_slope_is_least_squares():
     variance = slopes[0].var() + squares.mean() / (40 - D.shape[1] - 2) * np.linalg.inv(D.T @ D)[0, 0]
     curves = fit.dose_response_draws(data.dose_from_model([0, 1]), curves=None).to_numpy()
     drawn = curves[:, 1] - curves[:, 0]
-    assert drawn.mean() == pytest.approx(slopes[0].mean(), abs=4 * np.sqrt(variance / 2000))
-    assert drawn.var() == pytest.approx(variance, rel=0.13)  # four standard errors
+    assert drawn.mean() == pytest.approx(slopes[0].mean(), abs=z_limit(2) * np.sqrt(variance / 2000))
+    assert drawn.var() == pytest.approx(variance, abs=z_limit(2) * stats.sem((drawn - drawn.mean()) ** 2))
 
 
 @pytest.mark.parametrize("adjust", ["covariates", "gps"])
@@ -76,13 +78,19 @@ def confounded(seed, units=100, effect=0.0, dose=None):
     return lacsh.Data(metrics, pd.Series(T), pd.DataFrame(Z, columns=["y", "z"]), lower_is_better=[]), H
 
 
+def sampling_limit(row, comparisons=1):
+    """How far an effect may lie from the truth, by the sd that its 90% interval implies."""
+    return z_limit(comparisons) * (row["high"] - row["low"]) / (2 * stats.norm.isf(0.05))
+
+
 def test_the_default_removes_the_confounding_that_the_papers_curve_keeps():
-    fit = lacsh.fit(confounded(0, 400)[0], draws=150)
+    fit = lacsh.fit(confounded(0, 1600)[0], draws=150)
     adjusted, paper = fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
-    assert abs(adjusted["effect"]) < 0.2
-    assert paper["low"] > 0.7
-    data, H = confounded(0, 400, effect=0.5)
-    assert lacsh.fit(data, draws=150).effect(0, 1)["effect"][0] == pytest.approx(0.5 / H.std(), abs=0.12)
+    assert abs(adjusted["effect"]) < sampling_limit(adjusted, 2) < 0.2
+    assert paper["low"] > 0.6  # 0.8, with an sd of 0.02 between data sets
+    data, H = confounded(0, 1600, effect=0.5)
+    row = lacsh.fit(data, draws=150).effect(0, 1).iloc[0]
+    assert abs(row["effect"] - 0.5 / H.std()) < sampling_limit(row, 2) < 0.12
 
 
 def test_thin_support_is_marked_in_gaps_and_beyond_the_data():
@@ -95,10 +103,10 @@ def test_thin_support_is_marked_in_gaps_and_beyond_the_data():
 
 
 def test_a_dose_with_two_values_has_a_contrast():
-    data, H = confounded(2, 200, effect=1, dose=(np.arange(200) < 40) * 1.0)
+    data, H = confounded(2, 400, effect=1, dose=(np.arange(400) < 80) * 1.0)
     row = lacsh.fit(data, draws=500).effect().iloc[0]  # enough draws for some gamma to be all but zero
     assert row[["from_dose", "to_dose"]].tolist() == pytest.approx([0, 1])
-    assert row["effect"] == pytest.approx(1 / H.std(), abs=row["high"] - row["low"])
+    assert abs(row["effect"] - 1 / H.std()) < sampling_limit(row)
 
 
 def test_fewer_nodes_leave_the_curve_as_it_is(fit, edited, monkeypatch):

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+import seeds
+from montecarlo import ALARM, log_mean, mean_error, z_limit
 from scipy import special, stats
 from scipy.spatial.distance import cdist
 
@@ -10,10 +12,8 @@ import lacsh
 from lacsh._kernels.spatial_inverse import SpatialInverse
 from lacsh.posterior import Posterior
 from lacsh.summaries import groups
-from lacsh.summaries.convergence import bulk_ess
 
 MODEL, PRIORS = lacsh.Model("T"), lacsh.Priors(nu=400, Psi=200, log_phi_variance=1)
-Z_LIMIT = stats.norm.isf(1e-5 / 2 / 20)  # for up to twenty comparisons
 
 
 def omega(size, phi=3.0):
@@ -54,26 +54,20 @@ def test_a_groups_density_and_draws_are_those_of_the_dense_normal():
     centred = group.draw(np.random.default_rng(1)) - np.linalg.solve(
         inverse, np.linalg.solve(covariance, mean) + composite * precision
     )
-    assert stats.kstest(np.sum(centred @ inverse * centred, axis=1), stats.chi2(4).cdf).pvalue > 1e-5
+    assert stats.kstest(np.sum(centred @ inverse * centred, axis=1), stats.chi2(4).cdf).pvalue > ALARM
 
 
 @pytest.fixture(scope="module")
 def regional():
     """Sixty units in twenty regions of three close neighbours, on a scale that a refit keeps."""
-    rng = np.random.default_rng(0)
-    places = np.repeat(rng.uniform(0, 9000, (20, 2)), 3, axis=0) + rng.normal(0, 60, (60, 2))
-    made = lacsh.simulate(pd.DataFrame(places, columns=["x", "y"]), 4, 0, model=MODEL, standardize=False)
+    with seeds.specimen():  # twenty regions now and then differ too little for any unit to be clearly low
+        rng = np.random.default_rng(0)
+        places = np.repeat(rng.uniform(0, 9000, (20, 2)), 3, axis=0) + rng.normal(0, 60, (60, 2))
+        made = lacsh.simulate(pd.DataFrame(places, columns=["x", "y"]), 4, 0, model=MODEL, standardize=False)
     data = made.data.replace(
         lower_is_better=[], units=pd.DataFrame({"region": (np.arange(60) // 3).astype(str)})
     )
     return lacsh.fit(data, model=MODEL, priors=PRIORS, draws=500)
-
-
-def log_mean(log_values):
-    """The log of a mean over (chain, draw), and its Monte Carlo error."""
-    values = np.exp(log_values - log_values.max())
-    error = values.std() / values.mean() / np.sqrt(bulk_ess(values[..., None])[0])
-    return special.logsumexp(log_values) - np.log(values.size), error
 
 
 def dense_density(fit, data, unit):
@@ -102,8 +96,8 @@ def test_leaving_out_a_group_matches_fitting_without_it(regional):
             expected, error = log_mean(dense_density(without, data, unit))
             weights = special.softmax(-together[:, region])
             influence = (weights * (np.exp(each[:, unit] - table["elpd_loo"][unit]) - 1)).reshape(4, -1, 1)
-            own_error = influence.std() * influence.size / np.sqrt(bulk_ess(influence)[0])
-            assert abs(table["elpd_loo"][unit] - expected) < Z_LIMIT * np.hypot(error, own_error)
+            own_error = influence.size * mean_error(influence)[0]
+            assert abs(table["elpd_loo"][unit] - expected) < z_limit(12) * np.hypot(error, own_error)
 
 
 def test_without_close_neighbours_units_are_predicted_worse(regional):
@@ -128,7 +122,7 @@ def test_groups_too_large_for_importance_sampling_are_refitted():
     unit = table["elpd_loo"][:30].idxmax()
     expected, error = log_mean(dense_density(without, data.replace(**scaled, standardize=False), unit))
     # The same draws, so only the lattice's rounding of phi parts them.
-    assert table["elpd_loo"][unit] == pytest.approx(expected + np.log(stretch).sum(), abs=Z_LIMIT * error)
+    assert table["elpd_loo"][unit] == pytest.approx(expected + np.log(stretch).sum(), abs=z_limit() * error)
 
 
 def test_a_new_unit_learns_from_the_metrics_of_a_new_neighbour(regional):
@@ -142,7 +136,7 @@ def test_a_new_unit_learns_from_the_metrics_of_a_new_neighbour(regional):
     )
     sd = (alone[0]["score_high"] - alone[0]["score_low"]).iloc[0] / 3.29
     # A median of 2,000 draws has an error of 1.25 sd over the root of their ESS, which is over 500.
-    assert abs(together["score"]["known"] - alone[0]["score"]["known"]) < Z_LIMIT * 1.25 * sd * np.sqrt(
+    assert abs(together["score"]["known"] - alone[0]["score"]["known"]) < z_limit() * 1.25 * sd * np.sqrt(
         2 / 500
     )
     assert alone[1]["score"]["blank"] < together["score_low"]["blank"]

@@ -4,16 +4,20 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support import needs_paper, paper_data, paper_table
+from montecarlo import mean_error, quantile_error, z_limit
+from support import identified, needs_paper, paper_data, paper_table
 
 import lacsh
 
 pytestmark = needs_paper
+WITH_REFERENCE = np.sqrt(1 + 6000 / 17_000)  # from our error to that of a gap, by the two samples' sizes
 
 
 @cache
 def fitted(treatment, priors):
-    return lacsh.fit(paper_data(treatment), "BDI", priors=priors, draws=1000)
+    fit = lacsh.fit(paper_data(treatment), "BDI", priors=priors, draws=1500)
+    fit._costly = fit._sample  # every summary then uses every draw
+    return fit
 
 
 @pytest.mark.parametrize(("adjust", "name"), [("gps", "gps"), ("covariates", "adjusted")])
@@ -26,9 +30,10 @@ def test_both_curves_match_the_reference(treatment, priors, adjust, name):
     doses = np.percentile(fit.data.inputs["treatment"], points)
     tables = (fit.dose_response(doses, adjust), fit.effect(adjust=adjust))
     ours = np.vstack([table[["effect", "low", "high"]] for table in tables])
-    gaps = np.abs(ours - reference[["mean", "q05", "q95"]].to_numpy()) / reference[["sd"]].to_numpy()
-    assert gaps[:, 0].max() < 0.1
-    assert gaps[:, 1:].max() < 0.25  # five Monte Carlo errors of a 5% point
+    curves = fit.dose_response_draws(doses, adjust=adjust, curves=None).to_numpy().reshape(4, -1, 5)
+    x = np.dstack([curves, curves[..., 3] - curves[..., 1]])
+    errors = WITH_REFERENCE * np.transpose([mean_error(x), quantile_error(x, 0.05), quantile_error(x, 0.95)])
+    assert np.max(np.abs(ours - reference[["mean", "q05", "q95"]].to_numpy()) / errors) < z_limit(ours.size)
 
 
 @pytest.mark.parametrize(("treatment", "waic", "monotone"), [("gghe", 2939, 1), ("mml", 2974, 0)])
@@ -58,7 +63,8 @@ def test_breakdowns_sum_to_the_scores_on_the_plateau():
         [f"score[{unit}]" for unit in fit.data.units]
     ]
     sums = fit.breakdown(fit.data.units).sum(axis=1).to_numpy()
-    assert ((sums - reference["mean"]) / reference["sd"]).abs().max() < 0.12
+    errors = WITH_REFERENCE * mean_error(identified(fit)["score"])  # the sums are a little more precise
+    assert ((sums - reference["mean"]) / errors).abs().max() < z_limit(len(sums))
 
 
 def test_the_policy_moves_qatar_and_few_changed_maternity_leave():

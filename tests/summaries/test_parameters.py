@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from montecarlo import share_limits
+from support import clear_factor, lowest
 
 import lacsh
 from lacsh.summaries.convergence import diagnose
@@ -31,20 +33,22 @@ def test_rows_are_named_for_their_draws(fit):
 
 
 def test_hidden_cells_are_predicted_in_the_users_units():
-    whole = lacsh.simulate(150, 9, 1, seed=4).data
+    model = lacsh.Model(None, "none")
+    whole = lacsh.simulate(900, 9, 1, model=model, parameters=clear_factor(9), seed=4).data
     truth = whole.inputs["metrics"]
     truth["metric_1"] = np.exp(5 - truth["metric_1"])
-    hidden = (np.arange(150)[:, None] - np.arange(9)) % 9 < 2
+    hidden = (np.arange(900)[:, None] - np.arange(9)) % 9 < 2
     data = whole.replace(
         metrics=truth.mask(hidden), lower_is_better="metric_1", transforms={"metric_1": "log"}
     )
-    table = lacsh.fit(data, draws=300).missing_values()
+    table = lacsh.fit(data, model=model, draws=150).missing_values()
     actual = truth.stack().loc[table.index]
-    assert len(table) == 300
+    assert len(table) == 1800
     assert table["value"].between(table["low"], table["high"]).all()
-    assert actual.between(table["low"], table["high"]).mean() == pytest.approx(0.9, abs=0.06)  # 3.5 se
+    low, high = share_limits(900, 0.9)  # a unit's two cells share its error, so they count as one
+    assert low <= actual.between(table["low"], table["high"]).mean() <= high
     logs = np.log([actual.xs("metric_1", level=1), table["value"].xs("metric_1", level=1)])
-    assert np.corrcoef(logs)[0, 1] > 0.3
+    assert np.corrcoef(logs)[0, 1] > 0.6  # 0.85, with an sd of 0.02 over 200 cells
     assert logs[1].mean() == pytest.approx(logs[0].mean(), abs=0.5)
 
 
@@ -52,7 +56,7 @@ def test_the_largest_residual_covariance_is_found():
     Sigma = 0.4 * np.eye(7)
     Sigma[1, 4] = Sigma[4, 1] = -0.3
     simulated = lacsh.simulate(120, 7, parameters={"Sigma_Y": Sigma})
-    fit = lacsh.fit(simulated.data, simulated.anchor, draws=200)
+    fit = lacsh.fit(simulated.data, lowest(simulated.data), draws=200)
     table, draws = fit.residual_covariances(top=3), fit.draws["Sigma_Y"]
     assert (len(table), table.index[0]) == (3, ("metric_2", "metric_5"))
     assert table["covariance"].iloc[0] == pytest.approx(np.median(draws[..., 1, 4]))

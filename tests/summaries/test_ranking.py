@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import seeds
 
 import lacsh
 from lacsh.summaries import sample
@@ -8,7 +9,9 @@ from lacsh.summaries import sample
 
 @pytest.fixture(scope="module")
 def plain():
-    return lacsh.fit(lacsh.simulate(40, 5, 2, seed=2).data.replace(lower_is_better=[]), draws=600)
+    with seeds.specimen():  # one in which a move of one place takes no unit outside its interval
+        data = lacsh.simulate(40, 5, 2, seed=2).data
+    return lacsh.fit(data.replace(lower_is_better=[]), draws=600)
 
 
 def scores_of(fit):

@@ -91,8 +91,8 @@ def test_an_index_far_from_the_common_factor_is_flagged(fit, edited):
 
 def test_other_caveats(fit, edited):
     assert says(edited(fit, mirrored=0.1), "10.0% of the draws upside down")
-    simulated = lacsh.simulate(40, 3, 1, model="base_lhfi")
-    assert says(lacsh.fit(simulated.data, simulated.anchor, model="base_lhfi", draws=20), "LHFI")
+    data = lacsh.simulate(40, 3, 1, model="base_lhfi").data.replace(lower_is_better=[])
+    assert says(lacsh.fit(data, model="base_lhfi", draws=20), "LHFI")
 
 
 def test_two_factors_are_named():

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from montecarlo import log_mean, margin, z_limit
 from scipy import stats
 
 import lacsh
@@ -46,17 +47,22 @@ def test_a_breakdown_sums_to_the_score(fit, settings):
     fit = fit.refit(**settings) if settings else fit
     sums, scores = fit.breakdown().sum(axis=1), fit.summary("score").set_axis(fit.data.units)
     assert sums.index.equals(fit.ranking().index)
-    assert ((sums[scores.index] - scores["mean"]) / scores["sd"]).abs().max() < 0.12  # five standard errors
-    np.testing.assert_allclose(sums[[5, 9]], fit.ranking()["score"][[5, 9]], atol=0.05)
+    # The sums average over 2,000 of the draws, which are as good as independent.
+    limit = z_limit(len(sums)) / np.sqrt(2000)
+    assert ((sums[scores.index] - scores["mean"]) / scores["sd"]).abs().max() < limit
+    outside = fit.ranking().loc[[5, 9]]  # medians, whose error is 1.25 times a mean's
+    sd = (outside["score_high"] - outside["score_low"]) / 3.29
+    assert ((sums[[5, 9]] - outside["score"]) / sd).abs().max() < np.hypot(1, 1.25) * limit
 
 
-def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
-    simulated = lacsh.simulate(400, 6, 2, seed=6)
-    fit = lacsh.fit(simulated.data.subset(range(100)).replace(lower_is_better=[]), draws=100)
+def predicted(seed):
+    """The true scores of 40 new units, and their predictions from less and less by a fit to 60 others."""
+    simulated = lacsh.simulate(100, 6, 2, seed=seed)
+    data = simulated.data.subset(range(60)).replace(lower_is_better=[])
+    fit = lacsh.fit(data, chains=2, draws=100, warmup=200, jobs=1)
     H = pd.Series(simulated.truth["H"])
-    truth = (H[100:] - H[:100].mean()) / H[:100].std()
-    tables = {name: simulated.data.inputs[name][100:] for name in ("treatment", "covariates", "coordinates")}
-    metrics, place = simulated.data.inputs["metrics"][100:], {"coordinates": tables["coordinates"]}
+    tables = {name: simulated.data.inputs[name][60:] for name in ("treatment", "covariates", "coordinates")}
+    metrics, place = simulated.data.inputs["metrics"][60:], {"coordinates": tables["coordinates"]}
     cases = [
         fit.predict(metrics, **tables),
         fit.predict(metrics, **place),
@@ -65,12 +71,19 @@ def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
         fit.predict(**place),
     ]
     assert [table["metrics_used"].iloc[0] for table in cases] == [6, 6, 2, 0, 0]
-    assert np.all(np.diff([(table["score_high"] - table["score_low"]).mean() for table in cases]) > 0)
-    for table in cases:  # the units share one fit's errors, so coverage varies more than a binomial's
-        assert truth.between(table["score_low"], table["score_high"]).mean() == pytest.approx(0.9, abs=0.07)
     scores = groups.new_scores_together(fit._sample, fit.data.new_units(metrics, **tables))
     ranks = 1 + (fit._sample.identified("score")[:, :, None] > scores[:, None]).sum(axis=1)
     np.testing.assert_array_equal(cases[0]["rank_low"], np.quantile(ranks, 0.05, axis=0, method="lower"))
+    return (H[60:] - H[:60].mean()) / H[:60].std(), cases
+
+
+def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
+    held, widths = [], []
+    for truth, cases in map(predicted, range(30)):  # the units of one data set share its fit's errors
+        held.append([truth.between(table["score_low"], table["score_high"]).mean() for table in cases])
+        widths.append([(table["score_high"] - table["score_low"]).mean() for table in cases])
+    assert np.diff(np.mean(widths, axis=0)).min() > 0
+    assert np.max(np.abs(np.mean(held, axis=0) - 0.9) / margin(held, 5)) < 1
 
 
 def test_waic_follows_its_definition(fit, edited):
@@ -99,13 +112,18 @@ def test_leave_one_out_matches_arviz(fit):
 
 def test_leave_one_out_matches_fitting_without_the_unit():
     model, priors = lacsh.Model("T"), lacsh.Priors(nu=12, Psi=3, log_phi_variance=4)
-    simulated = lacsh.simulate(40, 4, 0, model=model, missing=0.04, standardize=False)
-    data, Y = simulated.data.replace(lower_is_better=[]), simulated.data.metrics
-    fit = lacsh.fit(data, model=model, priors=priors, draws=500)
+    simulated = lacsh.simulate(40, 4, 0, model=model, standardize=False)
+    Y = simulated.data.inputs["metrics"]
+    Y.iloc[:6, 1] = np.nan
+    data = simulated.data.replace(metrics=Y, lower_is_better=[])
+    fit = lacsh.fit(data, model=model, priors=priors, draws=1500)
+    fit._costly = fit._sample  # so that loo uses every draw
     table, distances = fit.loo(pointwise=True), data.distance_matrix()
-    for i in [*Y.dropna().index[:3], Y.index[Y.isna().any(axis=1)][0]]:
+    log_densities = scoring.log_densities(fit._costly)[1].reshape(4, -1, 40)
+    # Importance sampling has an error that can be estimated only where its weights have light tails.
+    for i in [*table["pareto_k"][6:].nsmallest(3).index, table["pareto_k"][:6].idxmin()]:
         others, seen = np.delete(np.arange(40), i), Y.loc[i].notna().to_numpy()
-        draws = {k: np.concatenate(v) for k, v in fit.refit(data.subset(others)).draws.items()}
+        draws = {k: np.concatenate(v) for k, v in fit.refit(data.subset(others), seed=2).draws.items()}
         mu = draws["beta"] @ np.array([np.ones(40), data.treatment])
         omega = np.exp(-distances / draws["phi"][:, None, None])
         near = omega[:, others, i, None]
@@ -116,5 +134,7 @@ def test_leave_one_out_matches_fitting_without_the_unit():
         covariance = draws["Sigma_Y"][:, seen][:, :, seen] + np.einsum("d,dj,dk->djk", variance, a, a)
         gap = Y.loc[i].to_numpy()[seen] - a * mean[:, None]
         squares = np.einsum("dj,djk,dk->d", gap, np.linalg.inv(covariance), gap)
-        density = np.exp(-squares / 2) / np.sqrt(np.linalg.det(2 * np.pi * covariance))
-        assert table["elpd_loo"][i] == pytest.approx(np.log(density.mean()), abs=0.08)
+        logs = -(squares + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
+        expected, error = log_mean(logs.reshape(4, -1))
+        _, own_error = log_mean(-log_densities[..., i])  # leave-one-out is a harmonic mean
+        assert abs(table["elpd_loo"][i] - expected) < z_limit(4) * np.hypot(error, own_error)
