@@ -82,7 +82,9 @@ def test_large_nodes_diagonalised_in_single_precision_leave_the_density_within_a
     for log_phi in lattice.nodes[::2]:
         ratio = 30 / kernel._test_semivariance("exponential", lattice.lag, np.exp(log_phi))
         matrix = np.eye(len(places)) + ratio * np.exp(-distances / np.exp(log_phi))
-        x = np.linalg.cholesky(matrix) @ rng.normal(size=len(places))
-        found, log_det = _test_solve(lattice, log_phi, ratio, x)
-        assert x @ found == pytest.approx(x @ np.linalg.solve(matrix, x), abs=0.01)
+        vectors, gaps = np.linalg.cholesky(matrix) @ rng.normal(size=(len(places), 30)), []
+        for x, exact in zip(vectors.T.copy(), np.linalg.solve(matrix, vectors).T, strict=True):
+            found, log_det = _test_solve(lattice, log_phi, ratio, x)
+            gaps.append(x @ (found - exact))
+        assert np.mean(np.abs(gaps)) < 0.01  # rounding is as good as random, so one gap says little
         assert log_det == pytest.approx(np.linalg.slogdet(matrix)[1], abs=0.01)

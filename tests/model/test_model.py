@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from montecarlo import z_limit
-from support import lowest
+from support import clear_factor, lowest
 
 import lacsh
 from lacsh.model.problem import Problem
@@ -55,7 +55,7 @@ def test_each_model_recovers_the_parameters_that_it_was_simulated_with(name):
 
 
 def test_lhfi_models_keep_the_papers_prior():
-    data = lacsh.simulate(40, 3, model="base_lhfi").data
+    data = lacsh.simulate(40, 3, model="base_lhfi", parameters=clear_factor(3)).data
     assert Problem.build(data, 0, "base_lhfi").priors.nu == 3 + 2
     assert Problem.build(data, 0).priors.nu == 3 + 1 + 20
 

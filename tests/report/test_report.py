@@ -141,8 +141,8 @@ def unplaced():
 
 
 def lhfi():
-    made = simulate(40, 3, 1, model="base_lhfi")
-    return quick(made.data, made.anchor, model="base_lhfi")
+    made = simulate(40, 3, 1, model="base_lhfi")  # whose index may rank the truly lowest unit in the middle
+    return quick(made.data.replace(lower_is_better=[]), model="base_lhfi")
 
 
 def gibbs():

@@ -87,9 +87,10 @@ def test_an_ess_beyond_the_diagnostics_subsample_is_reached(monkeypatch):
     with monkeypatch.context() as patch:
         for module in (goal, sample):
             patch.setattr(module, "MOST_DRAWS", 1000)
-        fit = quick_fit(until_ess=2000, max_draws=50_000)
+        fit = quick_fit(until_ess=4000, max_draws=50_000)
     assert fit.history[-1]["ended"] == "finished"
-    assert extremes(fit.diagnostics())[0] > 2000
+    # The run stops on a cautious but noisy estimate: the whole run's ESS is 1.1 times the goal, sd 0.07.
+    assert extremes(fit.diagnostics())[0] > 3000
 
 
 def test_a_bound_out_of_reach_ends_at_max_draws_and_says_so(tmp_path, capsys):

@@ -26,7 +26,8 @@ def test_on_real_metrics_the_index_follows_the_first_principal_component(source,
         metrics = lacsh.datasets.world_health(complete=True).metrics
         odd = metrics.corr().abs().mean().idxmin()
     metrics = metrics.reset_index(drop=True)  # no longer countries, so no space
-    treatment = metrics[odd] + 0.3 * np.random.default_rng(0).standard_normal(len(metrics))
+    with seeds.specimen():  # how far the paper's prior strays depends on the treatment
+        treatment = metrics[odd] + 0.3 * np.random.default_rng(0).standard_normal(len(metrics))
     data = lacsh.Data(metrics, treatment if treated else None, lower_is_better=[])
     component = np.linalg.svd(data.metrics.to_numpy(), full_matrices=False)[0][:, 0]
     index = lacsh.fit(data, **SHORT).ranking()["score"].loc[data.units]

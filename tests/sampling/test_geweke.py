@@ -24,7 +24,7 @@ from lacsh.options import Settings
 from lacsh.sampling.proposals import Proposals
 from lacsh.sampling.sampler import Sampler
 
-REPLICATIONS = int(os.environ.get("GEWEKE_REPLICATIONS", 800))
+REPLICATIONS = int(os.environ.get("GEWEKE_REPLICATIONS", 900))
 CYCLES, ITERATIONS = 3, 6
 UNITS = 11
 PRIORS = lacsh.Priors(
@@ -156,7 +156,7 @@ def statistics(state, X, distances, case):
     return [*own, *np.square(own), *pairs, *spread, *np.square(centred), *np.diag(Sigma)]
 
 
-def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
+def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state, replications=REPLICATIONS):
     problem = make_problem(case)
     method = tuned_method(make_problem(replace(case, priors=sampler_priors or case.priors)), case)
     chain, layout, rng = method.chains[0], problem.layout, np.random.default_rng(1)
@@ -166,7 +166,7 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
         chain.propensity.state = propensity
     distances, gaps = problem.field.distances(), np.isnan(method.metrics)
     rows, starts, ends = np.empty((1, layout.width)), [], []
-    for _ in range(REPLICATIONS):
+    for _ in range(replications):
         state = draw_parameters(rng, problem.priors, gaps.shape[1], X.shape[1], 1)
         omega = (
             None
@@ -197,7 +197,7 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state):
             state = after_each(state, rng)
         ends.append(statistics(state, X, distances, case))
     if case.jumps:
-        assert chain.jumps > REPLICATIONS
+        assert chain.jumps > replications
     return largest_z(starts, ends)
 
 
@@ -232,7 +232,9 @@ def test_a_scale_move_without_its_jacobian_fails():
 
         return moved if np.log(rng.random()) < log_prior(moved) - log_prior(state) else state
 
-    assert run_geweke(CASES["gibbs paper quadratic"], after_each=careless_scale_move) > LIMIT
+    # The usual replications give a z near 6.5, which would now and then fall short of the limit.
+    case = CASES["gibbs paper quadratic"]
+    assert run_geweke(case, after_each=careless_scale_move, replications=3 * REPLICATIONS) > LIMIT
 
 
 @pytest.mark.parametrize("misprinted", [False, True])

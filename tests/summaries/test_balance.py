@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import lacsh
 from lacsh.summaries import balance
@@ -71,7 +72,8 @@ def test_correlations_and_overlap_follow_their_definitions(data):
     table = balance.overlap(data)
     assert table["dose"].is_monotonic_increasing
     plausible = (
-        np.abs(T[table.index].to_numpy()[:, None] - ols.fittedvalues.to_numpy()) < 1.96 * ols.scale**0.5
+        np.abs(T[table.index].to_numpy()[:, None] - ols.fittedvalues.to_numpy())
+        < stats.norm.isf(0.025) * ols.scale**0.5
     )
     np.testing.assert_allclose(table["overlap"], plausible.mean(axis=1))
     np.testing.assert_allclose(table["gps"], R[table.index])

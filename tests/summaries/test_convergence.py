@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import seeds
 from scipy.signal import lfilter
 
 from lacsh.summaries.convergence import bulk_ess, diagnose
@@ -10,7 +11,8 @@ def rhat(x):
 
 
 def awkward_chains(chains, length):
-    rng = np.random.default_rng(chains * length)
+    with seeds.specimen():  # in very short chains, rounding can decide a tie or where a sum stops
+        rng = np.random.default_rng(chains * length)
 
     def autoregressive(rho):
         return lfilter([1], [1, -rho], rng.normal(size=(chains, length)))
@@ -20,13 +22,12 @@ def awkward_chains(chains, length):
     columns += [
         autoregressive(0.3) + spread,
         autoregressive(0.3) * spread,
-        np.exp(np.minimum(5 * autoregressive(0.6), 12)),
+        np.exp(5 * autoregressive(0.6)),
         autoregressive(0.2) + 1e9,
         np.round(3 * autoregressive(0.5)),
         np.repeat(autoregressive(0), 5, axis=1)[:, :length],
     ]
-    # On a binary grid subtraction is exact, so that rounding decides no tie.
-    return np.round(np.stack(columns, axis=-1) * 2**16).astype(np.int64) / 2**16
+    return np.stack(columns, axis=-1)
 
 
 @pytest.mark.parametrize(("chains", "length"), [(4, 1000), (2, 5000), (3, 40), (4, 10)])

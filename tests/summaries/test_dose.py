@@ -115,7 +115,9 @@ def test_fewer_nodes_leave_the_curve_as_it_is(fit, edited, monkeypatch):
     coarse = edited(fit).dose_response()
     band = ["effect", "low", "high"]
     gaps = (coarse[band] - exact[band]).abs().div(exact["high"] - exact["low"], axis=0)
-    assert 0 < gaps.max(axis=None) < 0.02
+    # The same draws, so the gaps lie well within Monte Carlo error: 0.007 for a mean and 0.014 for an end.
+    assert 0 < gaps["effect"].max() < 0.007
+    assert gaps[["low", "high"]].mean(axis=None) < 0.007
 
 
 @pytest.fixture(scope="module")

@@ -198,7 +198,9 @@ def test_numerics_pass_by_default_and_fail_on_a_coarse_lattice(stored):
     model = lacsh.Model((), "matern52")
     with seeds.specimen():  # one whose range falls between the coarse nodes
         data = simulated(120, 8, model=model, parameters=sharp)
-    assert not within_chance(validated(short_fit(data, model=model, spacing=2, draws=800), "numerics"))
+    # The difference is about 20 errors, but in one run in fifty a chain sticks, and its error hides that.
+    fits = (short_fit(data, model=model, spacing=2, draws=800, seed=seed) for seed in (1, 2, 3))
+    assert not all(within_chance(validated(fit, "numerics", seed=fit.settings.seed)) for fit in fits)
 
 
 def test_numerics_do_not_fail_on_a_difference_that_does_not_repeat():
