@@ -8,6 +8,7 @@ for column j of pillar g. A lone column has l = 1 and v = 0. src/index.pyx sampl
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ SMALLEST = 1e-3  # loading or noise variance, since EM cannot leave zero
 FIRST_V = 0.1
 LEAST_GAIN = 1  # in log likelihood, after a merge has paid (log N) / 2 for its parameter
 CANDIDATES = 3  # merges that are fitted, of those that the score test ranks first
+PATIENCE = 3  # merges of the closest groups that may go by without a gain
+BY_HEIGHT = attrgetter("height")
 FEWEST_TO_SEARCH = 5  # columns: among four, merging one pair fits exactly as well as merging the other two
 FEWEST_PILLARS, LARGEST_CLUSTER = 3, 1 / 3  # the second as a share of the columns; a pair is always allowed
 
@@ -107,6 +110,27 @@ def start(S: np.ndarray, pillar: np.ndarray) -> Factors:
     return Factors.first(pillar, 0.9 * a, np.maximum(np.diag(S) - (0.9 * a) ** 2, 0.1 * np.diag(S)))
 
 
+class Clustering(NamedTuple):
+    """`height` is the log likelihood, less what the merges had to pay."""
+
+    factors: Factors
+    height: float
+
+    def merged(self, pair: tuple[int, int], S: np.ndarray, units: int) -> Clustering:
+        now = self.factors
+        pillar = np.where(now.pillar == pair[1], pair[0], now.pillar)
+        factors, height = Factors.first(pillar, now.a, now.s2).fitted(S, units)
+        return Clustering(factors, height - (len(S) - len(factors.A)) * (np.log(units) / 2 + LEAST_GAIN))
+
+    def best_pairs(self, merit: np.ndarray, most: int) -> list[tuple[int, int]]:
+        """Of the groups that may be merged, those with the greatest positive merit."""
+        sizes = np.bincount(self.factors.pillar)
+        small = sizes[:, None] + sizes <= max(2, LARGEST_CLUSTER * sizes.sum())
+        allowed = np.triu(small, 1) & (merit > 0) & (len(sizes) > FEWEST_PILLARS)
+        pairs = np.argwhere(allowed)[np.argsort(-merit[allowed], kind="stable")]
+        return [(one, other) for one, other in pairs[:most]]
+
+
 def clusters(S: np.ndarray, units: int) -> np.ndarray:
     """Each column's cluster: near-repeats are merged, two groups at a time, so that they share one vote.
 
@@ -114,30 +138,43 @@ def clusters(S: np.ndarray, units: int) -> np.ndarray:
     """
     if len(S) < FEWEST_TO_SEARCH:
         return np.arange(len(S))
-    factors, height = start(S, np.arange(len(S))).fitted(S, units)
-    while len(factors.A) > FEWEST_PILLARS:
-        merged = [
-            Factors.first(np.where(factors.pillar == other, one, factors.pillar), factors.a, factors.s2)
-            for one, other in _likeliest_merges(factors, S)
-        ]
-        best, reached = max(
-            (m.fitted(S, units) for m in merged), key=lambda fit: fit[1], default=(factors, height)
-        )
-        if reached - height - np.log(units) / 2 <= LEAST_GAIN:
+    lone = Clustering(*start(S, np.arange(len(S))).fitted(S, units))
+    closest = _closest_merged(lone, S, units)
+    found = [_climbed(first, S, units) for first in ([lone] if closest is lone else [lone, closest])]
+    return max(found, key=BY_HEIGHT).factors.pillar
+
+
+def _closest_merged(now: Clustering, S: np.ndarray, units: int) -> Clustering:
+    """The best on the way, as the most correlated groups are merged whatever each merge gains.
+
+    Three near-repeats can take the factor for themselves, and then no single merge among them pays.
+    """
+    best = now
+    while len(best.factors.A) - len(now.factors.A) < PATIENCE:
+        members = now.factors.pillar[:, None] == np.arange(len(now.factors.A))
+        averaging = members / members.sum(axis=0) / np.sqrt(np.diag(S))[:, None]
+        if not (pairs := now.best_pairs(averaging.T @ S @ averaging, 1)):
             break
-        factors, height = best, reached
-    return factors.pillar
+        now = now.merged(pairs[0], S, units)
+        best = max(best, now, key=BY_HEIGHT)
+    return best
 
 
-def _likeliest_merges(factors: Factors, S: np.ndarray) -> list[tuple[int, int]]:
-    """By the score test of a covariance between two groups. Fitting every pair would take minutes."""
+def _climbed(now: Clustering, S: np.ndarray, units: int) -> Clustering:
+    """Merge while that pays. Only the likeliest pairs are fitted, since every pair would take minutes."""
+    while True:
+        pairs = now.best_pairs(_score_tests(now.factors, S), CANDIDATES)
+        best = max([now, *(now.merged(pair, S, units) for pair in pairs)], key=BY_HEIGHT)
+        if best is now:
+            return now
+        now = best
+
+
+def _score_tests(factors: Factors, S: np.ndarray) -> np.ndarray:
+    """Of a covariance between two groups, beyond the model's."""
     inverse = np.linalg.inv(factors.covariance())
     loadings = (factors.pillar[:, None] == np.arange(len(factors.A))) * factors.l[:, None]
     pulled = inverse @ loadings
     information = loadings.T @ pulled
     own = np.diag(information)
-    score = (pulled.T @ S @ pulled - information) / np.sqrt(np.outer(own, own) + information**2)
-    sizes = np.bincount(factors.pillar)
-    allowed = np.triu(sizes[:, None] + sizes <= max(2, LARGEST_CLUSTER * len(S)), 1) & (score > 0)
-    pairs = np.argwhere(allowed)[np.argsort(-score[allowed], kind="stable")]
-    return [(one, other) for one, other in pairs[:CANDIDATES]]
+    return (pulled.T @ S @ pulled - information) / np.sqrt(np.outer(own, own) + information**2)
