@@ -2,7 +2,7 @@
 
 With the truth drawn from the priors, its rank among a right sampler's draws is uniform. The cut is no joint
 posterior, so each module is tested alone: the outcome model with the propensity score held at its true value,
-and then the propensity score against the treatment.
+and then the propensity score against the treatment. The default model's other two are in modules.py.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from harness import frame
+from modules import CONTROLS, MODULES, Module
 from scipy.special import chdtrc
 
 import lacsh
@@ -26,6 +27,7 @@ from lacsh.sampling.sampler import Sampler
 from lacsh.validation.replications import Outcome, Runner
 
 UNITS, METRICS, DRAWS, BINS = 16, 3, 99, 10
+WARMUP, THIN = 10, 30  # for the default model: the draws dropped, and the sweeps for each
 FALSE_ALARMS = 0.001  # the chance that a right sampler fails a row
 PRIORS = lacsh.Priors(
     nu=METRICS + 5,
@@ -76,7 +78,7 @@ def replicate(case: Case, seed: int) -> Outcome:
     # With directions and no anchor, the warm-up picks one and refuses nothing, so no data set is lost.
     data = drawn.data if case.anchor else drawn.data.replace(lower_is_better=[])
     problem = Problem.build(
-        data, case.anchor, case.model, case.assumed, replace(case.settings, seed=seed + 1)
+        data, case.anchor, case.model, case.assumed, replace(case.settings, seed=seed + 1), joint=True
     )
     truth = drawn.truth | {"missing": drawn.truth["Y"][data.metrics.isna().to_numpy()]}
     treated = bool(problem.design.propensity_terms)
@@ -149,16 +151,29 @@ def _log_normal(rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return -(squares + rows.shape[1] * np.linalg.slogdet(covariance)[1]) / 2
 
 
+def replicate_module(module: Module, seed: int) -> Outcome:
+    rng = np.random.default_rng(seed)
+    truth = module.with_data(module.truth(rng), rng)
+    draws = module.sample(truth, module.truth(rng), rng, WARMUP + DRAWS, THIN)[WARMUP:]
+    table = pd.DataFrame(map(module.quantities, [truth, *draws]))
+    return {f"default: {name}": int((x.iloc[1:] < x.iloc[0]).sum()) for name, x in table.items()}
+
+
+REPLICATES = {name: partial(replicate_module, module) for name, module in (MODULES | CONTROLS).items()} | {
+    name: partial(replicate, case) for name, case in CASES.items()
+}
+
+
 def uniformity(ranks: pd.Series) -> float:
     """The p-value of a chi-square test on equal bins."""
     counts = np.bincount(ranks.dropna().astype(int) * BINS // (DRAWS + 1), minlength=BINS)
     return float(chdtrc(BINS - 1, ((counts - counts.mean()) ** 2).sum() / counts.mean()))
 
 
-def measure(runner: Runner, replications: int = 1000, only: Iterable[str] = CASES) -> pd.DataFrame:
+def measure(runner: Runner, replications: int = 1000, only: Iterable[str] = REPLICATES) -> pd.DataFrame:
     rows = {}
     for name in only:
-        tasks = {f"{name} {k}": partial(replicate, CASES[name]) for k in range(replications)}
+        tasks = {f"{name} {k}": REPLICATES[name] for k in range(replications)}
         ranks = frame(runner.run(name, tasks).values())
         for module, p in ranks.apply(uniformity).groupby(lambda column: column.partition(": ")[0]):
             rows[name, module] = {

@@ -1,12 +1,14 @@
 """The cut posterior by brute force, beside the few sweeps per propensity draw that a fit makes.
 
 The nested run draws each propensity score with NumPy, holds it for many sweeps, and keeps the last of them.
+Under the default model it holds a draw of the index as well.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ from lacsh.summaries.sample import MOST_DRAWS, Sample
 from lacsh.validation.replications import Outcome, Runner
 
 CHAINS, NESTED_SWEEPS = 4, 50
-RIVALS = ("default", "one sweep", "control: fixed score")
+RIVALS = ("as fitted", "one sweep", "control: fixed score")
 
 
 def data_set(name: str) -> tuple[lacsh.Data, str | None]:
@@ -47,24 +49,25 @@ def propensity_draws(problem: Problem, rng: np.random.Generator) -> Iterator[np.
         yield np.append(gamma, sigma2)
 
 
-def replicate(name: str, method: str, draws: int, seed: int) -> Outcome:
+def replicate(name: str, model: str, method: str, draws: int, seed: int) -> Outcome:
     data, anchor = data_set(name)
     sweeps = {"nested": NESTED_SWEEPS, "one sweep": 1}.get(method)
-    problem = Problem.build(data, anchor, settings=Settings(chains=CHAINS, seed=seed, sweeps=sweeps))
-    rows, scores = (
-        np.empty((CHAINS, draws, problem.layout.width)),
-        propensity_draws(problem, np.random.default_rng(seed)),
-    )
+    settings = Settings(chains=CHAINS, seed=seed, sweeps=sweeps)
+    problem = Problem.build(data, anchor, settings=settings, joint=model == "joint")
+    rows = np.empty((CHAINS, draws, problem.layout.width))
+    scores = propensity_draws(problem, np.random.default_rng(seed))
     with Sampler(problem, 1) as sampler:
         for _ in sampler.warm_up():
             pass
         typical = np.mean([next(scores) for _ in range(200)], axis=0)
         for chain, own in zip(sampler.method.chains, rows, strict=True):
-            chain.draws_propensity = method in ("default", "one sweep")
+            chain.draws_propensity = method not in ("nested", "control: fixed score")
             chain.propensity.state = typical
             if method != "nested":
                 chain.advance(own)
                 continue
+            if model == "default":  # so that each draw of the index is as good as independent, too
+                chain.index.sweeps = 10
             for t in range(draws):
                 chain.propensity.state = next(scores)
                 chain.advance(own[t : t + 1])
@@ -78,13 +81,16 @@ def replicate(name: str, method: str, draws: int, seed: int) -> Outcome:
 def measure(runner: Runner, replications: int = 40_000, only: Iterable[str] | None = None) -> pd.DataFrame:
     """`replications` is the number of propensity draws in each run."""
     rows = {}
-    for name in only or ("simulated", "example", *paper_data()):
+    for name, model in product(only or ("simulated", "example", *paper_data()), ("default", "joint")):
         tasks = {
-            f"{name} {method} {replications}": partial(replicate, name, method, replications // CHAINS)
+            f"{name} {model} {method} {replications}": partial(
+                replicate, name, model, method, replications // CHAINS
+            )
             for method in ("nested", *RIVALS)
         }
-        found = frame(runner.run(name, tasks).values())
+        found = frame(runner.run(f"{name}, {model}", tasks).values())
         nested, *others = (pd.DataFrame(**moments) for moments in found["moments"])
         for method, sweeps, other in zip(RIVALS, found["sweeps"][1:], others, strict=True):
-            rows[name, method] = {"sweeps": sweeps} | agreement.largest(agreement.differences(nested, other))
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["data", "method"])
+            gaps = agreement.differences(nested, other)
+            rows[name, model, method] = {"sweeps": sweeps} | agreement.largest(gaps)
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["data", "model", "method"])

@@ -26,4 +26,4 @@ def measure(
             found = holdout.examine(fit, runner.within(f"{name}-{priors}"), replications)
             rounds = pd.Series(found.details["rounds"])
             rows[name, priors] = rounds.agg(["size", "mean", "min", "max"])
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["treatment", "priors"])
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["treatment", "model"])

@@ -1,19 +1,17 @@
-"""How well the index is recovered, under the default prior on Sigma_Y and under its rivals."""
+"""How well the index is recovered, by the default model, and by the joint model under each of its priors."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import frame, short_sample
+from harness import SHORT, frame
 
 import lacsh
-from lacsh.model.shrinkage import usual_weight
-from lacsh.summaries.ranking import Scores
 from lacsh.validation.replications import Outcome, Runner
 
 LEVEL, RIGHT = 0.9, (0.85, 0.95)  # a case is right if its score intervals cover this often
@@ -34,42 +32,7 @@ CASES = [
 ]  # fmt: skip
 
 
-def _shrunk(target: Callable[[np.ndarray], np.ndarray]) -> Callable[[lacsh.Data], lacsh.Priors]:
-    """A prior of the default's usual weight, centred on the noise variances `target(correlations)`."""
-
-    def priors(data: lacsh.Data) -> lacsh.Priors:
-        units, size = data.metrics.shape
-        m = usual_weight(units, size)
-        return lacsh.Priors(nu=size + 1 + m, Psi=m * target(data.metrics.corr().to_numpy()))
-
-    return priors
-
-
-def _half(correlations: np.ndarray) -> np.ndarray:
-    return np.full(len(correlations), 0.5)
-
-
-def _pooled(correlations: np.ndarray) -> np.ndarray:
-    """The one noise variance that the first principal component leaves, without the default's cap."""
-    return np.full(len(correlations), np.linalg.eigvalsh(correlations)[:-1].mean())
-
-
-def _own(correlations: np.ndarray) -> np.ndarray:
-    """Each metric's noise variance under one common factor, by iterated principal axes."""
-    noise = _pooled(correlations)
-    for _ in range(10):
-        values, vectors = np.linalg.eigh(correlations - np.diag(noise))
-        noise = np.clip(1 - values[-1] * vectors[:, -1] ** 2, 0.1, 1)
-    return noise
-
-
-PRIORS = {
-    "default": lambda data: "default",
-    "half noise": _shrunk(_half),
-    "uncapped": _shrunk(_pooled),
-    "each metric's own": _shrunk(_own),
-    "paper": lambda data: "paper",
-}
+MODELS = {"default": {}, "joint": {"joint": True}, "paper": {"priors": "paper"}}
 
 
 def draw(case: Case, seed: int) -> tuple[lacsh.Data, pd.Series]:
@@ -84,11 +47,10 @@ def draw(case: Case, seed: int) -> tuple[lacsh.Data, pd.Series]:
     return drawn.data.replace(lower_is_better=[]), drawn.score
 
 
-def replicate(case: Case, prior: str, data_seed: int, seed: int) -> Outcome:
+def replicate(case: Case, name: str, data_seed: int, seed: int) -> Outcome:
     data, truth = draw(case, data_seed)
     model = lacsh.Model() if case.structure == "full" else lacsh.Model((), "none")
-    sample = short_sample(data, seed, model=model, priors=PRIORS[prior](data))
-    found = Scores(sample).ranking(LEVEL, "index").loc[truth.index]
+    found = lacsh.fit(data, model=model, seed=seed, **SHORT, **MODELS[name]).ranking(LEVEL).loc[truth.index]
     return {
         "correlation": found["score"].corr(truth),
         "score_coverage": truth.between(found["score_low"], found["score_high"]).mean(),
@@ -103,25 +65,25 @@ def data_sets(case: Case, replications: int) -> int:
 
 
 def measure(
-    runner: Runner, replications: int = 20, only: Iterable[str] = PRIORS, cases: Iterable[Case] = CASES
+    runner: Runner, replications: int = 20, only: Iterable[str] = MODELS, cases: Iterable[Case] = CASES
 ) -> pd.DataFrame:
-    """A row for each prior and case. Every prior meets the same data sets."""
+    """A row for each model and case. Every model meets the same data sets."""
     rows = {}
-    for prior, case in product(only, cases):
-        if prior != "default" and case.units == 1000 and case.structure == "full":
+    for model, case in product(only, cases):
+        if model != "default" and case.units == 1000 and case.structure == "full":
             continue  # each of these fits costs as much as a hundred others
         names = [f"{' '.join(map(str, case))} {k}" for k in range(data_sets(case, replications))]
-        tasks = {f"{prior} {name}": partial(replicate, case, prior, runner.seed_of(name)) for name in names}
-        rows[prior, *case] = frame(runner.run(prior, tasks).values()).mean()
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["prior", *Case._fields])
+        tasks = {f"{model} {name}": partial(replicate, case, model, runner.seed_of(name)) for name in names}
+        rows[model, *case] = frame(runner.run(model, tasks).values()).mean()
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["model", *Case._fields])
 
 
 def digests(table: pd.DataFrame) -> list[pd.DataFrame]:
-    """The default prior along each axis, and the priors side by side on the cases that all of them ran."""
+    """The default along each axis, and the models side by side on the cases that all of them ran."""
     by_axis = pd.concat({axis: table.loc["default"].groupby(axis).mean() for axis in Case._fields})
-    coverage = table["score_coverage"].unstack("prior").dropna()
+    coverage = table["score_coverage"].unstack("model").dropna()
     rivals = {
-        "correlation": table["correlation"].unstack("prior").dropna().mean(),
+        "correlation": table["correlation"].unstack("model").dropna().mean(),
         "right": coverage.apply(lambda column: column.between(*RIGHT).sum()),
         "too_narrow": (coverage < RIGHT[0]).sum(),
         "too_wide": (coverage > RIGHT[1]).sum(),

@@ -42,7 +42,7 @@ def draw(curve: str, seed: int) -> Simulation:
     if curve != "centred":
         return simulate(2, 3, 3) if curve == "rising" else simulate(2, -3, -3)
     # The same seed gives the same doses whatever beta is.
-    X = Regressors(Design.of(simulate(0, 0, 0).data, MODEL)).matrix(np.array(TRUTH["gamma"]), 1.0)
+    X = Regressors(Design.of(simulate(0, 0, 0).data.fitted, MODEL)).matrix(np.array(TRUTH["gamma"]), 1.0)
     _, T, R = np.median(X, axis=0)
     return simulate(2, -3, (-2 - 3 * T) / R)
 
@@ -61,7 +61,9 @@ def replicate(curve: str, priors: str, seed: int) -> Outcome:
     # These data are too faint for any anchor to be accepted. So the fit picks one, and its draws are then
     # turned by the unit whose true H is furthest from zero, the best anchor that anybody could name.
     data = drawn.data.replace(lower_is_better=[])
-    sample = short_sample(data, seed, model=MODEL, priors=priors, chains=4, draws=500, warmup=None, thin=2)
+    sample = short_sample(
+        data, seed, model=MODEL, priors=priors, joint=True, chains=4, draws=500, warmup=None, thin=2
+    )
     truth = drawn.truth | {"Sigma_Y": drawn.truth["Sigma_Y"][np.tril_indices(3)]}
     anchor = int(np.abs(truth["H"]).argmax())
     turned = partial(_with_identified, anchor=anchor, side=np.sign(truth["H"][anchor]))

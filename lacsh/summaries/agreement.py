@@ -24,7 +24,7 @@ def moments(values: np.ndarray) -> np.ndarray:
 
 
 def identified_moments(sample: Sample) -> pd.DataFrame:
-    """COLUMNS for the scores, the loadings, the slopes in index units and log phi."""
+    """COLUMNS for the scores, the loadings, the slopes in index units, log phi and the log of any nugget."""
 
     def by_chain(blocks: Iterator[np.ndarray]) -> np.ndarray:
         return np.vstack([moments(x.reshape(sample.draws.chains, -1, x.shape[1])) for x in blocks])
@@ -36,6 +36,9 @@ def identified_moments(sample: Sample) -> pd.DataFrame:
     parts[-1] = parts[-1].iloc[1:]  # the intercept floats with the range, and has no variance to speak of
     if "phi" in sample.draws:
         parts.append(pd.DataFrame(by_chain(map(np.log, sample.blocks("phi"))), ["log phi"], COLUMNS))
+    if "sigma2_V" in sample.draws:
+        nugget = np.log(sample["sigma2_V"] / sample.scale**2)
+        parts.append(pd.DataFrame(by_chain(iter([nugget])), ["log nugget"], COLUMNS))
     return pd.concat(parts)
 
 

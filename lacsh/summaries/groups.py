@@ -49,9 +49,8 @@ class Group(NamedTuple):
 
     @property
     def covariance(self) -> np.ndarray:
-        return self.sigma2[:, None, None] * (self.root @ self.root.T) + self.nugget[..., None] * np.eye(
-            len(self.root)
-        )
+        field = self.sigma2[:, None, None] * (self.root @ self.root.T)
+        return field + self.nugget[..., None] * np.eye(len(self.root))
 
     def _whitened(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The root of the precision; the composite less its mean, times that root; and its covariance."""
@@ -100,17 +99,8 @@ class _Priors:
         """A few of these draws at a time."""
         for some in np.array_split(draws, min(len(draws), 1 + len(draws) * kriging.root.size // _BLOCK)):
             mean = mu[some] + self.residuals[some] @ kriging.weights.T
-            yield (
-                some,
-                Group(
-                    mean,
-                    self.sigma2[some],
-                    kriging.root,
-                    self.nugget[some],
-                    information[some],
-                    precision[some],
-                ),
-            )
+            evidence = information[some], precision[some]
+            yield some, Group(mean, self.sigma2[some], kriging.root, self.nugget[some], *evidence)
 
 
 def left_out_densities(sample: Sample, groups: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -103,9 +103,8 @@ class Sample:
         units, width = len(self.problem.measurement.units), max(1, _BLOCK // self.size)
         first, (total, squares) = self._stored("score", slice(1)), np.zeros((2, self.size, 1))
         for start in range(0, units, width):
-            block = (
-                self._stored("score", slice(start, start + width)) - first
-            )  # so a large mean cancels no digits
+            # Less the first unit's, so that a large mean cancels no digits.
+            block = self._stored("score", slice(start, start + width)) - first
             total[:, 0] += block.sum(axis=1)
             squares[:, 0] += np.einsum("dn,dn->d", block, block)
         return first + total / units, np.sqrt((squares - total**2 / units) / (units - 1))

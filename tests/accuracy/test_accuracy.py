@@ -9,7 +9,10 @@ import calibration
 import cut
 import effects
 import hidden_cells
+import index_scenarios
+import modules
 import numpy as np
+import outside_truths
 import pandas as pd
 import pytest
 import recovery
@@ -48,6 +51,18 @@ def test_both_modules_are_calibrated(case, tmp_path):
     assert errors.max() < z_limit(len(errors), df=np.inf)
 
 
+@pytest.mark.parametrize("case", ["index, three pillars", "policy and place, quadratic"])
+def test_the_default_models_modules_are_calibrated(case, tmp_path):
+    _, errors = calibration_errors(case, 200, tmp_path)
+    assert errors.max() < z_limit(len(errors), df=np.inf)
+
+
+@pytest.mark.parametrize("case", modules.CONTROLS)
+def test_calibration_catches_a_wrong_module(case, tmp_path):
+    _, errors = calibration_errors(case, 200, tmp_path)
+    assert errors.max() > z_limit(len(errors), df=np.inf)
+
+
 def test_calibration_catches_wrong_priors(tmp_path):
     # Each module has a rank that is off by 0.6 sd, or 9 standard errors.
     table, errors = calibration_errors("control: wrong priors", 240, tmp_path)
@@ -57,10 +72,10 @@ def test_calibration_catches_wrong_priors(tmp_path):
 
 
 def test_the_cut_matches_a_nested_run_and_a_fixed_score_does_not():
-    table = cut.measure(RUNNER, 2000, ["example"]).loc["example"]
-    limit = z_limit(2 * table.loc["default", "quantities"])  # means and sds
-    assert table.loc["default", "errors"] < limit
-    assert table.loc["control: fixed score", "errors"] > limit
+    table = cut.measure(RUNNER, 2000, ["example"]).loc["example"].swaplevel()
+    limit = z_limit(2 * table.loc["as fitted", "quantities"].sum())  # means and sds, of both models
+    assert table.loc["as fitted", "errors"].max() < limit
+    assert table.loc["control: fixed score", "errors"].min() > limit
 
 
 def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
@@ -79,7 +94,7 @@ def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
     assert np.log(stretch).mean() < np.log(1.1) + z_limit(5) / np.sqrt(2 * 3 * count)
 
 
-def test_the_default_prior_recovers_the_index_where_the_papers_does_not():
+def test_the_default_recovers_the_index_where_the_papers_priors_do_not():
     cases = [recovery.Case(120, 15, "mixed", "full"), recovery.Case(120, 60, "mixed", "plain")]
     table = recovery.measure(RUNNER, 20, ["default", "paper"], cases)
     assert table.loc["default", "correlation"].min() > 0.9
@@ -91,12 +106,25 @@ def test_the_default_prior_recovers_the_index_where_the_papers_does_not():
     assert recovery.digests(table)[1].loc["default", "worst"] == table.loc["default", "score_coverage"].min()
 
 
-def test_the_default_prior_covers_for_weak_and_strong_metrics_where_half_noise_does_not():
+def test_both_models_cover_for_weak_and_strong_metrics():
     cases = [recovery.Case(1000, 15, strength, "plain") for strength in ("weak", "strong")]
     # Ten data sets each, with an sd of 0.01 between them. The closest call, 0.87, is six errors from 0.85.
-    coverage = recovery.measure(RUNNER, 100, ["default", "half noise"], cases)["score_coverage"]
-    assert coverage["default"].between(*recovery.RIGHT).all()
-    assert not coverage["half noise"].between(*recovery.RIGHT).any()
+    coverage = recovery.measure(RUNNER, 100, ["default", "joint"], cases)["score_coverage"]
+    assert coverage.between(*recovery.RIGHT).all()
+
+
+@needs_paper
+def test_the_default_covers_on_awkward_metrics_once_pillars_are_declared():
+    table = index_scenarios.measure(RUNNER, 20, ["pillars"])
+    declared = table.loc["pillars", 1000]
+    assert declared["correlation"] > table.loc[("pillars, undeclared", 120), "correlation"]
+    assert recovery.RIGHT[0] < declared["pillar_coverage"] < recovery.RIGHT[1]
+    assert table.loc[("pillars, undeclared", 120), "coverage"] < 0.7 < declared["coverage"]
+
+
+@needs_paper
+def test_the_hdi_is_recovered_from_its_raw_inputs():
+    assert outside_truths.measure(RUNNER, ["hdi"]).loc["HDI", "spearman"] > 0.99
 
 
 @needs_paper

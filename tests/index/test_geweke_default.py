@@ -1,0 +1,35 @@
+"""Geweke's test of the default model's two modules. See tests/sampling/test_geweke.py for the method."""
+
+import numpy as np
+import pytest
+from modules import CONTROLS, MODULES
+from montecarlo import z_limit
+from scipy import stats
+
+REPLICATIONS, CYCLES, SWEEPS = 3000, 4, 4
+
+
+def errors_of_drift(module):
+    rng, starts, ends = np.random.default_rng(1), [], []
+    for _ in range(REPLICATIONS):
+        state = module.with_data(module.truth(rng), rng)
+        starts.append(list(module.quantities(state).values()))
+        for cycle in range(CYCLES):
+            state = module.with_data(state, rng) if cycle else state
+            (state,) = module.sample(state, state, rng, 1, SWEEPS)
+        ends.append(list(module.quantities(state).values()))
+    first, last = np.split(stats.rankdata(np.concatenate([starts, ends]), axis=0), 2)
+    assert ((last != first).mean(axis=0) > 0.9).all()  # a sampler that stands still would pass
+    return np.abs(stats.ttest_1samp(last - first, 0).statistic)
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_joint_distribution_is_kept(name):
+    errors = errors_of_drift(MODULES[name])
+    assert errors.max() < z_limit(len(errors), REPLICATIONS - 1)
+
+
+@pytest.mark.parametrize("name", CONTROLS)
+def test_a_wrong_sampler_drifts(name):
+    errors = errors_of_drift(CONTROLS[name])
+    assert errors.max() > z_limit(len(errors), REPLICATIONS - 1)
