@@ -1,12 +1,15 @@
 """Geweke's test of the default model's two modules. See tests/sampling/test_geweke.py for the method."""
 
+import os
+
 import numpy as np
 import pytest
 from modules import CONTROLS, MODULES
 from montecarlo import z_limit
 from scipy import stats
 
-REPLICATIONS, CYCLES, SWEEPS = 3000, 4, 4
+REPLICATIONS = int(os.environ.get("GEWEKE_REPLICATIONS", 3000))
+CYCLES, SWEEPS = 4, 4
 
 
 def errors_of_drift(module):
