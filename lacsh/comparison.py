@@ -36,6 +36,10 @@ def compare(*fits: Posterior | Iterable[Posterior] | Mapping[str, Posterior], **
     units = reduce(lambda left, right: left.intersection(right, sort=False), fitted)
     if len(units) < 3:
         raise InputError("These fits share fewer than three units.")
+    if any(fit.data.pillar_weights != first.data.pillar_weights for fit in by_name.values()):
+        raise InputError(  # fixed weights take the metrics' covariance from the sample, which flatters them
+            "Scores cannot choose between pillar weights, and these fits differ in them. Compare the rankings."
+        )
     terms = {}
     for name, fit in by_name.items():
         shift = _log_jacobian(first, fit, name, units)

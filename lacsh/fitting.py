@@ -176,6 +176,8 @@ class Fit(Posterior):
         data = self.data if data is None else data
         if not isinstance(data, Data):
             raise InputError(f"refit takes a lacsh.Data, not a {type(data).__name__}. See data.replace.")
+        if arguments.get("joint") and data.pillar_weights is not None:
+            data = data.replace(pillar_weights=None)
         return fit(data, **refitting.arguments(self, data, arguments))
 
     def refit_without_doses(self, low: float = -np.inf, high: float = np.inf, **arguments: Any) -> Fit:

@@ -25,7 +25,7 @@ def arguments(fit: Posterior, data: Data, changes: dict[str, Any]) -> dict[str, 
         priors = replace(priors, family="default", nu=None, Psi=None)
     if fit.joint:
         found["joint"] = True
-    elif fit.problem.ruler is not None and fit.problem.ruler.drops_suspects:
+    elif fit.problem.ruler is not None and fit.problem.ruler.drops_suspects and not changes.get("joint"):
         found["drop_suspects"] = True
     model = fit.model if data.treatment is not None else fit.model.without_treatment()
     found |= {

@@ -6,7 +6,7 @@ import numpy as np
 
 from lacsh.data import Data
 from lacsh.errors import InputError
-from lacsh.model.index.directions import advice_on_anchors, contradicted
+from lacsh.model.index.directions import CONTRARY, Directions, advice_on_anchors, contradicted
 from lacsh.model.problem import Problem
 
 MOST_MIRRORED = 0.01  # the share of draws that an anchor may turn upside down, unless few would do better
@@ -15,9 +15,10 @@ ONE_FACTOR = 0.95  # the share of the draws above which a factor has no rival
 
 
 def voters(data: Data) -> np.ndarray:
-    """The metrics that say which way is up: those with a declared direction, or all if none has."""
-    declared = data.directions.to_numpy() != 0
-    return declared if declared.any() else ~declared
+    """The metrics that say which way is up: the declared ones, or all if those say little of the index."""
+    found = Directions.of(data, None)
+    telling = np.abs(found.loadings[found.declared]) >= CONTRARY
+    return found.declared if telling.any() else np.ones_like(found.declared)
 
 
 def settle_anchor(problem: Problem, H: np.ndarray, a: np.ndarray, axes: np.ndarray) -> tuple[int, float]:

@@ -160,3 +160,19 @@ def test_the_short_list_is_a_greedy_regression_with_no_negative_slope(fit):
         assert name == max(z.columns.drop(before), key=lambda other: explained([*before, other]))
         assert table["r_squared"].iloc[k] == pytest.approx(explained([*before, name]))
     assert table["r_squared"].iloc[-2] < 0.98 <= table["r_squared"].iloc[-1]
+
+
+def test_one_weak_direction_is_refused_by_default_and_never_turns_the_joint_ranking_over():
+    metrics = against(0.15)
+    data = lacsh.Data(metrics, lower_is_better=["odd"], higher_is_better=[])
+    with pytest.raises(lacsh.InputError, match="Only odd has a direction"):
+        lacsh.fit(data)
+    assert lacsh.fit(data, joint=True, chains=2, draws=50).ranking()["score"].corr(metrics["m0"]) > 0.5
+
+
+def test_scores_do_not_choose_between_pillar_weights_and_a_joint_refit_drops_them():
+    learnt = lacsh.fit(awkward(pillars=PILLARS), drop_suspects=True, **QUICK)
+    fixed = learnt.refit(pillar_weights="equal")
+    with pytest.raises(lacsh.InputError, match="pillar weights"):
+        lacsh.compare(learnt, fixed)
+    assert fixed.refit(joint=True).joint
