@@ -52,6 +52,7 @@ def _diagnose_block(x: np.ndarray, statistics: Sequence[str]) -> np.ndarray:
         values = values.reshape(quantities, -1)
         valid = np.isfinite(values.sum(axis=1))
         values[~valid] = 0
+        values += 0.0  # -0.0 becomes 0.0, since ties are found by their bits
         z, order = _normal_scores(values)
         size = values.shape[1]
 

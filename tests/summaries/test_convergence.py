@@ -68,3 +68,10 @@ def test_what_cannot_be_judged_is_nan():
     assert np.isnan(diagnose(x)[:3]).all()
     assert np.isfinite(diagnose(x)[3]).all()
     assert np.isnan(diagnose(x[:, :2])).all()
+
+
+def test_both_zeros_are_one_value():
+    x = np.round(np.random.default_rng(0).normal(size=(4, 200, 1)))
+    x[0, 0] = 0  # what every value is measured from
+    assert np.signbit(x[x == 0]).any()
+    np.testing.assert_array_equal(diagnose(x), diagnose(np.where(x == 0, 0, x)))
