@@ -14,6 +14,10 @@ from lacsh.model.treatment import Treatment
 
 PAPER = Path(__file__).resolve().parents[2] / "shared" / "data" / "paper"
 needs_paper = pytest.mark.skipif(not PAPER.exists(), reason="needs ../shared")
+both_models = pytest.mark.parametrize("joint", [False, True], ids=["default", "joint"])
+every_sampler = pytest.mark.parametrize(
+    "sampler", [None, "collapsed", "gibbs"], ids=["default", "collapsed", "gibbs"]
+)
 # A run of a fixed length now and then misses the product's thresholds by chance.
 UNTIL_CONVERGED = {"until_ess": 400, "until_rhat": 1.01, "max_draws": 50_000}
 

@@ -8,16 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-import pandas as pd
 
 from lacsh.options import Controls
 from lacsh.posterior import Posterior
 from lacsh.runs import provenance
-from lacsh.runs.goal import wanted_length
+from lacsh.runs.goal import needs_every_draw, wanted_length
 from lacsh.runs.progress import Progress
 from lacsh.runs.run import Run
 from lacsh.runs.stopping import Ending, Stop
-from lacsh.sampling.draws import Draws
 from lacsh.sampling.sampler import Sampler
 
 _CALL_SECONDS = 0.15  # a call to the sampler cannot be interrupted
@@ -80,19 +78,21 @@ class Loop:
             with self.stop.abruptly():
                 if not self.stop.reason:
                     self.progress.update("Checking convergence", 1.0, f"{run.length:,} draws per chain")
-                    wanted = wanted_length(goal, run.draws(), self._diagnose)
+                    wanted = wanted_length(goal, run.view(Posterior, run.draws(), self.jobs))
             if wanted is None:
                 return self.stop.reason
             if wanted == run.length:
+                if needs_every_draw(goal, run.length * run.problem.settings.chains):
+                    self.progress.say(
+                        "The whole run has the ESS asked for. The diagnostics read only some of its draws, "
+                        "so they may show less."
+                    )
                 return Ending.FINISHED
             ledger.target = wanted
             if run.length >= goal.limit:
                 return Ending.MAX_DRAWS
             if run.lacks_room(ledger.aim):
                 return Ending.NO_ROOM
-
-    def _diagnose(self, draws: Draws) -> pd.DataFrame:
-        return self.run.view(Posterior, draws, self.jobs).diagnostics()
 
     def _fill(self, rows: np.ndarray) -> np.ndarray:
         """Sample into `rows` until they are full, a checkpoint is due or the run must stop."""

@@ -6,6 +6,7 @@ import time
 import numpy as np
 import pytest
 from stored_runs import assert_same_draws, quick_fit, small_data
+from support import both_models, every_sampler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import lacsh
@@ -14,10 +15,8 @@ from lacsh.sampling.sampler import Sampler
 from lacsh.summaries import sample
 from lacsh.summaries.convergence import extremes
 
-both_samplers = pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
 
-
-@both_samplers
+@every_sampler
 def test_the_seed_alone_decides_the_draws(sampler, tmp_path):
     first = quick_fit(sampler=sampler, chains=4, jobs=1)
     for options in ({"jobs": 2}, {"jobs": 4}, {"progress": True}, {"out": tmp_path}):
@@ -45,7 +44,7 @@ def test_one_worker_is_one_thread_and_limits_are_restored(monkeypatch):
     assert threading.active_count() == threads
 
 
-@both_samplers
+@every_sampler
 def test_thinning_keeps_every_nth_draw(sampler):
     dense, thinned = quick_fit(sampler=sampler, draws=70), quick_fit(sampler=sampler, draws=10, thin=7)
     for name in dense.draws:
@@ -53,8 +52,10 @@ def test_thinning_keeps_every_nth_draw(sampler):
 
 
 @pytest.mark.parametrize("draws", [0, 1, 2])
-def test_very_short_runs_come_back(draws, tmp_path):
-    for fit in (quick_fit(draws=draws), quick_fit(draws=draws, out=tmp_path), lacsh.load(tmp_path)):
+@both_models
+def test_very_short_runs_come_back(draws, joint, tmp_path):
+    options = {"draws": draws, "joint": joint}
+    for fit in (quick_fit(**options), quick_fit(**options, out=tmp_path), lacsh.load(tmp_path)):
         assert fit.draws["H"].shape == (2, draws, 20)
         assert not fit.partial
         assert repr(fit)
@@ -67,8 +68,9 @@ def test_timing_is_cpu_seconds_by_stage():
     assert 0 < min(timing.values()) < sum(timing.values()) < time.process_time() - started
 
 
-def test_fits_pass_between_processes(tmp_path):
-    for fit in (quick_fit(), quick_fit(out=tmp_path)):
+@both_models
+def test_fits_pass_between_processes(joint, tmp_path):
+    for fit in (quick_fit(joint=joint), quick_fit(joint=joint, out=tmp_path)):
         assert_same_draws(pickle.loads(pickle.dumps(fit)), fit)
 
 
@@ -83,14 +85,27 @@ def test_sampling_goes_on_until_the_bounds_are_met(tmp_path):
     assert quick_fit(**options).history == fit.history
 
 
-def test_an_ess_beyond_the_diagnostics_subsample_is_reached(monkeypatch):
-    with monkeypatch.context() as patch:
-        for module in (goal, sample):
-            patch.setattr(module, "MOST_DRAWS", 1000)
-        fit = quick_fit(until_ess=4000, max_draws=50_000)
+@pytest.fixture
+def few_draws_diagnosed(monkeypatch):
+    for module in (goal, sample):
+        monkeypatch.setattr(module, "MOST_DRAWS", 1000)
+
+
+@both_models
+def test_an_ess_beyond_the_diagnostics_subsample_is_reached(joint, few_draws_diagnosed, monkeypatch, capsys):
+    fit = quick_fit(joint=joint, until_ess=4000, max_draws=50_000)
     assert fit.history[-1]["ended"] == "finished"
-    # The run stops on a cautious but noisy estimate: the whole run's ESS is 1.1 times the goal, sd 0.07.
-    assert extremes(fit.diagnostics())[0] > 3000
+    assert "they may show less" in capsys.readouterr().err
+    monkeypatch.undo()
+    assert extremes(fit.diagnostics())[0] >= 4000
+
+
+def test_an_ess_that_the_subsample_can_show_is_judged_by_it(few_draws_diagnosed, monkeypatch, capsys):
+    monkeypatch.delattr(goal, "_EveryDraw")
+    fit = quick_fit(draws=600, until_ess=500, max_draws=50_000)
+    assert fit.history[-1]["ended"] == "finished"
+    assert extremes(fit.diagnostics())[0] >= 500
+    assert "they may show less" not in capsys.readouterr().err
 
 
 def test_a_bound_out_of_reach_ends_at_max_draws_and_says_so(tmp_path, capsys):
