@@ -1,4 +1,4 @@
-"""Helpers for the tests of runs. Run as a script, it writes the stored run in tests/fixtures/."""
+"""Helpers for the tests of runs. Run as a script, it writes tests/fixtures/run-format-2."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import pandas as pd
 
 import lacsh
 
-FIXTURE = Path(__file__).parent / "fixtures" / "run-format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 UNITS = ["NA", "ZA", "BW", "=1+1", "../x", *(f"u{i}" for i in range(15))]
 PRIORS = lacsh.Priors(log_phi_variance=1.0, log_sigma2_H_variance=1.0)  # so that short runs converge
 QUICK = {"anchor": "NA", "priors": PRIORS, "chains": 2, "warmup": 200, "draws": 60}
@@ -30,6 +30,15 @@ def small_data(gaps=True):
     return lacsh.Data(
         metrics, noisy(2, "dose")["dose"], noisy(2, "size"), lower_is_better=[], coordinates=places
     )
+
+
+def pillared_data():
+    """The same with pillars, a ceiling that five units share, and a unit with no dose."""
+    inputs = small_data().inputs
+    metrics = inputs["metrics"]
+    metrics["safety"] = metrics["safety"].clip(upper=metrics["safety"].nlargest(5).min())
+    pillars = {"Means": ["income", "schooling"], "Life": ["longevity", "safety"]}
+    return small_data().replace(metrics=metrics, treatment=inputs["treatment"].drop("u3"), pillars=pillars)
 
 
 def quick_fit(data=None, **options):
@@ -57,7 +66,9 @@ def start_python(code, cwd):
 
 
 if __name__ == "__main__":
-    for sampler in ("collapsed", "gibbs"):
-        stored = quick_fit(sampler=sampler, draws=10, out=FIXTURE / sampler, overwrite=True)
-        np.save(FIXTURE / sampler / "H.npy", stored.draws["H"])
-        (FIXTURE / sampler / "run" / "lock").unlink()
+    for name, data in (("default", pillared_data()), ("joint", small_data())):
+        folder = FIXTURES / "run-format-2" / name
+        stored = quick_fit(data, joint=name == "joint", draws=10, out=folder)  # which never replaces a run
+        np.savez_compressed(folder / "draws.npz", **stored.draws)
+        stored.ranking().to_csv(folder / "ranking.csv")
+        (folder / "run" / "lock").unlink()

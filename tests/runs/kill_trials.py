@@ -20,7 +20,7 @@ from collections import Counter
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
-from stored_runs import assert_same_draws, quick_fit, small_data
+from stored_runs import assert_same_draws, pillared_data, quick_fit, small_data
 
 import lacsh
 from lacsh.runs import store
@@ -28,6 +28,8 @@ from lacsh.runs import store
 DATA = small_data()
 CASES = [
     {"draws": 300},
+    {"draws": 300, "data": pillared_data(), "thin": 2},
+    {"draws": 300, "sampler": "collapsed"},
     {"draws": 300, "sampler": "gibbs", "thin": 2},
     {"draws": 100, "until_ess": 300, "anchor": None, "data": small_data(gaps=False)},
 ]

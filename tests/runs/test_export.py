@@ -1,22 +1,23 @@
 import arviz
 import numpy as np
 import pytest
-from stored_runs import UNITS, quick_fit, small_data
+from stored_runs import UNITS, pillared_data, quick_fit, small_data
 
 import lacsh
 from lacsh import export
 from lacsh.runs import store
 
 
-@pytest.fixture(scope="module")
-def fit():
-    return quick_fit()
+@pytest.fixture(scope="module", params=[False, True], ids=["default", "joint"])
+def fit(request):
+    return quick_fit(joint=request.param)
 
 
 def test_arviz_gets_every_draw_with_its_labels(fit):
     posterior = fit.to_arviz().posterior
     for name, values in fit.draws.items():
         assert np.array_equal(posterior[name], values)
+    assert posterior.attrs["model"] == ("joint" if fit.joint else "default")
     assert list(posterior["unit"].values) == UNITS
     assert list(posterior["missing_cell"].values) == ["BW: schooling"]
     np.testing.assert_allclose(posterior["score"].std("unit", ddof=1), 1)
@@ -56,3 +57,14 @@ def test_a_missing_extra_is_named(fit, monkeypatch):
     monkeypatch.setattr(export, "find_spec", lambda name: None)
     with pytest.raises(lacsh.LacshError, match=r"\[arviz\] extra"):
         fit.to_arviz()
+
+
+def test_pillars_and_units_with_no_dose_are_exported(tmp_path):
+    fit = quick_fit(pillared_data())
+    fit.to_netcdf(tmp_path / "fit.nc")
+    posterior = arviz.from_netcdf(str(tmp_path / "fit.nc")).posterior
+    assert posterior.equals(fit.to_arviz().posterior)
+    assert list(posterior["pillar"].values) == ["Means", "Life", "leisure"]
+    assert list(posterior["unit_outside"].values) == ["u3"]
+    scores = fit.summary("score")["mean"].set_axis(UNITS)
+    np.testing.assert_allclose(posterior["score"].mean(("chain", "draw")), scores[posterior["unit"].values])

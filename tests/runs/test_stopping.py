@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from stored_runs import assert_same_draws, quick_fit, start_python
+from support import both_models, every_sampler
 
 import lacsh
 from lacsh.posterior import Posterior
@@ -45,10 +46,11 @@ def ctrl_c():
 
 @pytest.mark.parametrize("on_disk", [False, True])
 @pytest.mark.parametrize(("method", "length"), [("warm_up", 0), ("state", 0), ("advance", 1)])
-def test_ctrl_c_keeps_what_is_done(method, length, on_disk, tmp_path, monkeypatch, capsys):
-    unbroken = quick_fit(anchor=None)
+@both_models
+def test_ctrl_c_keeps_what_is_done(joint, method, length, on_disk, tmp_path, monkeypatch, capsys):
+    unbroken = quick_fit(joint=joint, anchor=None)
     before_call(monkeypatch, Sampler, method, ctrl_c)
-    fit = quick_fit(anchor=None, out=tmp_path if on_disk else None)
+    fit = quick_fit(joint=joint, anchor=None, out=tmp_path if on_disk else None)
     assert fit.partial
     assert "partial" in repr(fit).lower()
     assert_same_draws(fit, unbroken, length)
@@ -59,7 +61,7 @@ def test_ctrl_c_keeps_what_is_done(method, length, on_disk, tmp_path, monkeypatc
     assert_same_draws(lacsh.resume(tmp_path), unbroken)
 
 
-@pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
+@every_sampler
 def test_ctrl_c_does_not_wait_for_a_heavily_thinned_draw(sampler, tmp_path, monkeypatch):
     options = {"sampler": sampler, "thin": 20, "draws": 5}
     unbroken = quick_fit(**options)
@@ -119,7 +121,7 @@ def test_sigterm_saves_and_then_ends_the_process(tmp_path):
 
 @posix
 def test_every_run_killed_with_sigkill_resumes_exactly(tmp_path):
-    command = [sys.executable, Path(__file__).with_name("kill_trials.py"), "9"]
+    command = [sys.executable, Path(__file__).with_name("kill_trials.py"), "10"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     landed = json.loads(done.stdout)

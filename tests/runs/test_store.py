@@ -10,14 +10,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from stored_runs import FIXTURE, PRIORS, UNITS, assert_same_draws, contents, quick_fit, small_data
+from stored_runs import PRIORS, UNITS, assert_same_draws, contents, pillared_data, quick_fit, small_data
+from support import both_models, every_sampler
 
 import lacsh
 from lacsh import LacshError
 from lacsh.runs import provenance, store
 from lacsh.sampling.sampler import Sampler
-
-both_samplers = pytest.mark.parametrize("sampler", ["collapsed", "gibbs"])
 
 
 @pytest.fixture(autouse=True)
@@ -36,13 +35,15 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-def test_save_then_load_is_exact(unbroken, tmp_path):
+@both_models
+def test_save_then_load_is_exact(joint, tmp_path):
+    unbroken = quick_fit(joint=joint, draws=200)
     unbroken.save(tmp_path)
     loaded = lacsh.load(tmp_path)
     assert_same_draws(loaded, unbroken)
     for table in ("ranking", "loadings", "diagnostics"):
         pd.testing.assert_frame_equal(getattr(loaded, table)(), getattr(unbroken, table)(), check_exact=True)
-    for part in ("model", "priors", "settings", "anchor", "timing", "history", "warnings"):
+    for part in ("model", "priors", "settings", "anchor", "timing", "history", "warnings", "notes", "joint"):
         assert getattr(loaded, part) == getattr(unbroken, part)
     assert list(loaded.data.units) == UNITS
     assert np.isnan(loaded.data.metrics.loc["BW", "schooling"])
@@ -60,7 +61,7 @@ def test_integer_labels_and_given_priors_survive(tmp_path):
     assert_same_draws(lacsh.resume(tmp_path, draws=90), quick_fit(data, draws=90, **options))
 
 
-@both_samplers
+@every_sampler
 @pytest.mark.parametrize("anchor", ["NA", None])
 def test_an_extended_run_equals_an_unbroken_one(sampler, anchor, tmp_path):
     options = {"sampler": sampler, "anchor": anchor, "thin": 2}
@@ -79,8 +80,13 @@ def test_an_extended_run_equals_an_unbroken_one(sampler, anchor, tmp_path):
     "options",
     [
         {"model": "index"},
+        {"model": "index", "joint": True},
+        {"model": lacsh.Model(None, "none"), "chains": 5},
+        {"data": pillared_data()},
+        {"data": pillared_data(), "pillar_weights": "equal", "drop_suspects": True},
         {"model": "base_lhfi", "priors": "paper"},
         {"model": lacsh.Model(correlation="matern32"), "priors": None, "chains": 3},
+        {"model": lacsh.Model(correlation="matern32"), "priors": None, "chains": 3, "joint": True},
         {"sampler": "gibbs", "repairs": False},
         {"sampler": "gibbs", "anchor": lacsh.Anchor("NA", kind="truncated")},
         {"sampler": "gibbs", "anchor": lacsh.Anchor("NA", kind="soft", value=-2, variance=0.1)},
@@ -120,6 +126,10 @@ def changed_cell():
         ({"priors": "paper"}, r"priors \(default there, paper here\)"),
         ({"priors": replace(PRIORS, nu=50)}, "nu"),
         ({"anchor": None}, "the anchor"),
+        ({"joint": True}, r"joint \(False there, True here\)"),
+        ({"drop_suspects": True}, "drop_suspects"),
+        ({"pillar_weights": "equal"}, r"the data \(pillar_weights\)"),
+        ({"data": small_data().replace(pillars={"Means": ["income", "leisure"]})}, r"the data \(pillars\)"),
     ],
 )
 def test_another_study_is_refused_by_name(out, options, named):
@@ -150,11 +160,12 @@ def test_saving_needs_leave_to_overwrite_even_onto_itself(out, unbroken, monkeyp
     assert_same_draws(lacsh.resume(out, draws=200), unbroken)
 
 
-def test_a_refused_anchor_leaves_the_folder_as_it_was(out, tmp_path):
+@both_models
+def test_a_refused_anchor_leaves_the_folder_as_it_was(joint, out, tmp_path):
     before = contents(out)
     for folder in (out, tmp_path / "new"):
         with pytest.raises(lacsh.InputError, match="anchor"):
-            quick_fit(anchor=UNITS[-1], out=folder, overwrite=True)
+            quick_fit(anchor=UNITS[-1], joint=joint, out=folder, overwrite=True)
     assert contents(out) == before
     assert not quick_fit(out=tmp_path / "new").partial
 
@@ -194,8 +205,8 @@ def test_damage_to_any_file_is_refused_by_name(out, damage):
 
 def test_a_newer_format_is_refused(out):
     index = out / "run" / "run.json"
-    index.write_text(json.dumps(json.loads(index.read_text()) | {"format": 2}))
-    with pytest.raises(LacshError, match=r"format 2.*Upgrade"):
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"format": 3}))
+    with pytest.raises(LacshError, match=r"format 3.*Upgrade"):
         lacsh.load(out)
 
 
@@ -296,13 +307,3 @@ def test_numpy_and_json_alone_read_a_run(out, unbroken):
     start, stop = json.loads((folder / names["study"]).read_text())["columns"]["a"]
     rows = np.concatenate([np.load(folder / name) for name in names["draws"]], axis=1)
     assert np.array_equal(rows[..., start:stop], unbroken.draws["a"][:, :60])
-
-
-@both_samplers
-def test_a_run_stored_in_format_1_opens_and_goes_on(sampler, tmp_path):
-    folder = shutil.copytree(FIXTURE / sampler, tmp_path / "copy")
-    H = np.load(folder / "H.npy")
-    assert np.array_equal(lacsh.load(folder).draws["H"], H)
-    fit = lacsh.resume(folder, draws=200)
-    assert np.array_equal(fit.draws["H"][:, :10], H)
-    assert fit.ranking().index[-1] == "NA"
