@@ -75,17 +75,30 @@ def test_columns_are_rotated_and_the_cache_keeps_its_budget():
     assert np.array_equal(lattice.basis(0).vectors, first.vectors)
 
 
-def test_large_nodes_diagonalised_in_single_precision_leave_the_density_within_about_a_hundredth():
+def test_single_precision_costs_a_large_lattice_no_more_than_its_rounding():
+    """To first order, for M = I + ratio Omega and s = M^-1 x, with float32's epsilon e.
+
+    Every node rotates in single precision. That moves x by about e |x|, and so x's by about e |x| |s|, which
+    is at most e sqrt(cond M) x's. The errors are as good as random, and fill under half of that allowance.
+
+    A node that is also diagonalised in single precision is exact for an M that is off by about e |M|. That
+    moves x's by e |M| s's, and log det M by e |M| tr M^-1. It may be used only where both stay under 0.01.
+    """
     places = rng.uniform(0, 10, (LARGE + 50, 2))
-    distances = cdist(places, places)
+    distances, e, single = cdist(places, places), np.finfo(np.float32).eps, []
     lattice = Lattice("exponential", distances, np.ones((1, len(places))))
-    for log_phi in lattice.nodes[::2]:
+    for node, log_phi in enumerate(lattice.nodes):
         ratio = 30 / kernel._test_semivariance("exponential", lattice.lag, np.exp(log_phi))
         matrix = np.eye(len(places)) + ratio * np.exp(-distances / np.exp(log_phi))
-        vectors, gaps = np.linalg.cholesky(matrix) @ rng.normal(size=(len(places), 30)), []
-        for x, exact in zip(vectors.T.copy(), np.linalg.solve(matrix, vectors).T, strict=True):
-            found, log_det = _test_solve(lattice, log_phi, ratio, x)
-            gaps.append(x @ (found - exact))
-        # Rounding is as good as random. At the longest range the mean gap is 0.009, with an sd of 0.002.
-        assert np.mean(np.abs(gaps)) < 0.02
-        assert log_det == pytest.approx(np.linalg.slogdet(matrix)[1], abs=0.01)
+        x = rng.normal(size=(30, len(places))) @ np.linalg.cholesky(matrix).T
+        exact = np.linalg.solve(matrix, x.T).T
+        found, log_dets = zip(*(_test_solve(lattice, log_phi, ratio, row) for row in x), strict=True)
+        gaps = np.abs(np.sum(x * (found - exact), axis=1))
+        assert log_dets[0] == pytest.approx(np.linalg.slogdet(matrix)[1], abs=0.01)
+        values = lattice.basis(node).values
+        single.append(np.array_equal(values, values.astype(np.float32)))
+        if single[-1]:
+            assert np.sqrt(np.mean(gaps**2)) < 0.01
+        else:
+            assert np.all(gaps < e * np.linalg.norm(x, axis=1) * np.linalg.norm(exact, axis=1))
+    assert any(single) and not all(single)
