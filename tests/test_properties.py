@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, event, given, settings
 from hypothesis import strategies as st
 from montecarlo import z_limit
-from support import clear_factor
+from support import both_models, clear_factor
 
 import lacsh
 from lacsh.model.spec import CORRELATIONS, MODELS
@@ -17,7 +17,7 @@ from lacsh.summaries.agreement import differences
 from lacsh.validation.numerics import moments
 
 UNITS, METRICS, EXAMPLES = 40, 4, 4
-QUANTITIES = UNITS + METRICS + 7
+QUANTITIES = UNITS + METRICS + 8
 LIMIT = z_limit(EXAMPLES * QUANTITIES)
 SEEDED = settings(  # conftest.py sets the seed
     database=None,
@@ -41,36 +41,40 @@ def study():
     return made.data.replace(lower_is_better=[])
 
 
-def answer(data, seed):
-    """The posterior means of the scores, loadings, slopes, range and effect, with their errors, by name."""
-    return moments(lacsh.fit(data, chains=2, draws=1500, seed=seed, jobs=1))
+def answer(data, seed, joint):
+    """The posterior means of the scores, loadings, slopes, variances and effect, with their errors."""
+    return moments(lacsh.fit(data, joint=joint, chains=2, draws=1500, seed=seed, jobs=1))
 
 
 @cache
-def usual_answer():
-    return answer(study(), 0)
+def usual_answer(joint):
+    return answer(study(), 0, joint)
 
 
-def errors_apart(data):
-    gaps = differences(usual_answer(), answer(data, 1))["mean"]
-    assert len(gaps) == QUANTITIES
+def errors_apart(data, joint):
+    gaps = differences(usual_answer(joint), answer(data, 1, joint))["mean"]
+    assert len(gaps) == QUANTITIES - joint  # which has no nugget
     assert gaps.notna().all()
     return gaps.abs().max()
 
 
+@both_models
 @settings(SEEDED, max_examples=EXAMPLES)
 @given(st.permutations(range(UNITS)), st.permutations(range(UNITS)), st.permutations(range(METRICS)))
-def test_the_order_of_units_and_metrics_does_not_matter(rows, other_rows, columns):
+def test_the_order_of_units_and_metrics_does_not_matter(joint, rows, other_rows, columns):
     inputs = study().inputs
     others = {name: inputs[name].iloc[other_rows] for name in ("treatment", "covariates", "coordinates")}
-    assert errors_apart(study().replace(metrics=inputs["metrics"].iloc[rows, columns], **others)) < LIMIT
+    assert (
+        errors_apart(study().replace(metrics=inputs["metrics"].iloc[rows, columns], **others), joint) < LIMIT
+    )
 
 
+@both_models
 @settings(SEEDED, max_examples=EXAMPLES)
 @given(
     st.lists(st.tuples(st.integers(-12, 12), st.floats(-1000, 1000)), min_size=7, max_size=7), st.booleans()
 )
-def test_the_units_of_the_variables_do_not_matter(changes, reverse):
+def test_the_units_of_the_variables_do_not_matter(joint, changes, reverse):
     changes, changed = iter(changes), {}
 
     def converted(column):
@@ -82,13 +86,14 @@ def test_the_units_of_the_variables_do_not_matter(changes, reverse):
     changed["treatment"] = converted(study().inputs["treatment"])
     if reverse:
         changed["metrics"]["metric_2"] *= -1
-    assert errors_apart(study().replace(**changed, lower_is_better=["metric_2"] * reverse)) < LIMIT
+    assert errors_apart(study().replace(**changed, lower_is_better=["metric_2"] * reverse), joint) < LIMIT
 
 
-def test_a_changed_value_does_matter():
+@both_models
+def test_a_changed_value_does_matter(joint):
     metrics = study().inputs["metrics"]
     metrics.iloc[0] += 0.5
-    assert errors_apart(study().replace(metrics=metrics)) > LIMIT
+    assert errors_apart(study().replace(metrics=metrics), joint) > LIMIT
 
 
 SHAPES = {
@@ -105,7 +110,7 @@ SHAPES = {
 
 
 @st.composite
-def small_studies(draw):
+def small_studies(draw, joint):
     """The arguments of `Data` and of `fit`, for variables that share a factor faintly or almost exactly."""
     rng, units = (
         np.random.default_rng(draw(st.integers(0, 2**32))),
@@ -130,25 +135,35 @@ def small_studies(draw):
         "lower_is_better": [],
         "standardize": draw(st.integers(0, 4)) < 4,
     }
-    name, correlation = draw(st.sampled_from([None, *MODELS])), draw(st.sampled_from([None, *CORRELATIONS]))
-    return data, {
+    if joint:
+        names = list(MODELS)
+        options = {
+            "priors": draw(st.sampled_from(["default", "paper"])),
+            "sampler": draw(st.sampled_from(["collapsed", "collapsed", "gibbs"])),
+        }
+    else:
+        names = [name for name, model in MODELS.items() if not model.uses("lagged_metrics")]
+        options = {"drop_suspects": draw(st.booleans())}
+        data["pillars"] = draw(st.sampled_from([None, None, {"First": ["metric0", "metric1"]}]))
+        data["pillar_weights"] = draw(st.sampled_from([None, None, "equal"]))
+    name, correlation = draw(st.sampled_from([None, *names])), draw(st.sampled_from([None, *CORRELATIONS]))
+    return data, options | {
         "model": lacsh.Model.named(name, correlation) if name else lacsh.Model(None, correlation),
-        "priors": draw(st.sampled_from(["default", "paper"])),
-        "sampler": draw(st.sampled_from(["collapsed", "collapsed", "gibbs"])),
         "anchor": draw(st.sampled_from([None, None, int(factor.argmin())])),
     }
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@both_models
 @settings(SEEDED, max_examples=80)
-@given(small_studies())
-def test_random_small_data_give_a_finite_fit_or_a_clear_error(arguments):
-    data, options = arguments
+@given(st.data())
+def test_random_small_data_give_a_finite_fit_or_a_clear_error(joint, source):
+    data, options = source.draw(small_studies(joint))
     try:
         fit = lacsh.fit(lacsh.Data(**data), **options, chains=2, draws=30, warmup=100, jobs=1)
         assert all(np.isfinite(fit.draws[name]).all() for name in fit.draws)
         assert np.isfinite(fit.ranking()[["score", "score_low", "score_high"]]).all(axis=None)
-        assert all(warning.endswith(".") for warning in fit.warnings)
+        assert all(warning.endswith(".") for warning in (*fit.warnings, *fit.notes))
         event("ranked")
         for adjust in ("gps", "covariates"):
             assert np.isfinite(fit.effect(adjust=adjust)[["effect", "low", "high"]]).all(axis=None)

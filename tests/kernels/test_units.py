@@ -9,7 +9,7 @@ from scipy import linalg, stats
 from support import bit_generator
 
 from lacsh._kernels.evidence import Metrics, held_out_base
-from lacsh._kernels.population import Population
+from lacsh._kernels.population import Population, means
 from lacsh._kernels.spatial_inverse import SpatialInverse
 
 UNITS = 21
@@ -26,16 +26,18 @@ def design(T, Z):
     return support.design([np.ones(len(T)), T], ["R", "R2", "TR"], T, Z)
 
 
-def population(draws):
+def population(draws, nugget):
     tiled = [np.tile(values, (draws, 1)) for values in (H, BETA)]
     propensity = (np.tile(GAMMA, (draws, 1)), np.full(draws, 0.8))
-    return Population(design(T[:-1], Z[:, :-1]), *tiled, np.full(draws, SIGMA2), *propensity)
+    return Population(
+        design(T[:-1], Z[:, :-1]), *tiled, np.full(draws, SIGMA2), np.full(draws, nugget), *propensity
+    )
 
 
-def residual_prior(unit):
+def residual_prior(unit, nugget):
     others = np.setdiff1d(np.arange(UNITS), unit)
     kriging = np.linalg.solve(OMEGA[np.ix_(others, others)], OMEGA[others, unit])
-    return kriging @ (H - MU[:-1])[others], SIGMA2 * (1 - kriging @ OMEGA[others, unit])
+    return kriging @ (H - MU[:-1])[others], SIGMA2 * (1 - kriging @ OMEGA[others, unit]) + nugget
 
 
 @pytest.mark.parametrize("size", [3, 11, 60])
@@ -71,13 +73,18 @@ def test_held_out_base_is_a_student_t():
         assert row[0] == pytest.approx(density - np.log(np.linalg.norm(a[d])))
 
 
-def test_leaving_out_matches_a_fresh_solve():
+@pytest.mark.parametrize("nugget", [0.0, 0.2])
+def test_leaving_out_matches_a_fresh_solve(nugget):
     information, precision, out = np.linspace(-3, 3, UNITS), 2.5, np.empty((5, 1, UNITS))
     inverse = SpatialInverse(OMEGA[:-1, :-1])
-    population(1).leave_out(inverse, np.arange(1), information[None], np.full((1, UNITS), precision), out)
-    np.testing.assert_allclose(population(1).means()[0], MU[:-1])
+    population(1, nugget).leave_out(
+        inverse, np.arange(1), information[None], np.full((1, UNITS), precision), out
+    )
+    np.testing.assert_allclose(
+        means(design(T[:-1], Z[:, :-1]), BETA[None], GAMMA[None], np.array([0.8]))[0], MU[:-1]
+    )
     for i, b in enumerate(information):
-        shift, D = residual_prior(i)
+        shift, D = residual_prior(i, nugget)
         V, u, m = precision + 1 / D, b / precision, MU[i] + shift
         gain = stats.norm.logpdf(u, m, np.sqrt(D + 1 / precision)) - stats.norm.logpdf(u, 0, precision**-0.5)
         np.testing.assert_allclose(out[:4, 0, i], [MU[i], (b + m / D) / V, 1 / V, gain])
@@ -85,16 +92,19 @@ def test_leaving_out_matches_a_fresh_solve():
 
 @pytest.mark.parametrize(("precision", "b"), [(0.0, 0.0), (4.0, 6.0), (4.0, -20.0)])
 @pytest.mark.parametrize("known", ["all", "dose", "nothing"])
-def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b):
+@pytest.mark.parametrize("nugget", [0.0, 0.2])
+def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b, nugget):
     draws, t = 4000, T[-1]
     new = design(
         T[-1:] * (np.nan if known == "nothing" else 1), Z[:, -1:] * (1 if known == "all" else np.nan)
     )
     out, given = np.empty((5, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
     inverse = SpatialInverse(OMEGA[:-1, :-1])
-    population(draws).join(inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], bit_generator(1))
+    population(draws, nugget).join(
+        inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], np.array([-1]), bit_generator(1)
+    )
     lent = BETA[0] + BETA[1] * t + BETA[2:] @ np.array([R, R * R, t * R])[:, :-1]
-    shift, D = residual_prior(UNITS)
+    shift, D = residual_prior(UNITS, nugget)
     grid = np.linspace(-10, 10, 4001)
     candidates = {"all": MU[-1:], "dose": lent, "nothing": MU[:-1]}[known]
     density = stats.norm.pdf(grid[:, None], candidates + shift, np.sqrt(D)).sum(axis=1)

@@ -7,6 +7,7 @@ from support import clear_factor, lowest
 import lacsh
 from lacsh.model.problem import Problem
 from lacsh.model.spec import MODELS
+from lacsh.options import Settings
 
 
 @pytest.mark.parametrize(
@@ -43,9 +44,11 @@ def test_the_model_follows_what_the_data_hold():
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_each_model_recovers_the_parameters_that_it_was_simulated_with(name):
+def test_each_joint_model_recovers_the_parameters_that_it_was_simulated_with(name):
     study = lacsh.simulate(300, 6, model=name, standardize=False, seed=2)
-    fit = lacsh.fit(study.data, anchor=lowest(study.data), model=name, priors="default", chains=2, draws=400)
+    fit = lacsh.fit(
+        study.data, lowest(study.data), model=name, priors="default", joint=True, chains=2, draws=400
+    )
     assert fit.draws["beta"].shape[-1] == len(study.truth["beta"])
     limit = z_limit(len(study.truth["beta"]) + len(study.truth["a"]))
     for variable in ("beta", "a"):  # on the true scale, which the data do not identify
@@ -57,7 +60,7 @@ def test_each_model_recovers_the_parameters_that_it_was_simulated_with(name):
 def test_lhfi_models_keep_the_papers_prior():
     data = lacsh.simulate(40, 3, model="base_lhfi", parameters=clear_factor(3)).data
     assert Problem.build(data, 0, "base_lhfi").priors.nu == 3 + 2
-    assert Problem.build(data, 0).priors.nu == 3 + 1 + 20
+    assert Problem.build(data, 0, joint=True).priors.nu == 3 + 1 + 20
 
 
 def test_simulation_is_seeded_and_hides_at_most_a_third_of_a_unit():
@@ -72,3 +75,24 @@ def test_a_truncated_anchor_forty_sd_into_its_tail_is_drawn():
         20, 3, model="index", parameters=parameters, anchor=lacsh.Anchor(0, kind="truncated")
     )
     assert -1 < study.truth["H"][0] < 0
+
+
+@pytest.mark.parametrize(
+    "selector",
+    [
+        {"priors": "paper"},
+        {"priors": lacsh.Priors(nu=9)},
+        {"priors": lacsh.Priors(Psi=2)},
+        {"settings": Settings("collapsed")},
+        {"model": "base_lhfi"},
+        {"anchor": lacsh.Anchor(0, kind="truncated")},
+    ],
+)
+def test_what_only_the_joint_model_has_selects_it(selector):
+    data = lacsh.simulate(40, 3, model="base_lhfi", parameters=clear_factor(3)).data.replace(
+        lower_is_better=[]
+    )
+    assert not Problem.build(data, priors=lacsh.Priors(a_variance=4)).joint
+    assert Problem.build(data, **selector).joint
+    with pytest.raises(lacsh.InputError, match="joint=False cannot go with"):
+        Problem.build(data, joint=False, **selector)

@@ -1,4 +1,4 @@
-"""The default prior keeps H the metrics' common factor, where the paper's lets Sigma_Y absorb it."""
+"""The joint model's default prior keeps H the common factor, where the paper's lets Sigma_Y absorb it."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from support import lowest, needs_paper, paper_table
 
 import lacsh
 
-SHORT = {"chains": 2, "draws": 400}
+SHORT = {"joint": True, "chains": 2, "draws": 400}
 
 
 def agreement(data, target, priors):
@@ -20,7 +20,7 @@ def agreement(data, target, priors):
 
 @pytest.mark.parametrize("source", ["example", pytest.param("paper", marks=needs_paper)])
 @pytest.mark.parametrize("treated", [False, True])
-def test_on_real_metrics_the_index_follows_the_first_principal_component(source, treated):
+def test_on_real_metrics_the_index_follows_the_first_principal_component_or_the_fit_warns(source, treated):
     if source == "paper":
         metrics, odd = paper_table("ready/metrics"), "women_in_parliament"
     else:
@@ -31,7 +31,10 @@ def test_on_real_metrics_the_index_follows_the_first_principal_component(source,
         treatment = metrics[odd] + 0.3 * np.random.default_rng(0).standard_normal(len(metrics))
     data = lacsh.Data(metrics, treatment if treated else None, lower_is_better=[])
     component = np.linalg.svd(data.metrics.to_numpy(), full_matrices=False)[0][:, 0]
-    index = lacsh.fit(data, **SHORT).ranking()["score"].loc[data.units]
+    # A dose that is tied to one metric captures the joint index under either prior, but not the default.
+    joint = lacsh.fit(data, **SHORT)
+    assert any("first principal component" in warning for warning in joint.warnings) == treated
+    index = (joint.refit(joint=False) if treated else joint).ranking()["score"].loc[data.units]
     assert abs(np.corrcoef(index, component)[0, 1]) > 0.95
     assert agreement(data, component, "paper") < 0.6
 
@@ -46,20 +49,11 @@ def test_intervals_for_the_index_hold_the_truth_nine_times_in_ten():
     held = []
     for seed in range(40):
         study = lacsh.simulate(120, 15, seed=seed)
-        ranking = lacsh.fit(study.data, anchor=lowest(study.data), chains=1, draws=400, warmup=200).ranking()
+        ranking = lacsh.fit(
+            study.data, lowest(study.data), joint=True, chains=1, draws=400, warmup=200
+        ).ranking()
         held.append(
             study.score.loc[ranking.index].between(ranking["score_low"], ranking["score_high"]).mean()
         )
     # The prior errs on the safe side, by about 0.02.
     assert 0.9 - margin(held) < np.mean(held) < 0.93 + margin(held)
-
-
-def test_the_usual_pull_alone_would_follow_a_metric_that_is_tied_to_the_treatment():
-    with seeds.specimen():  # one on which doubling the pull is enough
-        metrics = lacsh.simulate(120, 8).data.metrics.copy()
-        metrics["odd"], noise = np.random.default_rng(0).standard_normal((2, 120))
-    data = lacsh.Data(metrics, metrics["odd"] + 0.3 * noise, lower_is_better=[])
-    common = metrics.drop(columns="odd").mean(axis=1)
-    assert agreement(data, common, lacsh.Priors(nu=9 + 1 + 60, Psi=30)) < 0.3
-    assert agreement(data, common, "default") > 0.85
-    assert lacsh.fit(data.replace(treatment=common + noise), **SHORT).priors.nu == 9 + 1 + 60

@@ -30,7 +30,7 @@ def quantities(fit):
 @pytest.mark.parametrize("priors", ["paper", "default"])
 @pytest.mark.parametrize("treatment", PUBLISHED)
 def test_the_posterior_matches_the_reference(treatment, priors):
-    fit = lacsh.fit(paper_data(treatment), anchor="BDI", priors=priors, draws=9000)
+    fit = lacsh.fit(paper_data(treatment), anchor="BDI", priors=priors, joint=True, draws=9000)
     reference = paper_table(f"reference/{treatment}_{priors}_priors")
     found = quantities(fit)
     limit = z_limit(sum(x.shape[-1] * (3 if name in TAILS else 1) for name, x in found.items()))
@@ -55,10 +55,11 @@ def test_the_ranks_agree_with_the_published_ones(treatment):
 
 
 @pytest.mark.parametrize("treatment", PUBLISHED)
-def test_the_default_fit_converges(treatment):
+@pytest.mark.parametrize("joint", [False, True])
+def test_a_fit_with_the_default_settings_converges(treatment, joint):
     """Nearly always within the default number of draws, and for most quantities always."""
     bounds = {"until_ess": 2000, "until_rhat": 1.01, "max_draws": 50_000}
-    fit = lacsh.fit(paper_data(treatment), anchor="BDI", **bounds)
+    fit = lacsh.fit(paper_data(treatment), anchor="BDI", joint=joint, **bounds)
     assert fit.converged and not fit.partial
     per_draw = fit.diagnostics()[["ess_bulk", "ess_tail"]].min(axis=1) / fit.draws["phi"].size
     assert per_draw.quantile(0.05) > 0.5

@@ -26,6 +26,16 @@ def fit(study):
 
 
 @pytest.fixture(scope="session")
+def joint_fit(fit):
+    return fit.refit(joint=True)
+
+
+@pytest.fixture(scope="session", params=["fit", "joint_fit"], ids=["default", "joint"])
+def each_fit(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
 def edited():
     """A fit whose draws have been changed in place by `edit`, which gets each variable's columns by name."""
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import both_models
 
 import lacsh
 from lacsh.cli import main
@@ -26,7 +27,11 @@ def test_the_true_model_comes_first_with_a_paired_standard_error(fit, bare):
     )
 
 
-def test_the_scale_of_the_metrics_does_not_decide(bare):
+@both_models
+def test_the_scale_of_the_metrics_does_not_decide(bare, joint):
+    # Unstandardised metrics learn no transform, so neither fit may.
+    transforms = dict.fromkeys(bare.data.metrics, "none") | bare.data.inputs["transforms"]
+    bare = bare.refit(bare.data.replace(transforms=transforms), joint=joint, draws=500)
     metrics = bare.data.inputs["metrics"]
     metrics["metric_1"] *= 5
     rescaled = bare.refit(
@@ -61,3 +66,9 @@ def test_the_command_prints_the_scores_and_writes_the_ladder(fit, bare, tmp_path
     assert table.index.tolist() == ["full", "'=bare"]
     np.testing.assert_allclose(table, lacsh.compare(bare, fit), rtol=1e-4, atol=1e-9)
     assert "Rank correlation" in (tmp_path / "lacsh-compare/ladder-1-2.svg").read_text("utf-8")
+
+
+def test_the_two_models_are_compared_on_one_scale(fit, joint_fit):
+    table = lacsh.compare(default=fit, joint=joint_fit)
+    own = [one.loo()["elpd_loo"][0] for one in (fit, joint_fit)]
+    assert table.loc[["default", "joint"], "elpd_loo"].tolist() == pytest.approx(own)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from montecarlo import z_limit
 from scipy import stats
-from support import clear_factor, lowest
+from support import both_models, clear_factor, lowest
 
 import lacsh
 
@@ -13,7 +13,14 @@ def flat(fit, name):
     return fit.draws.take(name, 2000).reshape(2000, -1)
 
 
-def test_the_papers_curve_follows_its_definition(fit):
+def spread(fit):
+    """Of H over all the units that have one, by draw."""
+    H = np.hstack([flat(fit, name) for name in ("H", "H_outside") if name in fit.draws])
+    return H.std(axis=1, ddof=1)
+
+
+def test_the_papers_curve_follows_its_definition(each_fit):
+    fit = each_fit
     T, Z, beta = fit.data.treatment.to_numpy(), fit.data.Z.to_numpy(), flat(fit, "beta")
 
     def level(t):
@@ -22,21 +29,22 @@ def test_the_papers_curve_follows_its_definition(fit):
         return (np.mean(X, axis=2).T * beta).sum(axis=1)
 
     raw = level(fit.data.dose_to_model(90))
-    centred = (raw - level(T)) / flat(fit, "H").std(axis=1, ddof=1)
+    centred = (raw - level(T)) / spread(fit)
     for centered, draws in ((True, centred), (False, raw)):
         row = fit.dose_response(90, "gps", centered=centered).iloc[0]
         expected = [90, draws.mean(), *np.quantile(draws, [0.05, 0.95])]
         assert row[["dose", "effect", "low", "high"]].tolist() == pytest.approx(expected)
 
 
-def test_without_space_the_adjusted_slope_is_least_squares():
+@both_models
+def test_without_space_the_adjusted_slope_is_least_squares(joint):
     model = lacsh.Model("T", "none")
     simulated = lacsh.simulate(40, 4, 2, model=model, parameters=clear_factor(4), missing=0.05)
-    fit = lacsh.fit(simulated.data, lowest(simulated.data), model=model, draws=500)
+    fit = lacsh.fit(simulated.data, lowest(simulated.data), model=model, joint=joint, draws=500)
     data = fit.data
-    Y = np.tile(data.metrics.to_numpy(), (2000, 1, 1))
+    Y = np.tile((data.metrics if joint else fit.transformed()).to_numpy(), (2000, 1, 1))
     Y[np.isnan(Y)] = flat(fit, "missing").ravel()
-    u = np.einsum("dnp,dp->nd", Y, flat(fit, "w")) / flat(fit, "H").std(axis=1, ddof=1)
+    u = np.einsum("dnp,dp->nd", Y, flat(fit, "w")) / spread(fit)
     Z = data.Z.to_numpy()
     expected = Z @ np.linalg.lstsq(Z, data.treatment)[0]
     D = np.column_stack([data.treatment, Z, Z[:, 1:] ** 2, expected**3])
@@ -51,7 +59,8 @@ def test_without_space_the_adjusted_slope_is_least_squares():
 
 
 @pytest.mark.parametrize("adjust", ["covariates", "gps"])
-def test_every_way_of_asking_gives_one_answer(fit, adjust):
+def test_every_way_of_asking_gives_one_answer(each_fit, adjust):
+    fit = each_fit
     curve = fit.dose_response(adjust=adjust)
     dose = fit.data.inputs["treatment"][fit.data.units]
     assert curve["dose"].iloc[[0, -1]].tolist() == pytest.approx([dose.min(), dose.max()])
@@ -83,13 +92,14 @@ def sampling_limit(row, comparisons=1):
     return z_limit(comparisons) * (row["high"] - row["low"]) / (2 * stats.norm.isf(0.05))
 
 
-def test_the_default_removes_the_confounding_that_the_papers_curve_keeps():
-    fit = lacsh.fit(confounded(0, 1600)[0], draws=150)
+@both_models
+def test_the_adjusted_curve_removes_the_confounding_that_the_papers_keeps(joint):
+    fit = lacsh.fit(confounded(0, 1600)[0], joint=joint, draws=150)
     adjusted, paper = fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
     assert abs(adjusted["effect"]) < sampling_limit(adjusted, 2) < 0.2
     assert paper["low"] > 0.6  # 0.8, with an sd of 0.02 between data sets
     data, H = confounded(0, 1600, effect=0.5)
-    row = lacsh.fit(data, draws=150).effect(0, 1).iloc[0]
+    row = lacsh.fit(data, joint=joint, draws=150).effect(0, 1).iloc[0]
     assert abs(row["effect"] - 0.5 / H.std()) < sampling_limit(row, 2) < 0.12
 
 
@@ -109,10 +119,10 @@ def test_a_dose_with_two_values_has_a_contrast():
     assert abs(row["effect"] - 1 / H.std()) < sampling_limit(row)
 
 
-def test_fewer_nodes_leave_the_curve_as_it_is(fit, edited, monkeypatch):
-    exact = fit.dose_response()
+def test_fewer_nodes_leave_the_curve_as_it_is(each_fit, edited, monkeypatch):
+    exact = each_fit.dose_response()
     monkeypatch.setattr("lacsh.summaries.spatial.LARGE", 0)
-    coarse = edited(fit).dose_response()
+    coarse = edited(each_fit).dose_response()
     band = ["effect", "low", "high"]
     gaps = (coarse[band] - exact[band]).abs().div(exact["high"] - exact["low"], axis=0)
     # The same draws, so the gaps lie well within Monte Carlo error: 0.007 for a mean and 0.014 for an end.

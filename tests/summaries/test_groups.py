@@ -7,6 +7,7 @@ import seeds
 from montecarlo import ALARM, log_mean, mean_error, z_limit
 from scipy import special, stats
 from scipy.spatial.distance import cdist
+from support import both_models
 
 import lacsh
 from lacsh._kernels.spatial_inverse import SpatialInverse
@@ -37,16 +38,21 @@ def test_a_chain_of_rank_one_updates_is_the_dense_conditional(way, phi):
     )
 
 
-def test_a_groups_density_and_draws_are_those_of_the_dense_normal():
-    covariance, mean, draws = 0.7 * omega(4), np.array([0.5, -1, 0, 2]), 20_000
+@pytest.mark.parametrize("nugget", [0.0, 0.3])
+def test_a_groups_density_and_draws_are_those_of_the_dense_normal(nugget):
+    covariance, mean, draws = 0.7 * omega(4) + nugget * np.eye(4), np.array([0.5, -1, 0, 2]), 20_000
     composite, precision = np.array([1.0, 0.2, -0.4, 0]), np.array([4.0, 1, 9, 0])  # the last has no metrics
     tiled = [np.tile(x, (draws, 1)) for x in (mean, composite * precision, precision)]
-    group = groups.Group(tiled[0], np.full(draws, 0.7), np.linalg.cholesky(omega(4)), *tiled[1:])
+    group = groups.Group(
+        tiled[0], np.full(draws, 0.7), np.linalg.cholesky(omega(4)), np.full((draws, 1), nugget), *tiled[1:]
+    )
 
     each, together = group.log_densities()
     noise, seen = 1 / precision[:3], composite[:3]
     base = stats.norm.logpdf(seen, 0, np.sqrt(noise))
-    np.testing.assert_allclose(each[0, :3], stats.norm.logpdf(seen, mean[:3], np.sqrt(0.7 + noise)) - base)
+    np.testing.assert_allclose(
+        each[0, :3], stats.norm.logpdf(seen, mean[:3], np.sqrt(0.7 + nugget + noise)) - base
+    )
     joint = stats.multivariate_normal.logpdf(seen, mean[:3], covariance[:3, :3] + np.diag(noise))
     assert (each[0, 3], together[0]) == pytest.approx((0, joint - base.sum()))
 
@@ -100,8 +106,10 @@ def test_leaving_out_a_group_matches_fitting_without_it(regional):
             assert abs(table["elpd_loo"][unit] - expected) < z_limit(12) * np.hypot(error, own_error)
 
 
-def test_without_close_neighbours_units_are_predicted_worse(regional):
-    assert regional.loo(by="region")["elpd_loo"][0] < regional.loo()["elpd_loo"][0]
+@both_models
+def test_without_close_neighbours_units_are_predicted_worse(regional, joint):
+    fit = regional if joint else lacsh.fit(regional.data, model=MODEL, draws=500)
+    assert fit.loo(by="region")["elpd_loo"][0] < fit.loo()["elpd_loo"][0]
 
 
 def test_groups_too_large_for_importance_sampling_are_refitted():

@@ -15,7 +15,7 @@ WITH_REFERENCE = np.sqrt(1 + 6000 / 17_000)  # from our error to that of a gap, 
 
 @cache
 def fitted(treatment, priors):
-    fit = lacsh.fit(paper_data(treatment), "BDI", priors=priors, draws=1500)
+    fit = lacsh.fit(paper_data(treatment), "BDI", priors=priors, joint=True, draws=1500)
     fit._costly = fit._sample  # every summary then uses every draw
     return fit
 

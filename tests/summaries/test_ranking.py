@@ -2,16 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import seeds
+from montecarlo import mean_error, z_limit
 
 import lacsh
 from lacsh.summaries import sample
 
 
-@pytest.fixture(scope="module")
-def plain():
+@pytest.fixture(scope="module", params=[False, True], ids=["default", "joint"])
+def plain(request):
     with seeds.specimen():  # one in which a move of one place takes no unit outside its interval
         data = lacsh.simulate(40, 5, 2, seed=2).data
-    return lacsh.fit(data.replace(lower_is_better=[]), draws=600)
+    return lacsh.fit(data.replace(lower_is_better=[]), joint=request.param, draws=600)
 
 
 def scores_of(fit):
@@ -22,10 +23,15 @@ def scores_of(fit):
 def test_ranking_follows_its_definition(plain):
     scores, table = scores_of(plain), plain.ranking(level=0.8)
     ranks = scores.rank(axis=1, ascending=False)[table.index]
-    assert table.index.tolist() == scores.median().sort_values(ascending=False).index.tolist()
+    assert table["score"].is_monotonic_decreasing
     assert table["position"].tolist() == list(range(1, 41))
     expected = scores[table.index].quantile([0.5, 0.1, 0.9]).T
-    np.testing.assert_allclose(table[["score", "score_low", "score_high"]], expected, atol=1e-12)
+    np.testing.assert_allclose(table[["score_low", "score_high"]], expected[[0.1, 0.9]], atol=1e-12)
+    if plain.joint:
+        np.testing.assert_allclose(table["score"], expected[0.5], atol=1e-12)
+    else:  # the mean without its Monte Carlo error
+        errors = mean_error(scores[table.index].to_numpy().reshape(4, -1, 40))
+        assert np.max(np.abs(table["score"] - scores.mean()[table.index]) / errors) < z_limit(40)
     for column, share, side in (("median", 0.5, "lower"), ("low", 0.1, "lower"), ("high", 0.9, "higher")):
         np.testing.assert_array_equal(table[f"rank_{column}"], ranks.quantile(share, interpolation=side))
 
@@ -60,15 +66,18 @@ def test_probabilities_count_draws(plain):
     np.testing.assert_allclose(plain.loading_probabilities(), (a[:, :, None] > a[:, None]).mean(axis=0))
 
 
-def test_units_outside_the_fit_are_ranked_and_marked(fit):
+def test_units_outside_the_fit_are_ranked_and_marked(each_fit):
+    fit = each_fit
     table = fit.ranking()
-    assert set(table.index[table["outside"]]) == {5, 9}
+    assert set(table.index[table["outside"]]) == ({5, 9} if fit.joint else set())
+    assert set(fit.ranking(smoothed=True).query("outside").index) == {5, 9}
     assert table["position"].tolist() == list(range(1, 61))
     assert table["score"].is_monotonic_decreasing
     top = fit.probability_top(30)["probability"]
     assert top.sum() == pytest.approx(30)
     assert top[[5, 9]].sum() > 1
-    assert any("Scored after the fit" in note for note in fit.notes)
+    words = "Scored after the fit" if fit.joint else "Ranked like the rest"
+    assert any(note.startswith(words) and note.endswith(": 5, 9.") for note in fit.notes)
 
 
 def test_beside_a_series_marks_what_one_side_lacks(plain):
@@ -83,20 +92,22 @@ def test_beside_a_series_marks_what_one_side_lacks(plain):
 
 
 def test_policy_shift_compares_with_the_index_alone(plain):
-    index = lacsh.fit(plain.data, model="index", draws=600)
+    index = lacsh.fit(plain.data, model="index", joint=plain.joint, draws=600)
     table = plain.policy_shift()
-    pd.testing.assert_frame_equal(table, plain.beside(index))
+    assert table["position"].to_dict() == plain.ranking(smoothed=True)["position"].to_dict()
+    if plain.joint:
+        pd.testing.assert_frame_equal(table, plain.beside(index))
     assert table["other_position"].to_dict() == index.ranking()["position"].to_dict()
     assert not plain.beside(plain)["moved"].any()
     with pytest.raises(lacsh.InputError, match="no treatment"):
         index.policy_shift()
 
 
-def test_small_blocks_change_nothing(fit, edited, monkeypatch):
+def test_small_blocks_change_nothing(each_fit, edited, monkeypatch):
     names = ("ranking", "summary", "breakdown", "missing_values", "effect", "loo")
-    tables = {name: getattr(fit, name)() for name in names}
+    tables = {name: getattr(each_fit, name)() for name in names}
     monkeypatch.setattr(sample, "_BLOCK", 9000)
-    again = edited(fit)
+    again = edited(each_fit)
     for name, table in tables.items():
         pd.testing.assert_frame_equal(getattr(again, name)(), table, rtol=1e-4)
 
@@ -108,7 +119,8 @@ def test_a_subset_of_draws_is_announced(plain, edited, monkeypatch):
     assert any("400 evenly spaced draws" in warning for warning in fit.warnings)
 
 
-def test_summaries_repeat_in_any_order_and_after_saving(fit, edited, tmp_path):
+def test_summaries_repeat_in_any_order_and_after_saving(each_fit, edited, tmp_path):
+    fit = each_fit
     names = ["ranking", "dose_response", "predictive_checks", "morans_i", "breakdown", "loo", "diagnostics"]
     fit.save(tmp_path / "run")
     loaded = lacsh.load(tmp_path / "run")
@@ -119,11 +131,11 @@ def test_summaries_repeat_in_any_order_and_after_saving(fit, edited, tmp_path):
         pd.testing.assert_frame_equal(getattr(fit, name)(), backwards[name], check_exact=True)
 
 
-def test_scores_that_round_alike_are_ranked_apart(fit, edited):
+def test_scores_that_round_alike_are_ranked_apart(joint_fit, edited):
     def just_above(draws):
         draws["H"][..., 1] = draws["H"][..., 0] + 1e-6
 
-    table = edited(fit, just_above).ranking().loc[fit.data.units[:2]]
+    table = edited(joint_fit, just_above).ranking().loc[joint_fit.data.units[:2]]
     assert table["score"].round(2).nunique() == 1
     assert table["position"].diff().iloc[1] == -1
 

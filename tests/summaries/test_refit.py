@@ -4,8 +4,9 @@ import pytest
 import lacsh
 
 
-def test_a_refit_with_nothing_changed_repeats_the_fit(study):
-    priors = lacsh.Priors(a_variance=9, nu=50)
+@pytest.mark.parametrize("nu", [None, 50], ids=["default", "joint"])
+def test_a_refit_with_nothing_changed_repeats_the_fit(study, nu):
+    priors = lacsh.Priors(a_variance=9, nu=nu)
     fit = lacsh.fit(study, model="linear", priors=priors, chains=2, draws=20, seed=7, thin=2)
     np.testing.assert_array_equal(fit.refit().draws["H"], fit.draws["H"])
     fewer = study.subset(range(40))
@@ -13,13 +14,16 @@ def test_a_refit_with_nothing_changed_repeats_the_fit(study):
     np.testing.assert_array_equal(fit.refit(fewer, seed=8).draws["H"], afresh.draws["H"])
 
 
-def test_a_refit_drops_what_the_new_data_cannot_support(fit):
+def test_a_refit_drops_what_the_new_data_cannot_support(each_fit):
+    fit = each_fit
     again = fit.refit(fit.data.replace(treatment=None), draws=5)
+    assert again.joint == fit.joint
     assert again.model == lacsh.Model((), "exponential")
     assert fit.refit(sampler="gibbs", draws=5, warmup=300).settings.sampler == "gibbs"
 
 
-def test_a_dose_range_is_left_out_even_with_the_anchor_in_it(fit):
+def test_a_dose_range_is_left_out_even_with_the_anchor_in_it(each_fit):
+    fit = each_fit
     given = fit.refit(anchor=fit.anchor, draws=100)
     doses = fit.data.inputs["treatment"]
     limit = doses[fit.anchor.unit]

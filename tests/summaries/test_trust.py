@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import both_models
 
 import lacsh
 from lacsh.summaries.trust import _two_modes
@@ -10,7 +11,8 @@ def says(fit, words):
     return any(words in warning for warning in fit.warnings)
 
 
-def test_a_sound_fit_raises_no_alarm(fit):
+def test_a_sound_fit_raises_no_alarm(each_fit):
+    fit = each_fit
     assert fit.converged
     assert not fit.partial
     assert [warning for warning in fit.warnings if "spatial range" not in warning] == []
@@ -18,45 +20,47 @@ def test_a_sound_fit_raises_no_alarm(fit):
     assert fit.ranking().attrs["notes"] == ()
 
 
-def test_a_picked_anchor_is_a_note(fit):
+def test_a_picked_anchor_is_a_note(joint_fit):
+    fit = joint_fit
     assert fit.ranking().loc[fit.anchor.unit, "position"] > 55
     assert f"{fit.anchor.unit} was picked" in fit.notes[0]
 
 
-def test_a_stuck_chain_is_announced_wherever_the_fit_is_shown(fit, edited):
+def test_a_stuck_chain_is_announced_wherever_the_fit_is_shown(each_fit, edited):
     def stick(draws):
         for values in draws.values():
             values[0] = values[0, 0]
 
-    stuck = edited(fit, stick)
+    stuck = edited(each_fit, stick)
     assert not stuck.converged
     for shown in (stuck, stuck.ranking(), stuck.ranking().head(), stuck.summary(), stuck.effect()):
         assert "has not converged" in repr(shown)
         assert "has not converged" in shown._repr_html_()
-    assert "has not converged" in repr(lacsh.compare(fit, stuck))
+    assert "has not converged" in repr(lacsh.compare(each_fit, stuck))
 
 
-def test_a_unit_that_is_always_first_passes(fit, edited):
+def test_a_unit_that_is_always_first_passes(each_fit, edited):
     def lift(draws):
         draws["H"][..., 0] += 20 * draws["H"].std(axis=-1)
 
-    lifted = edited(fit, lift)
-    assert lifted.ranking()["rank_high"].iloc[0] == 1
+    lifted = edited(each_fit, lift)
+    assert lifted.ranking()["rank_high"][0] == 1
     assert lifted.converged
 
 
 @pytest.mark.parametrize("length", [1, 2, 5])
-def test_a_run_of_a_few_draws_is_summarised_and_marked(fit, edited, length):
-    short = edited(fit, length=length)
+def test_a_run_of_a_few_draws_is_summarised_and_marked(each_fit, edited, length):
+    short = edited(each_fit, length=length)
     assert (short.partial, short.converged) == (True, False)
     for name in ("ranking", "summary", "dose_response", "breakdown", "loo", "predictive_checks", "morans_i"):
         assert f"partial: it has {length} of 1,000" in repr(getattr(short, name)())
     assert "has not converged" in short._repr_html_()
 
 
-def test_a_run_with_no_draws_says_so(fit, edited):
-    empty = edited(fit, length=0, anchor=None)
-    assert (empty.converged, empty.anchor) == (False, None)
+def test_a_run_with_no_draws_says_so(each_fit, edited):
+    empty = edited(each_fit, length=0, anchor=None)
+    assert not empty.converged
+    assert empty.anchor == (None if each_fit.joint else each_fit.anchor)  # the default's needs no draws
     assert "no draws" in repr(empty)
     assert "no draws" in empty._repr_html_()
     with pytest.raises(lacsh.LacshError, match="no draws"):
@@ -71,37 +75,38 @@ def test_a_hard_anchor_is_not_taken_for_a_stuck_chain():
 
 
 @pytest.mark.parametrize(("phi", "words"), [(2, None), (1e4, "far beyond"), (1e-3, "no correlation")])
-def test_a_range_on_a_plateau_is_called_unidentified(fit, edited, phi, words):
+def test_a_range_on_a_plateau_is_called_unidentified(each_fit, edited, phi, words):
     def move(draws):
         draws["phi"][:, ::5] = phi
         draws["phi"][:, np.arange(1000) % 5 > 0] = 2
 
-    moved = edited(fit, move)
+    moved = edited(each_fit, move)
     assert says(moved, "not identified") == (words is not None) == ("not identified" in repr(moved.summary()))
     assert words is None or says(moved, words)
 
 
-def test_an_index_far_from_the_common_factor_is_flagged(fit, edited):
+def test_an_index_far_from_the_common_factor_is_flagged(joint_fit, edited):
     def follow_one_metric(draws):
-        metrics = fit.data.metrics.fillna(0)
+        metrics = joint_fit.data.metrics.fillna(0)
         draws["H"][:] += 5 * (metrics["metric_1"] - metrics["metric_3"]).to_numpy()
 
-    assert says(edited(fit, follow_one_metric), "first principal component")
+    assert says(edited(joint_fit, follow_one_metric), "first principal component")
 
 
-def test_other_caveats(fit, edited):
-    assert says(edited(fit, mirrored=0.1), "10.0% of the draws upside down")
+def test_other_caveats(joint_fit, edited):
+    assert says(edited(joint_fit, mirrored=0.1), "10.0% of the draws upside down")
     data = lacsh.simulate(40, 3, 1, model="base_lhfi").data.replace(lower_is_better=[])
     assert says(lacsh.fit(data, model="base_lhfi", draws=20), "LHFI")
 
 
-def test_two_factors_are_named():
+@both_models
+def test_two_factors_are_named(joint):
     rng = np.random.default_rng(0)
     factors = np.linalg.qr(rng.normal(size=(100, 2)))[0] * 10
     factors[0] = -3
     names = [f"{kind}{number}" for kind in "ab" for number in range(3)]
     metrics = pd.DataFrame(factors.repeat(3, axis=1) + 0.5 * rng.normal(size=(100, 6)), columns=names)
-    fit = lacsh.fit(lacsh.Data(metrics), 0, draws=500)
+    fit = lacsh.fit(lacsh.Data(metrics), 0, joint=joint, draws=500)
     (warning,) = [text for text in fit.warnings if "two competing factors" in text]
     order = "".join(name[0] for name in sorted(names, key=warning.index))
     assert order in ("aaabbb", "bbbaaa")

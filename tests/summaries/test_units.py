@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from montecarlo import log_mean, margin, z_limit
 from scipy import stats
+from support import both_models
 
 import lacsh
 from lacsh._kernels.correlation import correlation
@@ -20,7 +21,8 @@ def each_draw(fit):
         yield draw, mu, draw["sigma2_H"] * correlation(fit.model.correlation, distances, draw["phi"])
 
 
-def test_breakdown_follows_its_definition(fit, edited):
+def test_breakdown_follows_its_definition(joint_fit, edited):
+    fit = joint_fit
     short, Y = edited(fit, length=25), fit.data.metrics.to_numpy()
     expected = np.zeros((len(Y), 8))
     for draw, mu, covariance in each_draw(short):
@@ -43,8 +45,8 @@ def test_breakdown_follows_its_definition(fit, edited):
     "settings",
     [{}, {"model": lacsh.Model(("T", "covariates", "TR"), "none")}, {"model": lacsh.Model(None, "matern52")}],
 )
-def test_a_breakdown_sums_to_the_score(fit, settings):
-    fit = fit.refit(**settings) if settings else fit
+def test_a_joint_breakdown_sums_to_the_score(joint_fit, settings):
+    fit = joint_fit.refit(**settings) if settings else joint_fit
     sums, scores = fit.breakdown().sum(axis=1), fit.summary("score").set_axis(fit.data.units)
     assert sums.index.equals(fit.ranking().index)
     # The sums average over 2,000 of the draws, which are as good as independent.
@@ -55,11 +57,19 @@ def test_a_breakdown_sums_to_the_score(fit, settings):
     assert ((sums[[5, 9]] - outside["score"]) / sd).abs().max() < np.hypot(1, 1.25) * limit
 
 
+@pytest.mark.parametrize("smoothed", [False, True])
+def test_a_default_breakdown_sums_exactly(fit, smoothed):
+    table, scores = fit.breakdown(smoothed=smoothed), fit.ranking(smoothed=smoothed)["score"]
+    assert table.columns.tolist() == [*fit.data.metrics, *["policy", "neighbours"] * smoothed]
+    assert table.index.equals(scores.index)
+    np.testing.assert_allclose(table.sum(axis=1), scores, atol=1e-12)
+
+
 def predicted(seed):
     """The true scores of 40 new units, and their predictions from less and less by a fit to 60 others."""
     simulated = lacsh.simulate(100, 6, 2, seed=seed)
     data = simulated.data.subset(range(60)).replace(lower_is_better=[])
-    fit = lacsh.fit(data, chains=2, draws=100, warmup=200, jobs=1)
+    fit = lacsh.fit(data, joint=True, chains=2, draws=100, warmup=200, jobs=1)
     H = pd.Series(simulated.truth["H"])
     tables = {name: simulated.data.inputs[name][60:] for name in ("treatment", "covariates", "coordinates")}
     metrics, place = simulated.data.inputs["metrics"][60:], {"coordinates": tables["coordinates"]}
@@ -86,26 +96,31 @@ def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
     assert np.max(np.abs(np.mean(held, axis=0) - 0.9) / margin(held, 5)) < 1
 
 
-def test_waic_follows_its_definition(fit, edited):
-    short, Y = edited(fit, length=10), fit.data.metrics.to_numpy()
+@both_models
+def test_waic_follows_its_definition(fit, joint):
+    transforms = dict.fromkeys(fit.data.metrics, "none") | fit.data.inputs["transforms"]
+    data = fit.data.replace(transforms=transforms).subset(fit.data.units)
+    short = fit.refit(data, joint=joint, draws=10)
+    Y = (data.metrics if joint else short.transformed()).to_numpy()
+    stretch = np.nanstd(Y, axis=0, ddof=1) / data.metrics.std().to_numpy()  # densities are of `data.metrics`
     densities = np.empty((40, len(Y)))
     for row, (draw, _, _) in zip(densities, each_draw(short), strict=True):
         for i, y in enumerate(Y):
             seen = ~np.isnan(y)
             mean, covariance = draw["a"][seen] * draw["H"][i], draw["Sigma_Y"][np.ix_(seen, seen)]
-            row[i] = stats.multivariate_normal.logpdf(y[seen], mean, covariance)
+            row[i] = stats.multivariate_normal.logpdf(y[seen], mean, covariance) + np.log(stretch[seen]).sum()
     expected = -2 * (np.log(np.exp(densities).mean(axis=0)) - densities.var(axis=0, ddof=1))
     np.testing.assert_allclose(short.waic(pointwise=True)["waic"], expected)
     assert short.waic().iloc[0, :2].tolist() == pytest.approx([expected.sum(), stats.sem(expected) * len(Y)])
 
 
-def test_leave_one_out_matches_arviz(fit):
+def test_leave_one_out_matches_arviz(each_fit):
     arviz = pytest.importorskip("arviz")
     if not hasattr(arviz, "psislw"):
         pytest.skip("ArviZ 1 has no psislw")
-    densities = scoring.log_densities(fit._costly)[1].T
+    densities = scoring.log_densities(each_fit._costly)[1].T
     weights, k = arviz.psislw(-densities)
-    table = fit.loo(pointwise=True)
+    table = each_fit.loo(pointwise=True)
     np.testing.assert_allclose(table["pareto_k"], k, atol=1e-8)
     np.testing.assert_allclose(table["elpd_loo"], np.log(np.exp(weights + densities).sum(axis=1)))
 
