@@ -13,6 +13,7 @@ import lacsh
 AWKWARD_UNITS = ["<script>alert(1)</script>", "=1+1", "$x_1$", "../x", "$\\bad{$", "_under", "日本", "NA"]
 AWKWARD_UNITS += ["</svg><img src=x>", "{{7*7}}", "-->&amp;", "Türkiye"]
 AWKWARD_METRICS = ["$\\metric{$", "=SUM(A1)", "<b>", "policy"]
+AWKWARD_PILLARS = ["<img src=x>$\\p{$", "=../{{7*7}}"]
 AWKWARD_DOSE, AWKWARD_INDEX, AWKWARD_GROUPS = "$\\dose{$ <u>", "../../$\\index{$", ["$\\group{$", "_b", "@c"]
 
 
@@ -38,7 +39,12 @@ def world():
 
 
 @cache
-def awkward():
+def joint_world():
+    return quick(world().data, "CAF", joint=True, draws=250)
+
+
+@cache
+def awkward(joint=False):
     """A short, unconverged run in which every name that a user can give looks like code."""
     made = simulate(36, 4, 2, missing=0.05)
     names = dict(enumerate([*AWKWARD_UNITS, "a\x00b\nc", "x" * 300, *(f"place {i}" for i in range(22))]))
@@ -52,8 +58,9 @@ def awkward():
         tables["covariates"].set_axis(["+x", "name"], axis=1),
         coordinates=tables["coordinates"],
         units=pd.DataFrame({"<i>": AWKWARD_GROUPS * 12, AWKWARD_INDEX: other}, tables["metrics"].index),
+        pillars={AWKWARD_PILLARS[0]: AWKWARD_METRICS[:2], AWKWARD_PILLARS[1]: AWKWARD_METRICS[2]},
     )
-    return quick(data, names[made.anchor])
+    return quick(data, names[made.anchor], joint=joint)
 
 
 def texts(svg):

@@ -69,7 +69,8 @@ def test_init_writes_a_study_that_check_accepts(run):
     study = tomllib.loads(text)
     variables = study["variables"]
     assert study["years"] == {"outcome": 2014}
-    assert (variables["income"]["file"], variables["income"]["transform"]) == ("../my data/income.csv", "log")
+    assert variables["income"]["file"] == "../my data/income.csv"
+    assert not any("transform" in keys for keys in variables.values() if keys["role"] == "metric")
     assert variables["infant_mortality"]["direction"] == "lower" and variables["polity"]["missing"] == [-66]
     assert variables["flat"]["role"] == variables["twin"]["role"] == "unused"
     assert "40 in 2014, 4 in 2015" in text and '# "Atlantis"' in text
@@ -106,7 +107,8 @@ def test_check_lists_what_is_left_out_and_keeps_names_as_text(run, regions):
     regions.loc[7, "life"] = np.nan
     regions.assign(spare=1.5).to_csv("regions.csv", index=False)
     shown = run("check", "study.toml")
-    assert "16 units, 3 metrics and no treatment" in shown and "life is missing for Vale 02." in shown
+    assert "20 units, 3 metrics and no treatment. Lacking a place: 4 of them." in shown
+    assert "Units with no place" in shown and "life is missing for Vale 02." in shown
     assert all(name in shown for name in ODD_NAMES[:3]) and "\x1b" not in shown
     assert "spare: the study does not use it" in shown and "spatial correlation: exponential" in shown
 

@@ -88,9 +88,13 @@ def test_the_user_can_say_whether_units_are_countries():
 def test_find_takes_a_label_a_name_or_a_code():
     data = data_of(["Norway", "Korea, Rep.", "BDI", "Chad", "Peru", "CHI"])
     assert [data.find(x) for x in ("NOR", "south korea", "Burundi", "chad")] == list(data.units[:4])
+    assert [data.find("Channel Islands")] == list(data.unplaced) == ["CHI"]
+    gaps = data.inputs["metrics"]
+    gaps.loc["CHI"] = float("nan")
+    with pytest.raises(InputError, match="CHI was left out: it "):
+        data.replace(metrics=gaps).find("Channel Islands")
     for label, message in [
         ("Norwy", "Did you mean 'Norway'"),
-        ("Channel Islands", "CHI was left out: it has no coordinates"),
         ("Japan", "not among the units"),
         ("Korea", "ambiguous"),
     ]:

@@ -96,7 +96,9 @@ def test_units_with_gaps_are_scored_outside_or_left_out_and_no_row_shifts(given)
         "u03": "it lacks over a third of the metrics: life, income",
         "extra": "it has no metrics",
     }
-    assert "u01 is scored outside the fit: it lacks the treatment spending." in data.notes
+    assert (
+        "u01 is ranked, but is outside the fit of the policy: it lacks the treatment spending." in data.notes
+    )
     expected = whole.subset(UNITS.drop(["u01", "u02", "u03", "u04"]))
     assert_frame_equal(data.metrics, expected.metrics)
     assert_frame_equal(data.Z, expected.Z)

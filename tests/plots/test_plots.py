@@ -13,14 +13,17 @@ from reported import (
     AWKWARD_DOSE,
     AWKWARD_GROUPS,
     AWKWARD_METRICS,
+    AWKWARD_PILLARS,
     AWKWARD_UNITS,
     awkward,
+    joint_world,
     quick,
     simulate,
     simulated,
     texts,
     world,
 )
+from stored_runs import pillared_data
 
 import lacsh
 from lacsh import plots
@@ -29,9 +32,12 @@ from lacsh.plots import style
 ARGUMENTS = {"metric": [AWKWARD_METRICS[0]], "breakdown": ["$\\bad{$"]}
 NAMED = {
     **dict.fromkeys(["balance", "dose_response", "overlap"], AWKWARD_DOSE),
-    **dict.fromkeys(["loadings", "weights", "predictive_checks", "breakdown"], AWKWARD_METRICS[0]),
+    **dict.fromkeys(
+        ["loadings", "weights", "predictive_checks", "breakdown", "transforms"], AWKWARD_METRICS[0]
+    ),
     **dict.fromkeys(["ranking", "ladder"], "$\\bad{$"),
     "metric": AWKWARD_GROUPS[0],
+    "pillars": AWKWARD_PILLARS[0],
 }
 
 
@@ -80,7 +86,9 @@ def test_the_ranking_shows_each_units_interval_on_one_scale():
     lengths = [panel.bbox.width / np.ptp(panel.get_xlim()) for panel in ax.child_axes]
     np.testing.assert_allclose(lengths, lengths[0])
     legend = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert (legend[0], legend[3], legend[-1]) == ("High income", "Low income", "Scored after the fit")
+    assert (legend[0], legend[3]) == ("High income", "Low income")
+    assert "Scored after the fit" not in legend
+    assert plots.ranking(joint_world()).get_legend().get_texts()[-1].get_text() == "Scored after the fit"
     assert "Not converged" not in [text.get_text() for text in ax.texts]
 
 
@@ -161,19 +169,56 @@ def test_a_metric_is_in_its_own_units_and_direction():
     assert np.corrcoef(shown.T)[0, 1] < -0.8
 
 
-def test_a_breakdowns_bars_sum_to_the_score_and_carry_their_own_names():
-    ax, parts = plots.breakdown(world(), "Qatar"), world().breakdown("Qatar").iloc[0]
-    bars = {text.get_text(): bar.get_width() for text, bar in zip(ax.texts, ax.patches, strict=True)}
-    assert sum(bars.values()) == pytest.approx(world().ranking().at["QAT", "score"], abs=0.03)
-    assert (bars["GNI per head (US$)"], bars["The policy"]) == (parts["gni_per_capita"], parts["policy"])
+@pytest.mark.parametrize(("make", "smoothed"), [(world, False), (world, True), (joint_world, True)])
+def test_a_breakdowns_bars_sum_to_the_score_and_carry_their_own_names(make, smoothed):
+    fit = make()
+    ax, parts = (
+        plots.breakdown(fit, "Qatar", smoothed=smoothed),
+        fit.breakdown("Qatar", smoothed=smoothed).iloc[0],
+    )
+    names = [text.get_text() for text in ax.texts if text.get_text() != "Not converged"]
+    bars = {name: bar.get_width() for name, bar in zip(names, ax.patches, strict=True)}
+    # The joint model's parts sum to a mean score, and its ranking shows a median.
+    assert sum(bars.values()) == pytest.approx(
+        parts.sum() if fit.joint else fit.ranking(smoothed=smoothed).at["QAT", "score"]
+    )
+    assert bars["GNI per head (US$)"] == parts["gni_per_capita"]
+    assert bars.get("The policy") == (parts["policy"] if smoothed else None)
 
 
 def test_predictive_checks_put_a_statistic_outside_its_bar_only_if_it_is():
     table, shown = world().predictive_checks(), points(ax := plots.predictive_checks(world()))
     shown = shown[np.lexsort(shown.T)]
     bars = segments(ax)[0][:, :, 0]
-    assert ((shown[:, 0] < bars[:, 0]) == (table["observed"] < table["low"])).all()
-    assert ((shown[:, 0] > bars[:, 1]) == (table["observed"] > table["high"])).all()
+    tie = 1e-9  # a heap can be both the observed extreme and the bar's end, but for rounding
+    assert ((shown[:, 0] < bars[:, 0] - tie) == (table["observed"] < table["low"] - tie)).all()
+    assert ((shown[:, 0] > bars[:, 1] + tie) == (table["observed"] > table["high"] + tie)).all()
+
+
+def test_transforms_show_each_value_against_what_it_became_and_a_bar_for_a_heap():
+    data = pillared_data()
+    metrics = data.inputs["metrics"].assign(income=lambda table: np.exp(-table["income"]))
+    fit = quick(data.replace(metrics=metrics, lower_is_better="income", transforms={"leisure": "none"}))
+    names = ["income", "safety", "leisure"]
+    drawn = dict(zip(names, plots.transforms(fit, metrics=names).child_axes, strict=True))
+    for name, panel in drawn.items():
+        assert sorted(map(tuple, points(panel))) == sorted(
+            zip(metrics[name], fit.transformed()[name], strict=True)
+        )
+    assert [panel.lines[0].get_color() for panel in drawn.values()] == [style.BLUE, style.BLUE, style.GREY]
+    assert np.diff(points(drawn["income"])[:, 1]).max() <= 0
+    assert [len(segments(panel)[0]) for panel in drawn.values()] == [0, 1, 0]
+    (x, low), (_, high) = segments(drawn["safety"])[0][0]
+    assert x == metrics["safety"].max() and low < fit.transformed()["safety"].max() < high
+
+
+def test_pillars_show_each_ones_scores_against_the_index_with_its_share():
+    fit = quick(pillared_data(), pillar_weights={"Means": 2, "Life": 1, "leisure": 1})
+    ax, overall = plots.pillars(fit), fit.ranking()["score"]
+    for name, panel in zip(fit.data.pillars, ax.child_axes, strict=True):
+        own = fit.ranking(pillar=name)["score"]
+        np.testing.assert_array_equal(points(panel), np.c_[overall[own.index], own])
+    assert set(texts(style.svg(ax.figure))) >= {"Means: 50%", "Life: 25%", "leisure: 25%"}
 
 
 def test_traces_follow_the_draws_in_a_colour_for_each_chain():
@@ -193,6 +238,11 @@ def test_traces_follow_the_draws_in_a_colour_for_each_chain():
         (lambda fit: plots.ranking(fit, units=[]), "at least one unit"),
         (lambda fit: plots.traces(fit, quantities="score[NOX]"), "Unknown quantity"),
         (lambda fit: plots.breakdown(fit, "Norwya"), "Norway"),
+        (lambda fit: plots.transforms(fit, metrics="sanitaton"), "Did you mean 'sanitation'"),
+        (lambda fit: plots.transforms(fit, metrics=[]), "at least one metric"),
+        (lambda fit: plots.transforms(joint_world()), "question for the default model"),
+        (lambda fit: plots.pillars(fit), "at least two declared pillars"),
+        (lambda fit: plots.pillars(awkward(joint=True)), "question for the default model"),
         (lambda fit: plots.ranking(fit.ranking()), "takes a fit"),
     ],
 )

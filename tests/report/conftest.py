@@ -10,3 +10,8 @@ def world_page(tmp_path_factory):
 @pytest.fixture(scope="session")
 def awkward_page(tmp_path_factory):
     return awkward().report(tmp_path_factory.mktemp("awkward") / "a" / "b")
+
+
+@pytest.fixture(scope="session")
+def joint_page(tmp_path_factory):
+    return awkward(joint=True).report(tmp_path_factory.mktemp("joint"))

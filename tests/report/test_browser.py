@@ -60,11 +60,22 @@ def test_the_ranking_sorts_searches_and_opens_a_breakdown(world_page, tmp_path):
     rows = {label: (value, float(adds)) for label, value, adds in zip(*[iter(cells)] * 3, strict=True)}
     years = fit.data.inputs["metrics"].at["AFG", "life_expectancy"]
     assert float(rows["Life expectancy (years)"][0]) == pytest.approx(years, abs=0.05)
-    assert rows["The policy"][1] == pytest.approx(parts["policy"], abs=0.006)
-    assert rows["Neighbours"][1] == pytest.approx(parts["neighbours"], abs=0.006)
+    assert {label.rstrip("\N{NO-BREAK SPACE}↓"): adds for label, (_, adds) in rows.items()} == pytest.approx(
+        parts.rename(fit.data.label).to_dict(), abs=0.006
+    )
     rival, chance = seen["chance"]
     assert int(chance.rstrip("%")) == pytest.approx(100 * fit.probability_above("AFG", rival), abs=0.51)
     assert seen["overflow"] == [[0, 0]] * 3
+
+
+def test_the_joint_models_breakdown_adds_policy_and_neighbours(joint_page, tmp_path):
+    seen, fit = drive(joint_page, tmp_path), awkward(joint=True)
+    unit = next(
+        unit for unit, name in fit.ranking()["name"].items() if seen["opened"].startswith(f"Why {name} has")
+    )
+    shown = dict(zip(seen["parts"][::3], seen["parts"][2::3], strict=True))
+    adds = [float(shown[label].replace("\N{MINUS SIGN}", "-")) for label in ("The policy", "Neighbours")]
+    assert adds == pytest.approx(fit.breakdown([unit]).iloc[0, -2:].tolist(), abs=0.006)
 
 
 def test_names_stay_text_in_the_running_page(awkward_page, tmp_path):

@@ -9,6 +9,7 @@ from reported import (
     AWKWARD_DOSE,
     AWKWARD_INDEX,
     AWKWARD_METRICS,
+    AWKWARD_PILLARS,
     AWKWARD_UNITS,
     Document,
     awkward,
@@ -18,6 +19,7 @@ from reported import (
     texts,
     world,
 )
+from stored_runs import assert_same_draws
 
 import lacsh
 from lacsh.cli import main
@@ -55,7 +57,8 @@ def test_the_page_opens_with_the_fits_own_findings(world_page):
     assert f"by {fixed(effect['effect'])} index units (90% interval {fixed(effect['low'])} to" in opening
     assert f"adjusts for less, gives {fixed(paper['effect'])}" in opening
     assert effect["low"] < 0 < effect["high"] and "do not show that more of the policy" in opening
-    assert f"{fit.policy_shift()['moved'].sum()} of the 185 countries" in opening
+    assert f"{fit.policy_shift()['moved'].sum()} of the 185 countries rank outside" in text
+    assert "rank outside" not in opening  # the ranking does not rest on the smoothed one
     assert "Passes Sampling" in opening and "Do not rely" not in opening
     assert all(warning in opening for warning in fit.warnings)
     assert all(note in text for note in fit.dose_response().attrs["notes"] if not note.startswith("From "))
@@ -72,7 +75,8 @@ def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):
     assert {value[1:] for _, value in links if value.startswith("#")} <= ids
     elsewhere = {(tag, value) for tag, value in links if not value.startswith("#")}
     assert elsewhere == {("a", name) for name in written(world_page) - {"report.html"}}
-    assert sum(tag == "svg" for tag, _ in tags) == len(figures(world_page)) == 17
+    assert "transforms" in figures(world_page) and "pillars" not in sections(world_page)
+    assert sum(tag == "svg" for tag, _ in tags) == len(figures(world_page)) == 18
     assert str(world_page.parent) not in world_page.read_text("utf-8")
 
 
@@ -85,12 +89,16 @@ def test_the_files_hold_the_summaries_to_the_last_digit(world_page):
         "tables/parameters": fit.summary(),
         "tables/latent_health": fit.summary("H"),
         "tables/balance": fit.balance(),
+        "tables/short_list": fit.short_list(),
+        "tables/smoothed_ranking": fit.ranking(smoothed=True),
+        "tables/suspect_cells": fit.suspect_cells(),
+        "tables/transformed_metrics": fit.transformed(),
     }.items():
         read = pd.read_csv(world_page.parent / f"{name}.csv", dtype=str, keep_default_na=False)
         table = table.reset_index()
         assert read.columns[0] == table.columns[0] and set(read) == set(table)
         for column, values in table.items():
-            assert read[column].tolist() == list(map(str, values))
+            assert read[column].tolist() == ["" if pd.isna(value) else str(value) for value in values]
     assert (world_page.parent / "ranking.csv").read_bytes().startswith(b"unit,name,position,")
 
 
@@ -104,6 +112,32 @@ def test_names_stay_text_in_the_page_the_figures_and_the_file_names(awkward_page
     everything = [path for path in awkward_page.parents[2].rglob("*") if path.is_file()]
     assert len(everything) == len(written(awkward_page))
     assert all(re.fullmatch(r"[a-z0-9_]+\.(csv|svg|html)", path.name) for path in everything)
+
+
+def test_the_pillars_chapter_gives_shares_and_places_and_keeps_names_as_text(awkward_page):
+    fit, text, folder = awkward(), Document(awkward_page).text, awkward_page.parent
+    assert "pillars" in sections(awkward_page) and "The index has 3 pillars." in text
+    for name, share in fit.pillars()["share"].items():
+        assert f"{name} {share:.0%}" in text and f"On {name}" in text
+    drawn = texts((folder / "figures/pillars.svg").read_bytes())
+    assert all(any(piece.startswith(name) for piece in drawn) for name in AWKWARD_PILLARS)
+    table = pd.read_csv(folder / "tables/pillar_rankings.csv", keep_default_na=False)
+    assert table["pillar"].unique().tolist() == [AWKWARD_PILLARS[0], f"'{AWKWARD_PILLARS[1]}", "policy"]
+    scores = pd.concat(fit.ranking(pillar=name)["score"] for name in fit.data.pillars)
+    np.testing.assert_allclose(table["score"], scores)
+    parts = pd.read_csv(folder / "tables/pillar_breakdown.csv").select_dtypes("number")
+    assert parts.shape == (36, 3)
+    np.testing.assert_allclose(parts.sum(axis=1), fit.ranking()["score"], atol=1e-12)
+
+
+def test_each_page_says_which_model_it_is_and_the_joint_one_has_no_pillars(awkward_page, joint_page):
+    default, joint = Document(awkward_page), Document(joint_page)
+    assert "ranks each unit by its own metrics" in default.text
+    assert "the paper's joint model" in joint.text and "by its own metrics" not in joint.text
+    assert "The joint model has no pillars" in joint.text and "pillars" not in sections(joint_page)
+    assert not {"pillars", "transforms"} & figures(joint_page)
+    assert joint.text.index("Without the policy in the model") < joint.text.index("A score of 0")
+    assert not {"img", "u", "i"} & {tag for tag, _ in joint.tags}
 
 
 def test_no_cell_of_any_table_is_a_formula(awkward_page):
@@ -122,7 +156,7 @@ def test_numbers_are_not_mistaken_for_formulas():
 
 def test_an_unconverged_run_says_so_on_the_page_and_in_every_file(awkward_page):
     text = Document(awkward_page).text
-    assert text.index(f"Do not rely on these results yet. {awkward().caveats[0]}") < text.index("ranks first")
+    assert text.index(f"Do not rely on these results yet. {awkward().caveats[0]}") < text.index("first of 36")
     assert "Fails Sampling" in text
     assert all("Not converged" in texts(path.read_bytes()) for path in awkward_page.parent.glob("figures/*"))
     assert all(
@@ -173,7 +207,7 @@ def test_every_kind_of_fit_has_a_report_that_claims_no_more_than_it_can(tmp_path
 
 
 def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch):
-    fit = simulated()
+    fit = simulated(joint=True)
     fit.target = 1000
     monkeypatch.delattr(lacsh.Fit, "refit")
     page = fit.report(tmp_path)
@@ -184,11 +218,20 @@ def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch)
         fit.report(tmp_path)
 
 
-def test_the_pages_code_gives_the_same_draws():
-    fit = simulated(seed=7, thin=2, model="linear", priors=lacsh.Priors("paper", a_variance=4.0))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"priors": lacsh.Priors(a_variance=4.0)},
+        {"pillar_weights": "equal", "drop_suspects": True},
+        {"joint": True},
+        {"priors": lacsh.Priors("paper", a_variance=4.0)},
+    ],
+)
+def test_the_pages_code_gives_the_same_draws(options):
+    fit = simulated(seed=7, thin=2, model="linear", **options)
     names = {"data": fit.data}
     exec(inputs_chapter.code(fit), names)
-    np.testing.assert_array_equal(names["fit"].draws["H"], fit.draws["H"])
+    assert_same_draws(names["fit"], fit)
 
 
 def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_path):

@@ -241,9 +241,8 @@ def test_regions_join_by_code_or_name_and_bring_their_own_coordinates(panel):
     data = prepare(
         {"a": by_number, "b": by_name, "units": units}, {"life": {"file": "b"}}, units={"file": "units"}
     )
-    assert (
-        list(data.units) == fips[:-1] and data.info["name"].tolist() == names[:-1] and "iso3" not in data.info
-    )
+    assert (list(data.units), list(data.unplaced)) == (fips[:-1], fips[-1:])
+    assert data.info["name"].tolist() == names and "iso3" not in data.info
     np.testing.assert_array_equal(data.inputs["metrics"], prepare(panel).inputs["metrics"])
     assert data.distance_matrix()[0, 1] == pytest.approx(0.1112, abs=1e-4)
     assert left_out(data, "unit") == {"01012": "it has no coordinates"}

@@ -77,7 +77,7 @@ def processes(records):
 
 def test_processes_give_the_same_results(refit):
     tasks = scores(refit, 4) | {
-        "hidden": lambda seed: holdout.replicate(refit, seed) | {"process": os.getpid()}
+        "hidden": lambda seed: holdout.replicate(refit, refit.data.indexed, seed) | {"process": os.getpid()}
     }
     here, there = (Runner(jobs=jobs).run("", tasks) for jobs in (1, 2))
     assert processes(here).isdisjoint(processes(there))

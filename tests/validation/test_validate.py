@@ -8,8 +8,8 @@ import pytest
 import seeds
 from matplotlib.figure import Figure
 from montecarlo import margin, share_limits, z_limit
-from stored_runs import contents, quick_fit, small_data
-from support import clear_factor
+from stored_runs import contents, pillared_data, quick_fit, small_data
+from support import both_models, clear_factor
 
 import lacsh
 from lacsh.cli import main
@@ -33,8 +33,8 @@ def short_fit(data, **options):
     return lacsh.fit(data, **{"chains": 2, "draws": 500, "jobs": 1} | options)
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
+@pytest.fixture(scope="module", params=[False, True], ids=["default", "joint"])
+def stored(request, tmp_path_factory):
     """A run with three regions, the first of which holds the anchor, after `lacsh validate`."""
     folder = tmp_path_factory.mktemp("run")
     with seeds.specimen():  # one whose ranking no change upsets, not even the paper's priors
@@ -44,7 +44,7 @@ def stored(tmp_path_factory):
     )
     metrics = drawn.data.inputs["metrics"] * [1, -1, -1, -1]  # no directions are declared
     data = drawn.data.replace(metrics=metrics, units=regions.to_frame(), labels={"metric_1": ODD})
-    short_fit(data, anchor=drawn.anchor, out=folder)
+    short_fit(data, anchor=drawn.anchor, joint=request.param, out=folder)
     with pytest.raises(SystemExit) as exit:
         main(["validate", str(folder), "--replications", "8", "--jobs", "1"])
     assert exit.value.code == 0
@@ -59,14 +59,16 @@ def test_the_command_stores_every_study_and_redraws_the_report(stored):
 
 
 def test_every_change_is_tried(stored):
-    changes = sections(stored)[1].table
-    counts = {"Without the metric": 4, "Without the region": 3, "treatment": 1, "anchor": 2, "priors": 2}
+    changes, joint = sections(stored)[1].table, lacsh.load(stored).joint
+    counts = {"Without the metric": 4, "Without the region": 3, "treatment": 0, "anchor": 0, "priors": 1}
+    if joint:  # the default's ranking cannot feel these
+        counts |= {"treatment": 1, "anchor": 2, "priors": 2}
     for words, count in (counts | {"correlation": 3, "seed": 1}).items():
         assert changes.index.str.contains(words).sum() == count
     assert changes.loc["Without the region north", "units"] == 30
     assert changes["spearman"].min() > 0.8  # none is upside down, though one lost its anchor
     assert changes.loc["Nothing but the seed", "moved"] == 0
-    assert changes.index[changes["effect"].isna()].tolist() == ["Without the treatment"]
+    assert changes.index[changes["effect"].isna()].tolist() == ["Without the treatment"] * joint
 
 
 def test_a_second_call_refits_nothing_and_finds_the_same(stored, monkeypatch):
@@ -120,15 +122,20 @@ def test_hidden_cells_leave_every_unit_in_the_fit():
     assert (hidden | ~known).sum(axis=1).max() == 2
 
 
-def test_holdout_covers_under_the_model_and_fails_under_a_wrong_one():
+@both_models
+def test_holdout_covers_under_the_model(joint):
     data = simulated(1000, 6, model=lacsh.Model((), "none"), missing=0.03)
     skewed = data.replace(metrics=np.exp(-data.inputs["metrics"]), lower_is_better=list(data.metrics))
     skewed = skewed.replace(transforms=dict.fromkeys(data.metrics, "log"))
-    found = validated(short_fit(skewed, model=lacsh.Model((), "none")), "holdout")
+    found = validated(short_fit(skewed, model=lacsh.Model((), "none"), joint=joint), "holdout")
     assert found.passed  # safe, since a metric fails only if clearly below 90%, far from the 95% expected
     assert found.table.loc["All metrics", "hidden"] == 1000
     low, high = share_limits(800, 0.95)  # some cells are hidden twice, or share a unit
     assert low <= found.table.loc["All metrics", "coverage"] <= high
+
+
+def test_holdout_fails_under_a_wrong_model():
+    data = simulated(1000, 6, model=lacsh.Model((), "none"), missing=0.03)
     overconfident = short_fit(data, model=lacsh.Model((), "none"), priors=lacsh.Priors(nu=50_000, Psi=5000))
     found = validated(overconfident, "holdout", replications=3)
     assert not found.passed
@@ -146,6 +153,37 @@ def test_robustness_names_the_metric_that_a_ranking_rests_on():
     assert "effect" not in found.table
 
 
+@pytest.mark.parametrize(
+    ("weights", "tried"),
+    [(None, ["Equal"]), ("equal", ["Learnt"]), ({"Means": 2, "Life": 1, "leisure": 1}, ["Equal", "Learnt"])],
+)
+def test_robustness_tries_other_weights_for_the_pillars_and_drops_their_metrics(weights, tried):
+    fit = quick_fit(pillared_data(), model=lacsh.Model((), "none"), pillar_weights=weights, draws=200)
+    table = validated(fit, "robustness").table
+    assert table.index.tolist() == [
+        "Nothing but the seed",
+        *(f"Without the metric {name}" for name in fit.data.metrics),  # leisure takes its pillar with it
+        *(f"{kind} weights for the pillars" for kind in tried),
+        *["Without the suspect values"] * (not fit.suspect_cells().empty),
+    ]
+    assert table.loc["Nothing but the seed", "units"] == 20 and table["spearman"].min() > 0.8
+
+
+def test_every_study_runs_on_pillars_with_a_heap_and_a_unit_with_no_dose(tmp_path):
+    fit = quick_fit(pillared_data(), model="linear", draws=500, out=tmp_path)
+    found = lacsh.validate(fit, replications=3, jobs=1)
+    assert [section.name for section in sections(tmp_path)] == [
+        "holdout",
+        "robustness",
+        "placebo",
+        "numerics",
+    ]
+    assert found["holdout"].table.loc["All metrics", "hidden"] == 3 * 10  # a tenth of all twenty units' cells
+    assert "Equal weights for the pillars" in found["robustness"].table.index
+    assert found["placebo"].table.index.tolist() == ["adjusted curve", "paper's curve"]
+    assert within_chance(found["numerics"])
+
+
 def test_a_refused_refit_is_reported():
     data = small_data()
     regions = pd.DataFrame({"region": ["most"] * 18 + ["rest"] * 2}, data.units)
@@ -157,7 +195,7 @@ def test_a_refused_refit_is_reported():
 def test_a_placebo_follows_the_past_and_nothing_else():
     data = lacsh.datasets.world_health()
     rng = np.random.default_rng(0)
-    fakes = [placebo.with_placebo(data, rng) for _ in range(30)]
+    fakes = [placebo.with_placebo(data, data.lagged_metrics, rng) for _ in range(30)]
     assert fakes[0].units.equals(data.units)
     past = np.column_stack([data.Z["intercept"], data.covariates, data.lagged_metrics, data.lagged_treatment])
     real, *others = (x.treatment - past @ np.linalg.lstsq(past, x.treatment)[0] for x in (data, *fakes))
@@ -190,17 +228,20 @@ def within_chance(found):
     return errors < z_limit(2 * found.table["quantities"].sum())  # means and sds
 
 
-def test_numerics_pass_by_default_and_fail_on_a_coarse_lattice(stored):
+def test_numerics_pass_with_the_default_settings(stored):
     found = sections(stored)[3]
     assert within_chance(found)
     assert len(found.table) == 2
+
+
+@both_models
+def test_numerics_fail_on_a_coarse_lattice(joint):
     sharp = {"a": np.full(8, 0.99), "Sigma_Y": 0.02 * np.eye(8), "phi": 1.0}
     model = lacsh.Model((), "matern52")
     with seeds.specimen():  # one whose range falls between the coarse nodes
         data = simulated(120, 8, model=model, parameters=sharp)
-    # The difference is about 20 errors, but in one run in fifty a chain sticks, and its error hides that.
-    fits = (short_fit(data, model=model, spacing=2, draws=800, seed=seed) for seed in (1, 2, 3))
-    assert not all(within_chance(validated(fit, "numerics", seed=fit.settings.seed)) for fit in fits)
+    fit = short_fit(data, model=model, joint=joint, spacing=2, chains=4, draws=2500)
+    assert not within_chance(validated(fit, "numerics"))
 
 
 def test_numerics_do_not_fail_on_a_difference_that_does_not_repeat():
@@ -213,7 +254,7 @@ def test_numerics_do_not_fail_on_a_difference_that_does_not_repeat():
 
 
 def test_studies_that_do_not_apply_say_why():
-    fit = short_fit(simulated(20, 2, model="index"), model=lacsh.Model((), "none"), draws=50)
+    fit = short_fit(simulated(20, 2, model="index"), model=lacsh.Model((), "none"), joint=True, draws=50)
     found = lacsh.validate(fit, ["holdout", "placebo", "numerics"], jobs=1)
     for section, words in zip(found.values(), ("a third", "no treatment", "no lattice"), strict=True):
         assert section.table.empty
@@ -238,6 +279,6 @@ def test_a_gibbs_fit_with_a_hard_anchor_can_be_validated():
         ({"fit": "nowhere"}, "no stored run"),
     ],
 )
-def test_bad_arguments_are_named(stored, options, words):
+def test_bad_arguments_are_named(options, words):
     with pytest.raises(lacsh.LacshError, match=words):
-        lacsh.validate(**{"fit": stored} | options)
+        lacsh.validate(**{"fit": quick_fit()} | options)
