@@ -11,20 +11,32 @@ import pandas as pd
 
 from lacsh.data import archive, collinearity, frames, geography
 from lacsh.data import pillars as pillar_rules
-from lacsh.data.inputs import BY_VARIABLE, VARIABLES, checked_inputs, variable_names, variable_table
+from lacsh.data.frozen import HandsOutCopies, detached
+from lacsh.data.inputs import (
+    BY_VARIABLE,
+    MAX_UNITS,
+    VARIABLES,
+    checked_inputs,
+    variable_names,
+    variable_table,
+)
 from lacsh.data.new_units import NewUnits
 from lacsh.data.roster import Roster
 from lacsh.data.scales import Scale
 from lacsh.errors import InputError, checks_keywords, refuse_unknown
 from lacsh.notes import Note
+from lacsh.options import whole_number
+
+UNCHANGEABLE = "Data cannot be changed. Use data.replace(...) to prepare it afresh."
 
 
-class Data:
+class Data(HandsOutCopies):
     """What a model is fitted to. Tables have one row per unit, are joined by label, and are never changed.
 
     The attributes of the same names are on the model's scale and cover `units`, which have everything.
     Those that lack the treatment or a pre-treatment variable are in `outside`, and the rest in `left_out`.
     The default index ranks `indexed`: these two sets, and the `unplaced`, which lack only a place.
+    Every attribute gives a copy, so editing one changes nothing here: use `replace`.
 
     Parameters
     ----------
@@ -85,7 +97,7 @@ class Data:
         pillars: Mapping[str, Iterable[str]] | None = None,
         pillar_weights: str | Mapping[str, float] | None = None,
     ) -> None:
-        self._inputs = inputs = checked_inputs(
+        inputs = checked_inputs(
             {
                 "metrics": metrics,
                 "treatment": treatment,
@@ -108,6 +120,7 @@ class Data:
                 "pillar_weights": pillar_weights,
             }
         )
+        self._inputs = inputs = detached(inputs)  # from the caller's labels
         self._roster = roster = Roster(inputs)
         self.units: pd.Index = roster.fitted
         self.indexed: pd.Index = roster.indexed
@@ -138,8 +151,11 @@ class Data:
 
     def __setattr__(self, name: str, value: object) -> None:
         if "_frozen" in self.__dict__:
-            raise AttributeError("Data cannot be changed. Use data.replace(...) to prepare it afresh.")
+            raise AttributeError(UNCHANGEABLE)
         super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(UNCHANGEABLE)
 
     def __repr__(self) -> str:
         treatment = "no treatment" if self.treatment is None else f"treatment {self.treatment.name!r}"
@@ -188,7 +204,7 @@ class Data:
     @property
     def transforms(self) -> dict[str, str]:
         """Those that were declared."""
-        return dict(self._inputs["transforms"])
+        return self._inputs["transforms"]
 
     @property
     def metric_spreads(self) -> np.ndarray:
@@ -261,7 +277,8 @@ class Data:
         tables = [table for table in (*raw.values(), coordinates, distances) if table is not None]
         if not tables:
             raise InputError("Give the new units' metrics, treatment, covariates or location.")
-        units = tables[0].index
+        units = detached(tables[0].index)
+        whole_number("The number of new units", len(units), 0, MAX_UNITS)
         same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
         if absent := raw.keys() - self._scales.keys():
             raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
@@ -331,8 +348,8 @@ class Data:
 
     def label(self, variable: Hashable) -> str:
         """The name to show for a variable."""
-        if variable == "treatment" and self.treatment is not None:
-            variable = self.treatment.name
+        if variable == "treatment" and self._inputs["treatment"] is not None:
+            variable = self._inputs["treatment"].name
         return str(self._inputs["labels"].get(variable, variable))
 
     def dose_to_model(self, dose: Any) -> Any:
@@ -347,7 +364,7 @@ class Data:
         return self._dose_scale().from_model(np.asarray(dose, float)[..., None])[..., 0][()]
 
     def _dose_scale(self) -> Scale:
-        if self.treatment is None:
+        if "treatment" not in self._scales:
             raise InputError("These data have no treatment.")
         return self._scales["treatment"]
 
@@ -357,7 +374,7 @@ class Data:
 
     def find(self, label: Hashable) -> Hashable:
         """The label of the one of `indexed` with this label, name or country code."""
-        units = self.indexed
+        units = self._roster.indexed
         if isinstance(label, Hashable) and label in units:
             return frames.plain_label(units[units.get_loc(label)])
         return self._roster.find(label, self.info, self.left_out)
@@ -365,7 +382,7 @@ class Data:
     @property
     def inputs(self) -> dict[str, Any]:
         """The constructor's arguments, joined by label and in the user's units."""
-        return {key: item.copy() if hasattr(item, "copy") else item for key, item in self._inputs.items()}
+        return self._inputs
 
     def replace(self, **changes: Any) -> Data:
         """These data prepared afresh with some arguments changed. Settings of removed variables lapse."""

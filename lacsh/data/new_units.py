@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from lacsh.data import geography
+from lacsh.data.frozen import HandsOutCopies
 
 
 @dataclass(frozen=True, eq=False)
-class NewUnits:
+class NewUnits(HandsOutCopies):
     """Units' tables on a fit's scale, with NaN for whatever is unknown. `given` has them in the user's units.
 
     `same_as` has, for a what-if, the label of the unit that it is about, and otherwise None.
