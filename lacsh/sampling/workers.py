@@ -34,11 +34,14 @@ def usable_cores() -> int:
 
 
 class Workers:
-    """While open, BLAS is held at one thread: more would contend with the chains, and change the draws."""
+    """While open, BLAS is held at one thread: more would contend with the chains, and change the draws.
+
+    MKL and OpenMP keep that limit by thread, so each worker sets it too, for as long as it lives.
+    """
 
     def __init__(self, jobs: int | None) -> None:
         self.jobs = jobs or usable_cores()
-        self._pool = ThreadPoolExecutor(self.jobs)
+        self._pool = ThreadPoolExecutor(self.jobs, initializer=one_blas_thread)
         self._slice = 1
 
     def open(self) -> None:
