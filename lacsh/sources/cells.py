@@ -17,9 +17,11 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.errors import InputError, listing, unknown
+from lacsh.sources.extents import extent
 from lacsh.sources.numbers import looks_numeric
 
 MAX_MEGABYTES, MAX_CELLS = 500, 50_000_000
+SMALL_SHEET = 2_000_000  # cells, up to which it does not matter how many are empty
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS, ".dta", ".parquet")  # of the tables in a folder
 # A table has too few words to tell more encodings apart: unrestricted, "Thüringen" is read as Chinese.
@@ -69,6 +71,17 @@ def check_file(path: Path, megabytes: int = MAX_MEGABYTES) -> None:
 def _check_cells(source: str, count: int) -> None:
     if count > MAX_CELLS:
         raise InputError(f"{source} has about {count:,} cells, and the limit is {MAX_CELLS:,}.")
+
+
+def _check_extent(source: str, rows: int, columns: int, size: int) -> None:
+    """Empty cells take memory too. With more cells than the workbook has bytes, nearly all are empty."""
+    if rows * columns > max(SMALL_SHEET, size):
+        raise InputError(
+            f"{source} reaches row {rows:,} and column {columns:,}, but is nearly all empty, and the limit "
+            f"for such a sheet is {SMALL_SHEET:,} cells. Delete the stray cells beyond the table, or copy "
+            "the table to a new sheet."
+        )
+    _check_cells(source, rows * columns)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -131,21 +144,29 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
     """The named sheet, or else the first that holds a table of numbers."""
     from python_calamine import CalamineWorkbook
 
-    if zipfile.is_zipfile(path):
+    size, zipped = path.stat().st_size, zipfile.is_zipfile(path)
+    if zipped:
         with zipfile.ZipFile(path) as archive:
-            if (size := sum(part.file_size for part in archive.infolist()) / 1e6) > MAX_MEGABYTES:
-                raise InputError(
-                    f"{path.name} unpacks to {size:,.0f} MB, and the limit is {MAX_MEGABYTES} MB."
-                )
+            size = sum(part.file_size for part in archive.infolist())
+        if size > MAX_MEGABYTES * 1e6:
+            raise InputError(
+                f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is {MAX_MEGABYTES} MB."
+            )
     with CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         if sheet is not None and not (names := [name for name in names if loose(name) == loose(sheet)]):
             raise unknown(f"sheet of {path.name}:", sheet, book.sheet_names)
         for name in names:
-            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            source = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {name!r}"
+            if zipped:
+                with zipfile.ZipFile(path) as archive:
+                    _check_extent(source, *extent(archive, name), size)
+            loaded = book.get_sheet_by_name(name, load_merged_cells=False)
+            if loaded.end is not None:  # for the formats that cannot be measured beforehand
+                _check_extent(source, loaded.end[0] + 1, loaded.end[1] + 1, size)
+            rows = loaded.to_python(skip_empty_area=False)
             numeric = sum(any(map(looks_numeric, row[1:])) for row in rows[:TOP_ROWS])
             if numeric >= 3 or len(names) == 1:
-                source = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {name!r}"
                 return _trimmed(source, rows, list(range(1, len(rows) + 1)), None)
     raise InputError(f"No sheet of {path.name} holds a table of numbers. Name one of {listing(names)}.")
 
