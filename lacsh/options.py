@@ -14,28 +14,34 @@ from typing import Any, Self
 from lacsh.errors import InputError, unknown
 
 
-def whole_number(name: str, value: object, least: int) -> int:
+def whole_number(name: str, value: object, least: int, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name} is {int(value):,}, and the limit is {most:,}.")
     return int(value)
 
 
 @dataclass(frozen=True)
 class Option:
-    """A whole number may equal `low`; any other number must exceed it, unless there is a `high` too."""
+    """A whole number may equal `low`; any other number must exceed it, unless there is a `high` too.
+
+    `limit` is the most that may be asked of a whole number. A stored run may hold more.
+    """
 
     kind: type
     default: Any
     help: str
     low: float = 0
     high: float = math.inf
+    limit: float = math.inf
     choices: tuple[str, ...] = ()
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, name: str, value: Any, limited: bool = True) -> Any:
         if value is None and self.default is None:
             return None
         if self.kind is int:
-            return whole_number(name, value, int(self.low))
+            return whole_number(name, value, int(self.low), self.limit if limited else math.inf)
         if self.kind is float:
             return self._number(name, value)
         if self.choices and value not in self.choices:
@@ -57,17 +63,18 @@ def option(kind: type, default: Any, help: str, **bounds: Any) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    """A group of options, checked when it is made."""
+    """A group of options, checked when it is made. Only `among` applies the limits, so old runs open."""
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            value = item.metadata["option"].checked(item.name, getattr(self, item.name))
+            value = item.metadata["option"].checked(item.name, getattr(self, item.name), limited=False)
             object.__setattr__(self, item.name, value)
 
     @classmethod
     def among(cls, given: Mapping[str, Any]) -> Self:
-        """This group, from those of the given options that belong to it."""
-        return cls(**{item.name: given[item.name] for item in fields(cls) if item.name in given})
+        """This group, from those of a user's options that belong to it."""
+        own = defined(cls)
+        return cls(**{name: own[name].checked(name, given[name]) for name in own if name in given})
 
 
 @dataclass(frozen=True)
@@ -80,11 +87,11 @@ class Settings(Options):
         "collapsed, or the paper's gibbs; either selects the joint model",
         choices=("collapsed", "gibbs"),
     )
-    chains: int = option(int, 4, "Number of chains", low=1)
+    chains: int = option(int, 4, "Number of chains", low=1, limit=128)
     seed: int = option(int, 1, "The same seed gives the same draws")
-    warmup: int | None = option(int, None, "Iterations of warm-up per chain", low=1)
-    thin: int = option(int, 1, "Keep one draw in so many", low=1)
-    sweeps: int | None = option(int, None, "Sweeps per propensity draw", low=1)
+    warmup: int | None = option(int, None, "Iterations of warm-up per chain", low=1, limit=50_000)
+    thin: int = option(int, 1, "Keep one draw in so many", low=1, limit=1_000_000)
+    sweeps: int | None = option(int, None, "Sweeps per propensity draw", low=1, limit=1000)
     spacing: float | None = option(float, None, "The lattice's step in log phi", low=0.01, high=2)
     repairs: bool = option(bool, True, "False leaves the Gibbs sampler as the paper printed it")
 
@@ -98,7 +105,7 @@ class Settings(Options):
 class Goal(Options):
     """How long to sample: `draws` per chain, and then more until every ESS and R-hat meets its bound."""
 
-    draws: int = option(int, 2500, "Draws to keep per chain")
+    draws: int = option(int, 2500, "Draws to keep per chain", limit=10**12)
     until_ess: float | None = option(float, None, "Go on until every bulk and tail ESS is at least this")
     until_rhat: float | None = option(float, None, "Go on until every R-hat is at most this", low=1)
     max_draws: int = option(int, 1_000_000, "Give up on an ESS or R-hat at so many draws per chain", low=1)
@@ -117,7 +124,7 @@ class Goal(Options):
 class Controls(Options):
     """How a run is driven, which never changes its draws."""
 
-    jobs: int | None = option(int, None, "Threads, by default one per core", low=1)
+    jobs: int | None = option(int, None, "Threads, by default one per core", low=1, limit=1024)
     time_limit: float | None = option(float, None, "Stop after so many seconds, and keep the draws")
     progress: bool | None = option(bool, None, "Whether to show progress; by default, once a run proves long")
 
@@ -134,5 +141,6 @@ def documented(options: Mapping[str, Option]) -> str:
     lines = ["Other Parameters", "----------------"]
     for name, item in options.items():
         default = "optional" if item.default is None else f"default {item.default!r}"
-        lines += [f"{name} : {item.kind.__name__}, {default}", f"    {item.help}."]
+        limit = f" At most {item.limit:,}." if item.limit < math.inf else ""
+        lines += [f"{name} : {item.kind.__name__}, {default}", f"    {item.help}.{limit}"]
     return "".join(f"\n    {line}" for line in lines)

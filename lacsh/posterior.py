@@ -479,7 +479,7 @@ class Posterior:
         Parameters
         ----------
         doses : float or array_like, optional
-            By default 41 that span the data.
+            Up to 10,000. By default 41 that span the data.
         adjust : {"covariates", "gps"}
             Adjust for what came before the treatment, or give the paper's curve.
         adjusters : str or iterable of str, optional

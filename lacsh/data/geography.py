@@ -8,9 +8,11 @@ import scipy  # loads scipy.spatial on first use
 
 from lacsh.data.frames import as_frame, cells, numeric, unit_index
 from lacsh.errors import InputError, listing
+from lacsh.options import whole_number
 
 EARTH_RADIUS_KM = 6371.0
 NEAREST_KM = 0.001  # units closer than this make the correlation matrix singular
+MAX_DISTANCES = 200_000_000  # from the most new units to the most fitted ones, and to each other
 SPHERICAL, PLANAR = ["latitude", "longitude"], ["x", "y"]
 AXES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 
@@ -94,6 +96,7 @@ def labelled_distances(table: Any) -> pd.DataFrame:
     """A table of km with units on both axes. Column labels read from a file are text, whatever the rows'."""
     if not isinstance(table, pd.DataFrame):
         raise InputError("distances must be a DataFrame in km, with the units as row and column labels.")
+    whole_number("The number of distances", table.size, 0, MAX_DISTANCES)
     frame = numeric(table.set_axis(unit_index(table.columns, "distances"), axis=1), "distances")
     if len(bad := np.argwhere(frame.to_numpy() < 0)):
         i, j = bad[0]

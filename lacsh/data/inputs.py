@@ -10,7 +10,7 @@ from lacsh.data import frames, geography, pillars
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
 
-MAX_UNITS, MAX_METRICS = 10_000, 200
+MAX_UNITS, MAX_METRICS = 10_000, 200  # the second holds for covariates and lagged metrics too
 MATRICES_IN_A_FIT = 40
 SERIES = ("treatment", "lagged_treatment")
 VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")

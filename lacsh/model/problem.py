@@ -19,7 +19,13 @@ from lacsh.model.measurement import Measurement
 from lacsh.model.parameters import Layout, Parameter
 from lacsh.model.shrinkage import noise_share
 from lacsh.model.spec import Anchor, Model, Priors
-from lacsh.options import Settings
+from lacsh.options import Settings, whole_number
+
+MOST_CHAIN_SWEEPS = 4000  # in one iteration of all the chains, which a stop has to wait for
+MOST_CHAIN_WARMUP = 400_000  # a stop also waits for the tuning between two stages, which reads their draws
+WARMUP_GIGABYTES = 1
+# A warm-up may run more chains than were asked for. Up to this many of this length, it is never refused.
+WARMUP_CHAINS, LONGEST_USUAL_WARMUP = 8, 2000
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ class Problem:
         asked, anchor = Priors(priors) if isinstance(priors, str) else priors, _found_anchor(anchor, data)
         if not _is_joint(joint, model, asked, anchor, settings):
             ruler = Ruler.learn(data, anchor, bool(drop_suspects))
-            return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)
+            return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)._within_limits()
 
         if drop_suspects or data.pillar_weights is not None:
             raise InputError(
@@ -67,7 +73,22 @@ class Problem:
         metrics = data.metrics.to_numpy()
         variances, noise = np.nanvar(metrics, axis=0, ddof=1), noise_share(metrics)
         priors = (asked or Priors.usual(model)).resolved(len(metrics), variances, noise)
-        return cls(data, model, priors, anchor, _joint_settings(settings, anchor, data), asked, None)
+        settings = _joint_settings(settings, anchor, data)
+        return cls(data, model, priors, anchor, settings, asked, None)._within_limits()
+
+    def _within_limits(self) -> Problem:
+        """Refuse settings that are each allowed, but too much together or for these data."""
+        chains, sweeps = self.settings.chains, self.settings.sweeps or 1
+        whole_number("chains times sweeps", chains * sweeps, 1, MOST_CHAIN_SWEEPS)
+        whole_number("chains times warmup", chains * (self.settings.warmup or 1), 1, MOST_CHAIN_WARMUP)
+        rows = max(chains, WARMUP_CHAINS) * (self.settings.warmup or LONGEST_USUAL_WARMUP)
+        gigabytes = 8 * rows * self.layout.width / 1e9 if rows > WARMUP_CHAINS * LONGEST_USUAL_WARMUP else 0
+        if gigabytes > WARMUP_GIGABYTES:
+            raise InputError(
+                f"The warm-up's draws could take {gigabytes:,.1f} GB, and the limit is "
+                f"{WARMUP_GIGABYTES} GB. Ask for a shorter warmup or fewer chains."
+            )
+        return self
 
     @property
     def joint(self) -> bool:

@@ -12,6 +12,7 @@ import pandas as pd
 from lacsh._kernels.treatment import Regressors
 from lacsh._kernels.variates import draw_inverse_wishart, draw_normal_above
 from lacsh.data import Data
+from lacsh.data.inputs import MAX_METRICS, MAX_UNITS
 from lacsh.errors import InputError, checks_keywords, refuse_unknown
 from lacsh.model.design import Design
 from lacsh.model.field import field_for
@@ -58,8 +59,9 @@ def simulate(
     ----------
     units : int or DataFrame
         A number, to be scattered over the globe and labelled 0, 1, ..., or a table of coordinates.
+        At most 10,000.
     metrics, covariates : int
-        How many. Covariates, and lagged metrics if the model uses them, are standard normal.
+        How many, up to 200. Covariates, and lagged metrics if the model uses them, are standard normal.
     model : Model or str, optional
         By default the quadratic one.
     parameters : mapping, optional
@@ -79,12 +81,14 @@ def simulate(
     Simulation
         With `data`, `truth`, `score` and `anchor`.
     """
-    size, covariates = whole_number("metrics", metrics, 2), whole_number("covariates", covariates, 0)
+    size = whole_number("metrics", metrics, 2, MAX_METRICS)
+    covariates = whole_number("covariates", covariates, 0, MAX_METRICS)
     if not 0 <= missing <= 1 / 3:
         raise InputError(f"missing is a share of the cells, between 0 and 1/3, not {missing!r}.")
     rng = np.random.default_rng(whole_number("seed", seed, 0))
     model = Model.named(model) if isinstance(model, str) else model or Model()
-    places = units if isinstance(units, pd.DataFrame) else _scatter(rng, whole_number("units", units, 1))
+    count = whole_number("units", len(units) if isinstance(units, pd.DataFrame) else units, 1, MAX_UNITS)
+    places = units if isinstance(units, pd.DataFrame) else _scatter(rng, count)
 
     def noise(prefix: str, count: int) -> pd.DataFrame:
         names = [f"{prefix}_{k + 1}" for k in range(count)]

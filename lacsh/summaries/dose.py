@@ -19,7 +19,7 @@ from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval
 
 Names = str | Iterable[str] | None
-GRID = 41
+GRID, MOST_DOSES = 41, 10_000
 FEWEST_NEAR, NEAR_SDS = 5, 0.25  # support is thin with fewer units than this within this many sd of a dose
 PAPER_CURVE = (
     "The paper's curve: how the index varies with the dose, given the propensity score alone. It cannot "
@@ -103,6 +103,7 @@ class Curves:
         doses = np.ravel(doses)
         if not len(doses):
             raise InputError("Give at least one dose.")
+        whole_number("The number of doses", len(doses), 1, MOST_DOSES)
         scaled = self.data.dose_to_model(doses)
         if np.isnan(scaled).any():
             raise InputError(f"Doses must be numbers, not {listing(doses[np.isnan(scaled)])}.")

@@ -1,0 +1,175 @@
+"""Every size has a limit, which docs/limits.md states, and what passes it is refused before it is tried."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import lacsh
+from lacsh import options
+from lacsh.errors import InputError
+from lacsh.model.problem import Problem
+from lacsh.sources import cells
+
+QUICK = {"draws": 20, "warmup": 100, "progress": False}
+UNDER_A_CAP = """
+import resource, sys
+from pathlib import Path
+import lacsh, numpy as np, pandas as pd
+from lacsh.sources.cells import read_cells
+
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+if sys.platform == "linux":  # macOS does not enforce it
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + 500_000_000,) * 2)
+data = lacsh.datasets.world_health()
+for call in sys.argv[1:]:
+    try:
+        eval(call)
+        print("accepted")
+    except lacsh.InputError as error:
+        print(error)
+"""
+
+
+def refusals(*calls):
+    """What each call says, in a process with little memory and time."""
+    if sys.platform == "win32":
+        pytest.skip("Windows has no resource limits")
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", UNDER_A_CAP, *calls]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.fixture(scope="module")
+def fit():
+    simulated = lacsh.simulate(30, 4)
+    return lacsh.fit(simulated.data.replace(lower_is_better=[]), **QUICK)
+
+
+def test_huge_sizes_are_refused_under_a_cap():
+    expected = {
+        "lacsh.fit(data, warmup=10**9)": "50,000",
+        "lacsh.fit(data, sweeps=10**8, time_limit=1)": "1,000",
+        "lacsh.fit(data, chains=10**7)": "128",
+        "lacsh.fit(data, chains=100, sweeps=1000)": "4,000",
+        "lacsh.fit(data, chains=100, warmup=50_000)": "400,000",
+        "lacsh.fit(data, warmup=50_000)": "1 GB",
+        "lacsh.fit(data, draws=10**400)": "1,000,000,000,000",
+        "lacsh.simulate(10**9)": "10,000",
+        "lacsh.simulate(100, 10**8)": "200",
+        "lacsh.simulate(100, 5, 10**8)": "200",
+    }
+    for said, limit in zip(refusals(*expected), expected.values(), strict=True):
+        assert f"the limit is {limit}." in said
+
+
+@pytest.mark.parametrize("name", ["chains", "warmup", "thin", "sweeps", "draws", "jobs"])
+def test_an_option_may_reach_its_stated_limit_but_not_pass_it(name, fit):
+    option = options.OPTIONS[name]
+    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
+    assert f"| `{name}` | {option.limit:,} |" in page
+    assert option.checked(name, option.limit) == option.limit
+    with pytest.raises(InputError, match=f"{name} is .* the limit is {option.limit:,}"):
+        lacsh.fit(fit.data, **{name: option.limit + 1})
+
+
+def test_a_usual_warm_up_is_allowed_however_wide_the_draws(fit, monkeypatch):
+    monkeypatch.setattr("lacsh.model.problem.WARMUP_GIGABYTES", 0)
+    Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2000))
+    with pytest.raises(InputError, match="shorter warmup"):
+        Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2001))
+
+
+def test_a_run_stored_beyond_a_limit_opens_and_goes_on(fit, tmp_path, monkeypatch):
+    settings = replace(fit.settings, sweeps=1001, warmup=10**6)
+    monkeypatch.setattr(fit, "problem", replace(fit.problem, settings=settings))
+    fit.save(tmp_path)
+    assert lacsh.load(tmp_path).settings == settings
+    assert lacsh.resume(tmp_path, draws=25, progress=False).draws.length == 25
+
+
+def test_the_limit_of_covariates(fit):
+    with pytest.raises(InputError, match="201 covariates, and the limit is 200"):
+        fit.data.replace(covariates=np.zeros((30, 201)))
+
+
+def test_the_sizes_that_summaries_take(fit):
+    many = np.zeros(10_001)
+    for call in (
+        lambda: fit.dose_response(many),
+        lambda: fit.dose_response_draws(many),
+        lambda: fit.effect(0, many),
+        lambda: fit.predict(treatment=pd.Series(many), smoothed=True),
+    ):
+        with pytest.raises(InputError, match="10,001, and the limit is 10,000"):
+            call()
+    huge = 10**30  # a count beyond what there is means all of it
+    assert len(fit.probability_top(huge)) == 30
+    assert len(fit.dose_response_draws(curves=huge)) == 80
+    assert len(fit.residual_covariances(huge)) == 6
+    assert len(fit.morans_i(huge)) == 1
+
+
+def test_a_huge_table_of_distances_is_refused_before_it_is_copied():
+    table = "pd.DataFrame(np.broadcast_to(1.0, (20_000,) * 2), copy=False)"
+    assert "the limit is 200,000,000" in refusals(f"data.replace(distances={table})")[0]
+
+
+def workbook(path, stray, value="x"):
+    """A table on the sheet "data", and the same with a stray cell on the sheet "stray" before it."""
+    book = openpyxl.Workbook()
+    book.active.title = "stray"
+    for sheet in (book.active, book.create_sheet("data")):
+        for row in [("unit", "a", "b"), *((f"u{i}", i, i / 2) for i in range(5))]:
+            sheet.append(row)
+    book["stray"][stray] = value
+    book["stray"][stray].number_format = "0.00"
+    book.save(path)
+    return path
+
+
+def without(pattern, path):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: re.sub(pattern, b"", archive.read(name)) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_far_stray_cell_is_refused_under_a_cap(tmp_path):
+    expected = {
+        workbook(tmp_path / "wide.xlsx", "XFD5000"): "row 5,000 and column 16,384",
+        workbook(tmp_path / "long.xlsx", "Z1048576", 1): "row 1,048,576 and column 26",
+        without(rb"<dimension[^>]*>", workbook(tmp_path / "bare.xlsx", "XFD1048576")): "column 16,384",
+        without(rb'(?<=<c) r="\w+"', workbook(tmp_path / "plain.xlsx", "A1048576")): "row 1,048,576",
+    }
+    said = refusals(*(f"read_cells(Path({str(path)!r}))" for path in expected))
+    for message, reach in zip(said, expected.values(), strict=True):
+        assert "sheet 'stray'" in message and reach in message
+
+
+def test_harmless_stray_cells_are_no_obstacle(tmp_path):
+    for path, sheet in (
+        (workbook(tmp_path / "near.xlsx", "Z5000"), None),
+        (workbook(tmp_path / "styled.xlsx", "XFD1048576", None), None),
+        (workbook(tmp_path / "elsewhere.xlsx", "XFD5000"), "data"),
+    ):
+        assert cells.read_cells(path, sheet).values.shape == (5, 3)
+
+
+def test_a_sheet_that_cannot_be_measured_first_is_refused_once_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "extent", lambda archive, sheet: (0, 0))
+    with pytest.raises(InputError, match="row 100,000 and column 26"):
+        cells.read_cells(workbook(tmp_path / "book.xlsx", "Z100000"))
