@@ -38,7 +38,7 @@ def compare(*fits: Posterior | Iterable[Posterior] | Mapping[str, Posterior], **
         raise InputError("These fits share fewer than three units.")
     if any(fit.data.pillar_weights != first.data.pillar_weights for fit in by_name.values()):
         raise InputError(  # fixed weights take the metrics' covariance from the sample, which flatters them
-            "Scores cannot choose between pillar weights, and these fits differ in them. Compare the rankings."
+            "Scores cannot choose between pillar weights, in which these fits differ. Compare the rankings."
         )
     terms = {}
     for name, fit in by_name.items():

@@ -443,10 +443,8 @@ class Posterior:
             By unit: score, score_low, score_high, rank_median, rank_low, rank_high (among the fitted
             units), metrics_used.
         """
-        smoothed, others = (
-            smoothed or self.joint,
-            (treatment, covariates, lagged_metrics, coordinates, distances),
-        )
+        smoothed = smoothed or self.joint
+        others = (treatment, covariates, lagged_metrics, coordinates, distances)
         new = self.data.new_units(metrics, *others, placed=smoothed and self.problem.field.spatial)
         if smoothed:
             table = smoothing.predict(self._sample if self.joint else self._costly, new, level)
@@ -456,6 +454,8 @@ class Posterior:
             )
         else:
             table = self._own.predict(new, level)
+            if any(given is not None for given in others):
+                table.noted("These scores use the metrics alone. To use the rest too, pass smoothed=True.")
         if what_ifs := listing(new.units[new.same_as.notna()]):
             table.noted(
                 f"What-ifs, with the unit's own values in the columns that were not given: {what_ifs}."

@@ -161,7 +161,7 @@ class Data(HandsOutCopies):
         treatment = "no treatment" if self.treatment is None else f"treatment {self.treatment.name!r}"
         return (
             f"<Data: {len(self.units)} units, {self.metrics.shape[1]} metrics, {treatment}, "
-            f"{len(self._roster.outside)} scored outside the fit, "
+            f"{len(self._roster.outside)} without a dose or a past, "
             f"{(self.left_out['kind'] != 'column').sum()} left out>"
         )
 
@@ -343,7 +343,7 @@ class Data(HandsOutCopies):
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """A sentence for every correction, every gap and every unit that is scored outside the fit."""
+        """A sentence for every correction, every gap and every unit that lacks a dose or a past."""
         return (*self._inputs["notes"], *self._roster.notes())
 
     def label(self, variable: Hashable) -> str:

@@ -35,8 +35,9 @@ class Simulation:
 
     @property
     def anchor(self) -> Any:
-        """The unit whose true H is lowest."""
-        return self.score.idxmin()
+        """Of the units that are truly below average, the one that its metrics show to be lowest."""
+        ranks = (self.data.metrics.rank(pct=True) - 0.5).fillna(0)
+        return (ranks @ self.truth["a"])[self.score < 0].idxmin()
 
 
 @checks_keywords

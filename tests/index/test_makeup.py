@@ -176,3 +176,9 @@ def test_scores_do_not_choose_between_pillar_weights_and_a_joint_refit_drops_the
     with pytest.raises(lacsh.InputError, match="pillar weights"):
         lacsh.compare(learnt, fixed)
     assert fixed.refit(joint=True).joint
+
+
+def test_a_simulations_own_anchor_is_accepted():
+    for seed in range(30):
+        made = lacsh.simulate(40, 4, 2, seed=seed)
+        assert Problem.build(made.data, made.anchor).anchor.unit == made.anchor
