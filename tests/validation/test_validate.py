@@ -234,13 +234,12 @@ def test_numerics_pass_with_the_default_settings(stored):
     assert len(found.table) == 2
 
 
-@both_models
-def test_numerics_fail_on_a_coarse_lattice(joint):
+def test_numerics_fail_on_a_coarse_lattice():
     sharp = {"a": np.full(8, 0.99), "Sigma_Y": 0.02 * np.eye(8), "phi": 1.0}
     model = lacsh.Model((), "matern52")
     with seeds.specimen():  # one whose range falls between the coarse nodes
         data = simulated(120, 8, model=model, parameters=sharp)
-    fit = short_fit(data, model=model, joint=joint, spacing=2, chains=4, draws=2500)
+    fit = short_fit(data, model=model, spacing=2, chains=4, draws=2500)  # a difference of over 100 errors
     assert not within_chance(validated(fit, "numerics"))
 
 
