@@ -95,7 +95,9 @@ def _show_index(problem: Problem, most: int | None) -> None:
     if isinstance(part, IndexMeasurement):
         shares, composite = makeup.before_sampling(problem, part)
         pillar = {metric: name for name, members in problem.data.pillars.items() for metric in members}
-        rows = [(x, f"{share:.0%}", pillar.get(x, "")) for x, share in zip(part.metrics, shares, strict=True)]
+        rows = [
+            (x, f"{share:.0%}", pillar.get(str(x), "")) for x, share in zip(part.metrics, shares, strict=True)
+        ]
         say()
         show_table(("Metric", "Likely share", "Pillar" if pillar else ""), rows, right=["Likely share"])
         _show_section("The index", makeup.remarks(part, shares, composite), None)
