@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lacsh import disk
 from lacsh.errors import LacshError
+from lacsh.paths import Folder
 from lacsh.runs import store
 from lacsh.summaries.sample import DERIVED
 from lacsh.version import __version__
@@ -33,29 +34,24 @@ def to_arviz(fit: Posterior) -> Any:
     )
 
 
-def to_netcdf(fit: Posterior, path: store.Folder) -> None:
+def to_netcdf(fit: Posterior, path: Folder) -> None:
     """Write every draw, a chunk at a time, to a file that `arviz.from_netcdf` opens."""
     _require("xarray", "h5netcdf", "h5py")
     import h5netcdf
 
     path, draws = Path(path).expanduser(), fit.draws
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     labels = _posterior(fit, draws.window(0, 0))
-    with store.reporting(path):
-        try:
-            frame = labels.drop_vars([*labels.data_vars, "draw"]).assign_coords(draw=np.arange(draws.length))
-            frame.to_netcdf(scratch, group="posterior", engine="h5netcdf")
-            _observed(fit).to_netcdf(scratch, "a", group="observed_data", engine="h5netcdf")
-            with h5netcdf.File(scratch, "a") as file:
-                group = file["posterior"]
-                for name, variable in labels.items():
-                    group.create_variable(name, variable.dims, float)
-                for start, piece in draws.pieces(store.CHUNK_BYTES):
-                    for name, values in _variables(piece).items():
-                        group[name][:, start : start + piece.length] = values
-            scratch.replace(path)
-        finally:
-            scratch.unlink(missing_ok=True)
+    with disk.reporting(path), disk.staged(path) as scratch:
+        frame = labels.drop_vars([*labels.data_vars, "draw"]).assign_coords(draw=np.arange(draws.length))
+        frame.to_netcdf(scratch, group="posterior", engine="h5netcdf")
+        _observed(fit).to_netcdf(scratch, "a", group="observed_data", engine="h5netcdf")
+        with h5netcdf.File(scratch, "a") as file:
+            group = file["posterior"]
+            for name, variable in labels.items():
+                group.create_variable(name, variable.dims, float)
+            for start, piece in draws.pieces(store.CHUNK_BYTES):
+                for name, values in _variables(piece).items():
+                    group[name][:, start : start + piece.length] = values
 
 
 def _variables(draws: Draws) -> dict[str, np.ndarray]:

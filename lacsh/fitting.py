@@ -6,6 +6,7 @@ import inspect
 import math
 import os
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +17,15 @@ import pandas as pd
 
 from lacsh import export, refitting
 from lacsh.data import Data
-from lacsh.errors import InputError, LacshError, refuse_unknown
+from lacsh.errors import InputError, LacshError, listing, refuse_unknown
 from lacsh.model.problem import Problem
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import OPTIONS, Controls, Goal, Settings, defined, documented
+from lacsh.paths import Folder, relative
 from lacsh.posterior import Posterior
 from lacsh.runs import driving, manifest, store
 from lacsh.runs.run import Ledger, Run
-from lacsh.runs.store import Folder, StoredRun
+from lacsh.runs.store import StoredRun
 from lacsh.study.reading import prepare_files
 from lacsh.study.spec import Spec
 from lacsh.summaries import scoring
@@ -70,7 +72,7 @@ def fit(
     overwrite : bool
         Start afresh, whatever run `out` holds.
     source : path, optional
-        The study file that `data` came from, so that `resume` can refuse if they have changed.
+        The study file that `data` came from, so that `resume` can refuse if it has changed.
     """
     if not isinstance(data, Data):
         raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
@@ -87,11 +89,13 @@ def fit(
     path = store.locate(out)
     with store.writing(path, overwrite):
         if overwrite or not store.holds_run(path):
-            return driver.start(path, problem, goal, source).view(Fit, jobs=controls.jobs)
+            ledger = Ledger(goal, goal.draws)
+            _note_source(ledger, source, path)
+            return driver.start(path, problem, ledger).view(Fit, jobs=controls.jobs)
         run = StoredRun.open(path)
         driving.refuse_another_problem(run, problem)
         driving.announce_format(run, controls)
-        run.ledger.source = driving.relative(source, path) or run.ledger.source
+        _note_source(run.ledger, source, path)
         if not goal.open_ended and goal.draws < run.length:  # the same call always gives the same draws
             return run.view(Fit, run.draws().window(0, goal.draws), controls.jobs)
         return driver.carry_on(run, goal).view(Fit, jobs=controls.jobs)
@@ -108,7 +112,7 @@ def resume(folder: Folder, *, stored_data: bool = False, **options: Any) -> Fit:
     folder : path
         The `out` of a fit.
     stored_data : bool
-        Go on with the run's own copy of the data, even if its study file now gives others.
+        Go on with the run's own data and model, even if its study file has changed.
     """
     refuse_unknown("argument", options, [*RESUME_OPTIONS, "stored_data"])
     options = {name: value for name, value in options.items() if value is not None}
@@ -146,11 +150,24 @@ def load(folder: Folder) -> Fit:
     return store.open_run(folder).view(Fit)
 
 
+def _note_source(ledger: Ledger, source: Folder | None, folder: Path) -> None:
+    if source is None:
+        return
+    ledger.source = relative(source, folder)
+    if ledger.format > 1:
+        with suppress(LacshError):  # `resume` will say what is wrong with it
+            ledger.source_settings = Study.read(source).spec.settings()
+
+
 def _refuse_changed_source(run: StoredRun) -> None:
-    if run.ledger.source is None or not (source := run.path / run.ledger.source).is_file():
+    ledger = run.ledger
+    if ledger.source is None or not (source := run.path / ledger.source).is_file():
         return
     try:
-        change = manifest.data_change(run.problem.data, Study.read(source).data(), run.ledger.format)
+        study = Study.read(source)
+        now = study.spec.settings()
+        edited = [key for key, value in (ledger.source_settings or {}).items() if now.get(key) != value]
+        change = listing(edited) or manifest.data_change(run.problem.data, study.data(), ledger.format)
     except LacshError as error:
         change = f"the data, which cannot be prepared ({error})"
     if change:

@@ -22,7 +22,8 @@ LAYERS = [
     ["sampling", "study"],
     ["model", "sources"],
     ["data"],
-    ["options", "notes", "version", "_kernels"],
+    ["options", "notes", "version", "_kernels", "outputs"],
+    ["disk", "paths"],
     ["errors"],
 ]
 DEPTH = {name: depth for depth, row in enumerate(LAYERS) for name in row}

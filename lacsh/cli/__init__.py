@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -55,11 +56,17 @@ def _options(
     """
 
 
+def _terminate(number: int, frame: object) -> None:
+    """By an exception, so that a report in hand is undone, and process 1 ends like any other."""
+    sys.exit(128 + number)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    """Exit with 0 on success, 1 for a problem that the user can mend, 2 for bad usage and 130 on Ctrl-C."""
+    """Exit with 1 for a problem that the user can mend, 2 for bad usage, or 128 plus a signal's number."""
     if arguments is None:  # a process of our own, a tenth of which would go on searching modules for garbage
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        signal.signal(signal.SIGTERM, _terminate)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a run
     try:

@@ -1,15 +1,16 @@
 """`lacsh example`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
+from lacsh import disk
 from lacsh.cli import options
 from lacsh.cli.fit import fit_study
 from lacsh.cli.terminal import say
 from lacsh.errors import LacshError
+from lacsh.paths import quoted
 
 
 def example(
@@ -36,7 +37,7 @@ def example(
     """
     study = _unpack(out)
     fit_study(study, out, **options.chosen(context))
-    say(f"To make it your own, edit {study} and run: lacsh fit {shlex.quote(str(study))} --out NEW_FOLDER")
+    say(f"To make it your own, edit {study} and run: lacsh fit {quoted(study)} --out NEW_FOLDER")
 
 
 def _unpack(out: Path) -> Path:
@@ -50,7 +51,7 @@ def _unpack(out: Path) -> Path:
     out.mkdir(parents=True, exist_ok=True)
     for target, source in ((study, STUDY_FILE), (out / DATA_FILE.name, DATA_FILE)):
         if not target.exists():
-            target.write_bytes(source.read_bytes())
+            disk.write(target, [source.read_bytes()])
         elif target.read_bytes() != source.read_bytes():
             say(f"Using your edited {target}. Delete it to get the original back.", "yellow")
     return study

@@ -1,6 +1,5 @@
 """`lacsh fit`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ from typer import Context, Option
 
 from lacsh.cli import options
 from lacsh.cli.terminal import say
+from lacsh.paths import quoted
 
 
 def fit(
@@ -41,10 +41,12 @@ def fit_study(study: Path, out: Path, **overrides: Any) -> None:
     import lacsh
     from lacsh.cli.check import headline
     from lacsh.cli.results import present
+    from lacsh.report import make_way
 
     read = lacsh.Study.read(study)
     data = read.data()
+    make_way(out := out.expanduser(), [study.parent / name for name in read.spec.file_names()])
     say(headline(data))
     if len(data.left_out) or data.notes:
-        say(f"To see every gap and all that was left out: lacsh check {shlex.quote(str(study))}", "dim")
+        say(f"To see every gap and all that was left out: lacsh check {quoted(study)}", "dim")
     present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)

@@ -1,13 +1,14 @@
 """`lacsh init`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from lacsh import disk
 from lacsh.cli.terminal import say
 from lacsh.errors import LacshError, listing
+from lacsh.paths import quoted
 
 
 def init(
@@ -27,13 +28,13 @@ def init(
         raise LacshError(f"{out} exists. Give --out another name, or replace it with --overwrite.")
     written = draft(_tables(files), out.parent)
     out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(written.text, "utf-8")
+    disk.write(out, [written.text.encode()])
     year = f" for {written.outcome}" if written.outcome else ""
     say(f"Wrote {out}: {written.metrics} of the {written.variables} variables found are metrics{year}.")
     if written.metrics < 2:
         say("An index needs at least two metrics: add more files or variables.", "yellow")
     say("The roles and directions are guesses. Check them, and choose any treatment and covariates.")
-    say(f"Then run: lacsh check {shlex.quote(str(out))}")
+    say(f"Then run: lacsh check {quoted(out)}")
 
 
 def _tables(given: list[Path]) -> list[Path]:

@@ -17,7 +17,7 @@ def resume(
     jobs: options.Jobs = None,
     time_limit: options.TimeLimit = None,
     stored_data: Annotated[
-        bool, Option("--stored-data", help="Go on even if the study's data have changed since.")
+        bool, Option("--stored-data", help="Go on even if the study has changed since.")
     ] = False,
 ) -> None:
     """Continue an interrupted run, or extend a finished one.
@@ -26,7 +26,9 @@ def resume(
     """
     import lacsh
     from lacsh.cli.results import present
+    from lacsh.report import make_way
     from lacsh.runs.store import locate
 
+    make_way(locate(folder))
     fit = lacsh.resume(folder, stored_data=stored_data, **options.chosen(context))
     present(fit, folder if locate(folder) == folder.absolute() else locate(folder))

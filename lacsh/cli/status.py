@@ -1,15 +1,15 @@
 """`lacsh status`."""
 
-import shlex
-
+from lacsh import disk
 from lacsh.cli.options import RunFolder
 from lacsh.cli.terminal import say
+from lacsh.paths import quoted
 
 
 def status(folder: RunFolder) -> None:
     """Show a run's progress and convergence, even while it samples."""
     from lacsh.posterior import Posterior
-    from lacsh.runs import files, store
+    from lacsh.runs import derived, store
     from lacsh.runs.progress import duration, size
     from lacsh.runs.stopping import Ending
     from lacsh.summaries.convergence import extremes
@@ -17,7 +17,7 @@ def status(folder: RunFolder) -> None:
     from lacsh.summaries.sample import MOST_DRAWS
 
     path = store.locate(folder)
-    running = files.has_writer(path / "run")  # first: a run that ends meanwhile must not look killed
+    running = disk.has_writer(path / "run")  # first: a run that ends meanwhile must not look killed
     run = store.StoredRun.open(path)
     ledger, fit = run.ledger, run.view(Posterior)
     goal, settings = ledger.goal, fit.settings
@@ -49,9 +49,11 @@ def status(folder: RunFolder) -> None:
         lines["Convergence"] = f"smallest ESS {ess:,.0f}, largest R-hat {rhat:.3f}: {verdict}"
         if run.length * settings.chains > MOST_DRAWS:
             lines["Convergence"] += f" (from {MOST_DRAWS:,} evenly spaced draws)"
+    if (path / derived.MARK).exists():
+        lines["Report"] = "outdated: the run has changed since it was written"
     if not all(entry["exact"] for entry in ledger.history):
         lines["Note"] = "continued on another build or CPU, so valid but not bit for bit repeatable"
     for name, text in lines.items():
         say(f"{name + ':':<13}{text}")
     if not (finished or running):
-        say(f"Continue with: lacsh resume {shlex.quote(str(folder))}", "bold")
+        say(f"Continue with: lacsh resume {quoted(folder)}", "bold")

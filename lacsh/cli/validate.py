@@ -29,9 +29,11 @@ def validate(
     findings join the report. The same command again continues where it stopped.
     """
     import lacsh
+    from lacsh.report import make_way
     from lacsh.runs.store import locate
 
     fit = lacsh.load(folder)
+    make_way(locate(folder))
     found = lacsh.validate(fit, only, replications=replications, seed=seed, jobs=jobs, scheduler=scheduler)
     for caveat in fit.caveats:
         say(f"Warning: {caveat}", "yellow")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import io
 import re
+import threading
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -63,13 +64,16 @@ STYLE: dict[Any, Any] = {
     **{f"{axis}tick.labelsize": FONT - 1 for axis in "xy"},
 }
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_STYLING = threading.RLock()  # matplotlib has one set of settings for all threads
 
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 
-def context() -> AbstractContextManager[None]:
+@contextmanager
+def context() -> Iterator[None]:
     """Draw and save in this style. The user's own settings are back afterwards."""
-    return matplotlib.rc_context(STYLE)
+    with _STYLING, matplotlib.rc_context(STYLE):
+        yield
 
 
 def of_fit(plot: Plot) -> Plot:

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import matplotlib.style
 
-from lacsh.errors import InputError, LacshError, unknown
+from lacsh.errors import LacshError, unknown
+from lacsh.paths import Folder
 from lacsh.plots import style
 from lacsh.posterior import Posterior
 from lacsh.report import checks, inputs, makeup, policy, ranking
-from lacsh.report.files import listed, write_folder
+from lacsh.report.files import NAMES, PAGE
 from lacsh.report.page import Page
-from lacsh.runs import manifest, store
+from lacsh.runs import derived, manifest, store
 from lacsh.summaries.display import model_name
 
 FORMATS = ("svg", "pdf", "png")
 POLICY_CHAPTERS = (policy.curves_chapter, policy.balance_chapter, policy.shift_chapter)
 
 
-def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | Iterable[str] = ()) -> Path:
+def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()) -> Path:
     """Write report.html, ranking.csv, tables/ and figures/ into a folder, and return the page's path.
 
     Parameters
@@ -32,21 +32,33 @@ def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | It
     formats : str or iterable of str
         Figures are SVG, and also any of "pdf" and "png" that is named here or that an earlier report had.
     """
-    folder, formats = Path(path), [formats] if isinstance(formats, str) else list(formats)
+    folder, formats = Path(path).expanduser(), [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
         if kind not in FORMATS:
             raise unknown("format", kind, FORMATS)
     _check_folder(fit, folder)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
-    formats += [name.rpartition(".")[2] for name in listed(folder)]
+    report = derived.report_in(folder)
+    formats += [name.rpartition(".")[2] for name in report.owned()]
     page = Page(fit, [kind for kind in FORMATS[1:] if kind in formats])
-    treated = fit.model.treated
-    chapters: list[Callable[[Page], None]] = [
+    with style.context(), matplotlib.style.context(["default", style.STYLE]):  # whatever the user's settings
+        for write in _chapters(fit):
+            write(page)
+    policy_name = fit.data.label("treatment") if fit.model.treated else None
+    html = page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem))
+    origin = derived.origin(derived.fingerprint(fit.problem), fit.draws.length)
+    report.replace(page.files | {PAGE: html.encode(errors="replace")}, origin)
+    derived.unmark(folder)
+    return folder / PAGE
+
+
+def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
+    return [
         ranking.ranking_chapter,
         makeup.pillars_chapter,
         ranking.metrics_chapter,
-        *(POLICY_CHAPTERS if treated else ()),
+        *(POLICY_CHAPTERS if fit.model.treated else ()),
         ranking.comparisons_chapter,
         checks.model_chapter,
         checks.validation_chapters,
@@ -54,20 +66,19 @@ def write_report(fit: Posterior, path: str | os.PathLike[str], formats: str | It
         checks.sampler_chapter,
         inputs.settings_chapter,
     ]
-    with matplotlib.style.context(["default", style.STYLE]):  # the same page whatever the user's settings
-        for write in chapters:
-            write(page)
-    policy_name = fit.data.label("treatment") if treated else None
-    return write_folder(
-        folder,
-        page.files,
-        page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem)),
-    )
+
+
+def make_way(folder: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse a folder where a report would replace a file of the user's, or one of a study's `inputs`."""
+    derived.report_in(folder).claim(NAMES)
+    if lost := {path.resolve() for path in inputs} & {(folder / name).resolve() for name in NAMES}:
+        raise LacshError(
+            f"The report would replace {min(lost)}, which the study reads. Choose another folder."
+        )
 
 
 def _check_folder(fit: Posterior, folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. The report needs a folder.")
+    make_way(folder)
     elsewhere = fit.path is None or fit.path.resolve() != folder.resolve()
     if not (elsewhere and store.holds_run(folder)):
         return

@@ -1,17 +1,30 @@
-"""The report's files: tables that a spreadsheet opens safely, and the folder that holds them."""
+"""The report's files: their names, and tables that a spreadsheet opens safely."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lacsh.posterior import Posterior
+
 PAGE = "report.html"
 FORMULA_STARTS = ("=", "+", "-", "@")
-_LISTED = re.compile(rb'<a class="file" href="((?:tables|figures)/[a-z0-9_]+\.[a-z]+)"')
+# Every name that a report may use, so that a file in its way is found before any sampling.
+_BOTH = """balance covariate_balance dose_response_covariates dose_response_gps loadings overlap pillars
+    policy_shift predictive_checks spatial_correlation weights comparison_1 comparison_2 comparison_3
+    comparison_4 comparison_5 comparison_6 validation_holdout validation_numerics validation_placebo
+    validation_robustness"""
+_TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities missing_values morans_i
+    notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
+    residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics"""
+_FIGURES = "index_map metric_strongest metric_weakest ranking residual_map traces transforms uncertainty_map"
+NAMES = frozenset(
+    [PAGE, "ranking.csv"]
+    + [f"tables/{name}.csv" for name in f"{_BOTH} {_TABLES}".split()]
+    + [f"figures/{name}.svg" for name in f"{_BOTH} {_FIGURES}".split()]
+)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -24,28 +37,16 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     return flat.to_csv(index=False, header=header, lineterminator="\r\n").encode(errors="replace")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    path.write_bytes(csv_bytes(table))
+def warned(table: pd.DataFrame, fits: Mapping[str, Posterior]) -> pd.DataFrame:
+    """Away from the page or the terminal, a table must still say that a run is partial or unconverged."""
+    table = pd.DataFrame(table)
+    if faults := [
+        f"{name}: {fit._faults}" if name else fit._faults for name, fit in fits.items() if fit.caveats
+    ]:
+        table.insert(len(table.columns), "warning", "; ".join(faults), allow_duplicates=True)
+    return table
 
 
 def _inert(cell: Any) -> Any:
     """A leading apostrophe makes a spreadsheet show a formula instead of running it."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
-
-
-def listed(folder: Path) -> set[str]:
-    """The files that the page in this folder lists, and that are still there."""
-    found = _LISTED.findall((folder / PAGE).read_bytes()) if (folder / PAGE).is_file() else []
-    return {name for name in map(bytes.decode, found) if (folder / name).is_file()}
-
-
-def write_folder(folder: Path, files: Mapping[str, bytes], page: str) -> Path:
-    """Write the files and then the page. What an earlier page listed, and this one does not, is removed."""
-    path, earlier = folder / PAGE, listed(folder)
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    for name in earlier - files.keys():
-        (folder / name).unlink(missing_ok=True)
-    path.write_bytes(page.encode(errors="replace"))
-    return path

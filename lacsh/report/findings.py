@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from matplotlib.axes import Axes
 from lacsh.errors import LacshError
 from lacsh.posterior import Posterior
 from lacsh.report import finding_figures
-from lacsh.runs import manifest, store
+from lacsh.runs import derived, store
 from lacsh.runs.manifest import to_json
 from lacsh.summaries.table import wrapped
 
@@ -27,6 +26,7 @@ class Findings:
     """`passed` says whether the validation found no cause for doubt. The first of `sentences` is its verdict.
 
     `details` holds what the figure needs beyond the table. One that does not apply has an empty table.
+    `draws` is the length that the run had, per chain.
     """
 
     name: str
@@ -35,6 +35,7 @@ class Findings:
     table: pd.DataFrame = field(default_factory=pd.DataFrame)
     passed: bool = True
     details: dict[str, Any] = field(default_factory=dict)
+    draws: int | None = None
 
     def draw(self, ax: Axes | None = None) -> Axes:
         """Draw the figure.
@@ -64,10 +65,7 @@ class Findings:
 
 def folder_of(fit: Posterior) -> Path | None:
     """Named after the data, model and settings, so that a run never shows the findings of one it replaced."""
-    if fit.path is None:
-        return None
-    problem = fit.data.to_bytes() + manifest.to_json(manifest.identity(fit.problem))
-    return fit.path / FOLDER / hashlib.sha256(problem).hexdigest()[:12]
+    return fit.path and fit.path / FOLDER / derived.fingerprint(fit.problem)
 
 
 def stored(fit: Posterior) -> list[Findings]:
@@ -81,4 +79,15 @@ def stored(fit: Posterior) -> list[Findings]:
                 found.append(Findings.from_bytes(file.read_bytes()))
             except (ValueError, KeyError, TypeError):
                 raise LacshError(f"{file} is damaged. Run `lacsh validate` to write it again.") from None
-    return [findings for findings in found if len(findings.table)]
+    return [_marked(findings, fit.draws.length) for findings in found if len(findings.table)]
+
+
+def _marked(findings: Findings, draws: int) -> Findings:
+    """A verdict on another length of the run passes nothing."""
+    if findings.draws == draws:
+        return findings
+    then = "an unrecorded number of" if findings.draws is None else f"{findings.draws:,}"
+    verdict = (
+        f"Outdated: this was found with {then} draws per chain, and the run has {draws:,}. Validate again."
+    )
+    return replace(findings, sentences=(verdict, *findings.sentences), passed=False)

@@ -22,7 +22,7 @@ from lacsh.notes import Kind, Note, of_kind
 from lacsh.plots import style
 from lacsh.posterior import Posterior
 from lacsh.report import words
-from lacsh.report.files import csv_bytes
+from lacsh.report.files import NAMES, csv_bytes, warned
 
 MOST_ROWS = 400  # of a table on the page; its file has them all
 OPEN_ROWS = 16  # a longer table is folded away
@@ -87,7 +87,7 @@ class Page:
         """A figure on the page and in figures/. Half-width figures that follow each other share a row."""
         figure: Any = ax.figure
         drawing = style.svg(figure)
-        self.files[f"figures/{name}.svg"] = drawing.encode()
+        self._keep(f"figures/{name}.svg", drawing.encode())
         for kind in self.formats:
             buffer = io.BytesIO()
             figure.savefig(
@@ -108,11 +108,11 @@ class Page:
             self.add("figures", figures=[shown], half=half)
 
     def save(self, name: str, table: pd.DataFrame, folder: str = "tables/") -> None:
-        """A table as CSV. Away from the page, it must still say that its run is partial or unconverged."""
-        table = pd.DataFrame(table)
-        if self.fit.caveats:
-            table.insert(len(table.columns), "warning", self.fit._faults, allow_duplicates=True)
-        self.files[f"{folder}{name}.csv"] = csv_bytes(table)
+        self._keep(f"{folder}{name}.csv", csv_bytes(warned(table, {"": self.fit})))
+
+    def _keep(self, name: str, content: bytes) -> None:
+        assert name in NAMES, f"{name} must be among the names in lacsh.report.files"
+        self.files[name] = content
 
     def table(self, title: str, columns: Mapping[str, Any], note: str = "") -> None:
         """A table on the page, from headings and their cells. Text goes left and `words.Figures` right."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from lacsh.errors import LacshError, listing
@@ -13,7 +12,7 @@ from lacsh.runs.loop import Loop
 from lacsh.runs.progress import Progress
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.stopping import Ending, Stop
-from lacsh.runs.store import Folder, StoredRun
+from lacsh.runs.store import StoredRun
 
 
 class Driver:
@@ -28,11 +27,15 @@ class Driver:
         Loop(run, self.controls, self.stop).go()
         return run
 
-    def start(self, path: Path, problem: Problem, goal: Goal, source: Folder | None) -> Run:
+    def start(self, path: Path, problem: Problem, ledger: Ledger) -> Run:
         """A new run in a folder that the caller holds, in place of any that is there."""
-        ledger = Ledger(goal, goal.draws, source=relative(source, path))
         with store.replacing(path, problem, ledger) as run:
-            return self.sample(run)
+            self.sample(run)
+        if run.replaces:
+            Progress(self.controls.progress).say(
+                f"The run that was in {path} stands, as this one has no draws."
+            )
+        return run
 
     def carry_on(self, run: StoredRun, goal: Goal) -> Run:
         ledger = run.ledger
@@ -57,11 +60,3 @@ def refuse_another_problem(run: StoredRun, problem: Problem) -> None:
             f"{run.path} holds another run, which differs in {listing(changes)}. Choose another folder, or "
             "replace it with overwrite=True (--overwrite)."
         )
-
-
-def relative(source: Folder | None, folder: Path) -> str | None:
-    """So that the two can be moved together. Windows has no relative path between drives."""
-    if source is None:
-        return None
-    file, folder = Path(source).resolve(), folder.resolve()
-    return os.path.relpath(file, folder) if file.drive == folder.drive else str(file)

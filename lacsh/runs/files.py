@@ -1,53 +1,20 @@
-"""Files that are whole or absent, and that carry their checksum in their name; and the writer's lock."""
+"""A run's files, which carry their checksum in their name."""
 
 from __future__ import annotations
 
 import mmap
-import os
-import sys
-import time
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lacsh import disk
 from lacsh.errors import LacshError
 
-SCRATCH = "writing.tmp"
-LOCK = "lock"
 HEADER = 4096  # bytes before the numbers in a file of draws
-
-
-def write_atomically(path: Path, parts: Sequence[Any]) -> None:
-    """Put these buffers on the disk itself, and only then give them their name."""
-    scratch = path.with_name(SCRATCH)
-    try:
-        with scratch.open("wb") as file:
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        for _ in range(100 if sys.platform == "win32" else 0):  # there, a reader holds up the rename
-            with suppress(PermissionError):
-                scratch.replace(path)
-                return
-            time.sleep(0.02)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def sync_names(folder: Path) -> None:
-    """Make the renames so far survive a power cut."""
-    if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def write_checked(folder: Path, stem: str, suffix: str, parts: Sequence[Any]) -> str:
@@ -56,7 +23,7 @@ def write_checked(folder: Path, stem: str, suffix: str, parts: Sequence[Any]) ->
     for part in parts:
         checksum = zlib.crc32(part, checksum)
     name = f"{stem}-{checksum:08x}.{suffix}"
-    write_atomically(folder / name, parts)
+    disk.write(folder / name, parts)
     return name
 
 
@@ -107,39 +74,3 @@ class Chunk:
             raise LacshError(
                 f"{self.path} has been removed, overwritten or damaged since this fit was opened."
             ) from error
-
-
-@contextmanager
-def writer_lock(folder: Path) -> Iterator[None]:
-    """The system releases the lock when the process ends, however it ends, so it is never stale."""
-    with (folder / LOCK).open("ab") as file:
-        for _ in range(10):  # `has_writer` holds it for an instant
-            if _try_lock(file.fileno(), exclusive=True):
-                break
-            time.sleep(0.02)
-        else:
-            raise LacshError(f"Another fit is writing to {folder}. Wait for it, or choose another folder.")
-        yield
-
-
-def has_writer(folder: Path) -> bool:
-    try:
-        with (folder / LOCK).open("rb") as file:
-            return not _try_lock(file.fileno(), exclusive=False)
-    except FileNotFoundError:
-        return False
-
-
-def _try_lock(descriptor: int, exclusive: bool) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

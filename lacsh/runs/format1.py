@@ -1,8 +1,10 @@
-"""Reading runs of format 1. They are all of the joint model, which was then the default."""
+"""Reading the folders that lacsh 0.1 wrote. Its runs, of format 1, are all of the joint model."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,11 @@ from lacsh.model.spec import Model, Priors
 NOTICE = (
     "This run was stored by lacsh 0.1, so it stays the paper's joint model. For today's default, fit into "
     "another folder, or with overwrite=True (--overwrite)."
+)
+_LISTED = re.compile(rb'<a class="file" href="((?:tables/|figures/)?[a-z0-9_]+\.[a-z]+)"')
+_HEADINGS = (
+    b"fit,elpd_loo,elpd_se,elpd_diff,",
+    b"unit,position,rank_median,rank_low,rank_high,other_position,",
 )
 
 
@@ -37,3 +44,17 @@ def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
     """The inputs of a `Data`, less what format 1 did not tell apart."""
     transforms = {name: kind for name, kind in inputs["transforms"].items() if kind != "none"}
     return inputs | {"transforms": transforms, "higher_is_better": None}
+
+
+def report_files(folder: Path) -> list[str]:
+    """The page was then the only list of them."""
+    page = folder / "report.html"
+    listed = _LISTED.findall(page.read_bytes()) if page.is_file() else []
+    return [page.name, *map(bytes.decode, listed)] if b"ranking.csv" in listed else []
+
+
+def comparison_files(folder: Path) -> list[str]:
+    """They had no list, so the tables are known by their headings, and each ladder by its table."""
+    tables = [path for path in (folder / "comparison.csv", *folder.glob("ladder-1-*.csv")) if path.is_file()]
+    names = [path.name for path in tables if path.read_bytes().startswith(_HEADINGS)]
+    return names + [name.replace(".csv", ".svg") for name in names if name.startswith("ladder")]

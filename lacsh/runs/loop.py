@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from lacsh.options import Controls
+from lacsh.paths import quoted
 from lacsh.posterior import Posterior
 from lacsh.runs import provenance
 from lacsh.runs.goal import needs_every_draw, wanted_length
@@ -141,6 +141,6 @@ class Loop:
         sentence = f"Stopped {when} ({self.ledger.ended})."
         if self.ledger.ended in (Ending.MAX_DRAWS, Ending.NO_ROOM):
             sentence += " The ESS and R-hat asked for are not met."
-        elif run.path is not None:
-            sentence += f" Continue with: lacsh resume {shlex.quote(str(run.path))}"
+        elif run.stored_at is not None:
+            sentence += f" Continue with: lacsh resume {quoted(run.stored_at)}"
         self.progress.say(sentence)

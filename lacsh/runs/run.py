@@ -33,6 +33,9 @@ class Ledger:
     history: list[dict[str, Any]] = field(default_factory=list)
     source: str | None = None  # the study file, relative to the output folder
     format: int = FORMAT  # a run keeps the one that it began in
+    source_settings: dict[str, str] | None = (
+        None  # what the study file then said of the model and the sampler
+    )
 
     @property
     def aim(self) -> int:
@@ -49,14 +52,17 @@ class Ledger:
 class Run:
     """`store.StoredRun` keeps the same on disk."""
 
-    path: Path | None = None
-
     def __init__(self, problem: Problem, ledger: Ledger) -> None:
         self.problem = problem
         self.ledger = ledger
         self.state: State | None = None  # None until warm-up is over
         self.blocks: list[Block] = []
         self.length = 0
+
+    @property
+    def stored_at(self) -> Path | None:
+        """The folder from which this run can be resumed."""
+        return None
 
     @property
     def draw_bytes(self) -> int:
@@ -113,7 +119,7 @@ class Run:
             ledger.tuning,
             ledger.timing,
             target=target,
-            path=self.path,
+            path=self.stored_at,
             history=ledger.history,
             jobs=jobs,
         )

@@ -1,6 +1,7 @@
 """Stopping a run early and in good order: on Ctrl-C, on SIGTERM, or at a time limit."""
 
 import math
+import os
 import signal
 import threading
 import time
@@ -29,11 +30,12 @@ class Stop:
     """While entered, a signal only sets `reason`, so that it cannot land between a draw and its being kept.
 
     A second Ctrl-C raises KeyboardInterrupt. SIGTERM is held back only for a run on disk, and is passed on
-    at exit: whoever sent it wants the process to end.
+    at exit: whoever sent it wants the process to end. Process 1, as in a container, would ignore it.
     """
 
     def __init__(self, time_limit: float | None, hold_sigterm: bool) -> None:
         self._deadline = time.monotonic() + (time_limit or math.inf)
+        hold_sigterm |= os.getpid() == 1
         self._signals = [signal.SIGINT, signal.SIGTERM] if hold_sigterm else [signal.SIGINT]
         self._previous: dict[signal.Signals, Any] = {}
         self._received: list[signal.Signals] = []
@@ -75,6 +77,8 @@ class Stop:
             signal.signal(number, handler)
         if signal.SIGTERM in self._received:
             signal.raise_signal(signal.SIGTERM)
+            if self._previous[signal.SIGTERM] == signal.SIG_DFL:
+                raise SystemExit(128 + signal.SIGTERM)
 
 
 class _Abandoned(BaseException):

@@ -12,39 +12,44 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lacsh import disk
 from lacsh.data import Data
 from lacsh.errors import LacshError, listing
 from lacsh.model.problem import Problem
 from lacsh.options import Goal
+from lacsh.paths import Folder
 from lacsh.posterior import Posterior
-from lacsh.runs import files, manifest
+from lacsh.runs import derived, files, manifest
 from lacsh.runs.files import Chunk
 from lacsh.runs.progress import size
 from lacsh.runs.run import Ledger, Run
+from lacsh.runs.stopping import Ending
 from lacsh.sampling.draws import State
-
-Folder = str | os.PathLike[str]
 
 CHUNK_BYTES = 32 * 2**20
 SHORTEST_WAIT, LONGEST_WAIT = 1.0, 60.0  # seconds between checkpoints
-_OURS = re.compile(r"(study|data|state|draws-\d+-\d+)-[0-9a-f]{8}\.(json|bin|npz|npy)")
+_OURS = re.compile(  # the last was the scratch file of lacsh 0.1
+    rf"(study|data|state|draws-\d+-\d+)-[0-9a-f]{{8}}\.(json|bin|npz|npy)|\..+\{disk.SCRATCH}|writing\.tmp"
+)
 
 
 class StoredRun(Run):
-    """Checkpoints are written by a second thread, while the sampler fills the other of two buffers."""
+    """Checkpoints are written by a second thread, while the sampler fills the other of two buffers.
 
-    path: Path
+    While it `replaces` another run it commits nothing, until it has draws to put in that one's place.
+    """
 
     def __init__(self, path: Path, problem: Problem, ledger: Ledger, names: dict[str, Any]) -> None:
         super().__init__(problem, ledger)
         self.path = path
         self.folder = path / "run"
-        self.swept = False
+        self.replaces = False
         self._names = names
         self._opened = time.monotonic()
         self._buffers: list[np.ndarray] = []
@@ -115,19 +120,28 @@ class StoredRun(Run):
     def settle(self) -> None:
         self._wait()
         self._buffers = []
-        self._commit(self.ledger)
+        if not self._waits(self.ledger):
+            self._commit(self.ledger)
 
     def close(self) -> None:
         """Wait for the writing thread, so that it cannot outlive the lock."""
         self._writer.shutdown()
 
+    @property
+    def stored_at(self) -> Path | None:
+        return None if self.replaces else self.path
+
     def sweep(self) -> None:
         """Remove what the last commit does not list: old states, half-written files, a replaced run."""
-        self.swept = True
-        files.sync_names(self.folder)
+        disk.sync_names(self.folder)
         for path in self._unlisted():
             with suppress(PermissionError):  # Windows, while it is being read: the next sweep will do
                 path.unlink()
+
+    def add_inputs(self) -> None:
+        described = manifest.to_json(manifest.describe(self.problem))
+        self._names["study"] = files.write_checked(self.folder, "study", "json", [described])
+        self._names["data"] = files.write_checked(self.folder, "data", "bin", [self.problem.data.to_bytes()])
 
     def add_state(self, state: State) -> None:
         packed = io.BytesIO()
@@ -143,12 +157,24 @@ class StoredRun(Run):
         if rows.size:
             self.add_chunk(start, rows)
         self.add_state(state)
-        self._commit(ledger)
-        self.sweep()
+        if not self._waits(ledger):
+            self._commit(ledger)
 
     def _commit(self, ledger: Ledger) -> None:
-        files.sync_names(self.folder)
-        files.write_atomically(self.folder / manifest.NAME, [manifest.encode(ledger, self._names)])
+        disk.sync_names(self.folder)
+        derived.mark_unless_current(self.path, self._fingerprint, sum(x.shape[1] for x in self.blocks))
+        disk.write(self.folder / manifest.NAME, [manifest.encode(ledger, self._names)])
+        if self.replaces:
+            self.replaces = False
+            derived.remove_unless_of(self.path, self._fingerprint)
+        self.sweep()
+
+    def _waits(self, ledger: Ledger) -> bool:
+        return self.replaces and not self.blocks and ledger.ended != Ending.FINISHED
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        return derived.fingerprint(self.problem)
 
     def _wait(self) -> None:
         if self._pending is not None:
@@ -194,13 +220,12 @@ def require_run(path: Path) -> None:
 
 @contextmanager
 def reporting(path: Path) -> Iterator[None]:
-    """Turn a full disk, a missing permission and the like into an error that says what is left."""
     try:
         yield
-    except OSError as error:
+    except OSError:
         saved = os.access(path / "run" / manifest.NAME, os.R_OK)
-        kept = " What was saved there is intact, and can be resumed." if saved else ""
-        raise LacshError(f"Cannot use {error.filename or path}: {error.strerror or error}.{kept}") from error
+        with disk.reporting(path, " What was saved there is intact, and can be resumed." if saved else ""):
+            raise
 
 
 @contextmanager
@@ -210,36 +235,30 @@ def writing(path: Path, overwrite: bool = False) -> Iterator[None]:
     with reporting(path):
         folder.mkdir(parents=True, exist_ok=True)
         if not (overwrite or holds_run(path)):
-            names = {item.name for item in folder.iterdir()} - {files.LOCK, files.SCRATCH, manifest.NAME}
+            names = {item.name for item in folder.iterdir()} - {disk.LOCK, manifest.NAME}
             if foreign := sorted(name for name in names if not _OURS.fullmatch(name)):
                 raise LacshError(f"{folder} is occupied by {listing(foreign, 3)}. Choose another folder.")
-        with files.writer_lock(folder):
+        with disk.writer_lock(folder):
             yield
 
 
 @contextmanager
 def replacing(path: Path, problem: Problem, ledger: Ledger) -> Iterator[StoredRun]:
-    """A new run. If it fails before its first checkpoint, as with a bad anchor, the folder is put back."""
-    folder, index = path / "run", path / "run" / manifest.NAME
-    before = _our_files(folder)
-    text = index.read_bytes() if index.exists() else None
-    run = None
+    """A new run. If it comes to nothing, as with a bad anchor, the folder is left as it was."""
+    folder, before = path / "run", _our_files(path / "run")
+    run = StoredRun(path, problem, ledger, {"state": None, "draws": []})
+    run.replaces = occupied = holds_run(path)
     try:
-        described = manifest.to_json(manifest.describe(problem))
-        names = {
-            "study": files.write_checked(folder, "study", "json", [described]),
-            "data": files.write_checked(folder, "data", "bin", [problem.data.to_bytes()]),
-        }
-        yield (run := StoredRun(path, problem, ledger, names | {"state": None, "draws": []}))
+        run.add_inputs()
+        yield run
     except Exception:
-        if run is None or not run.swept:
-            if text is None:
-                index.unlink(missing_ok=True)
-            elif index.read_bytes() != text:
-                files.write_atomically(index, [text])
+        if not occupied and not run.blocks and run.state is None:
+            (folder / manifest.NAME).unlink(missing_ok=True)
+        raise
+    finally:
+        if run.replaces or not (folder / manifest.NAME).exists():
             for name in _our_files(folder) - before:
                 (folder / name).unlink()
-        raise
 
 
 def _our_files(folder: Path) -> set[str]:
@@ -253,6 +272,8 @@ def save(fit: Posterior, folder: Folder, overwrite: bool = False) -> None:
     with writing(path, overwrite):
         if holds_run(path) and not overwrite:
             raise LacshError(f"{path} already holds a run. Choose another folder, or pass overwrite=True.")
+        if holds_run(path) and not draws.length:
+            raise LacshError(f"This fit has no draws yet, so it may not replace the run in {path}.")
         with replacing(path, fit.problem, ledger) as run:
             if reason := run.lacks_room(draws.length, reclaim=False):
                 raise LacshError(reason)
@@ -262,4 +283,3 @@ def save(fit: Posterior, folder: Folder, overwrite: bool = False) -> None:
             if draws.state is not None:
                 run.add_state(draws.state)
             run.settle()
-            run.sweep()

@@ -1,13 +1,13 @@
 """A first study file, with comments, written from what some files hold."""
 
 import json
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lacsh.errors import InputError, listing
+from lacsh.paths import relative
 from lacsh.sources.cells import read_cells
 from lacsh.sources.source import UNDATED
 from lacsh.study import survey
@@ -49,7 +49,11 @@ class Draft:
 
 def draft(paths: Sequence[Path], folder: Path) -> Draft:
     """A study of these files, to be saved in `folder`."""
-    files = {Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix(): path for path in paths}
+    files = {relative(path, folder): path for path in paths}
+    if odd := [ascii(file) for file in files if re.search("[\ud800-\udfff]", file)]:
+        raise InputError(
+            f"A study file cannot name {listing(odd)}, since that name is not in UTF-8. Rename it."
+        )
     sources = Sources(lambda file, *_: read_cells(files[file]), [(file, None) for file in files], {}, Units())
     found: list[survey.Found] = []
     remarks, unit_file = [], None

@@ -27,12 +27,7 @@ class Preparation:
         self._names = spec.named("treatment") + spec.named("metric", "covariate", "comparison")
         self._periods = {name: self._timeline.period(name) for name in self._names}
         needed = [found for name in self._names for found in addresses(spec, name, spec.variables[name])]
-        named = [
-            file
-            for v in spec.variables.values()
-            for file in (v.file if isinstance(v.file, list) else [v.file])
-        ]
-        check_options(spec.files, [*named, spec.file, spec.units.file, spec.units.distances])
+        check_options(spec.files, spec.file_names())
         self._sources = Sources(read, needed, spec.files, spec.units)
         self._sources.identities.refuse_ambiguous()
         self._excluded = unit_table.excluded(spec.units, self._sources)

@@ -1,12 +1,13 @@
 """The sections of a study file. docs/study-file.md explains every key."""
 
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import asdict, dataclass, field, make_dataclass
+from itertools import chain
 from typing import Any
 
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, listing, unknown
 from lacsh.model.spec import Anchor, Model, Priors
-from lacsh.options import OPTIONS
+from lacsh.options import OPTIONS, Settings, defined
 from lacsh.sources.choices import YEARS, FileOptions, Keys, Value
 
 ROLES = ("metric", "covariate", "treatment", "comparison", "unused")
@@ -183,6 +184,18 @@ class Spec(Keys):
 
     def named(self, *roles: str) -> list[str]:
         return [name for name, variable in self.variables.items() if variable.role in roles]
+
+    def file_names(self) -> list[str]:
+        """Every file that the study names."""
+        named = [v.file if isinstance(v.file, list) else [v.file] for v in self.variables.values()]
+        return [file for file in (*chain(*named), self.file, self.units.file, self.units.distances) if file]
+
+    def settings(self) -> dict[str, str]:
+        """By key, as text, whatever the draws depend on besides the data."""
+        keys = [key for key, name in SAMPLER_KEYS.items() if name in defined(Settings)]
+        found = {f"[model] {key}": value for key, value in asdict(self.model).items()}
+        found |= {f"[sampler] {key}": getattr(self.sampler, key) for key in keys}
+        return {key: str(value) for key, value in found.items()}
 
     def arguments(self) -> dict[str, Any]:
         """The model and sampler settings, as arguments of `lacsh.fit`."""

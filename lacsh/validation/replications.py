@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -14,9 +17,9 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
+from lacsh import disk
 from lacsh.errors import LacshError
 from lacsh.options import OPTIONS
-from lacsh.runs import files
 from lacsh.runs.manifest import to_json
 from lacsh.runs.progress import Progress
 from lacsh.sampling.workers import usable_cores
@@ -55,7 +58,7 @@ class Runner:
             stack.callback(progress.clear)
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(files.writer_lock(self.folder))
+                stack.enter_context(disk.writer_lock(self.folder))
             done = {name: outcome for name in tasks if (outcome := self._saved(seeds[name])) is not None}
             # Arguments are bound in advance: Dask would park them on one worker, and lose them with it.
             calls = [partial(_attempt, name, tasks[name], seeds[name]) for name in tasks if name not in done]
@@ -63,7 +66,7 @@ class Runner:
                 parallel = stack.enter_context(self._parallel())
                 for name, text in parallel(delayed(call)() for call in calls):
                     if self.folder:
-                        files.write_atomically(self._path(seeds[name]), [text])
+                        disk.write(self._path(seeds[name]), [text])
                     done[name] = json.loads(text)
                     progress.update(title, len(done) / len(tasks), f"{len(done):,} of {len(tasks):,} fits")
         return {name: done[name] for name in tasks}
@@ -84,12 +87,25 @@ class Runner:
         with ExitStack() as stack:
             stack.enter_context(threadpool_limits(1, "blas"))
             if self.scheduler is None:
-                jobs = self.jobs or usable_cores()
-                stack.enter_context(parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1))
+                jobs = min(self.jobs or usable_cores(), usable_cores())
+                follow: dict[str, Any] = {"initializer": _end_with, "initargs": (os.getpid(),)}
+                stack.enter_context(parallel_config("loky", n_jobs=jobs, inner_max_num_threads=1, **follow))
             else:
                 client = stack.enter_context(_connect(self.scheduler))
                 stack.enter_context(parallel_config("dask", n_jobs=-1, client=client))
             yield Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="3 * n_jobs")
+
+
+def _end_with(parent: int) -> None:
+    """Make a worker end when its parent does, however that ends."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # Windows keeps a dead parent's number, and a launcher may come between the two
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _connect(address: str) -> Any:

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
+from lacsh import disk
 from lacsh.errors import InputError, LacshError, checks_keywords, refuse_unknown
 from lacsh.fitting import Fit, load
 from lacsh.options import whole_number
+from lacsh.paths import Folder
 from lacsh.report import findings
 from lacsh.report.findings import Findings
-from lacsh.runs import files, store
+from lacsh.runs import store
 from lacsh.validation import holdout, numerics, placebo, robustness
 from lacsh.validation.replications import Runner
 
+MOST_REPLICATIONS = 10_000
 EXAMINERS = {
     "holdout": holdout.examine,
     "robustness": robustness.examine,
@@ -23,7 +28,7 @@ EXAMINERS = {
 
 @checks_keywords
 def validate(
-    fit: Fit | store.Folder,
+    fit: Fit | Folder,
     studies: str | Iterable[str] | None = None,
     *,
     replications: int | None = None,
@@ -58,22 +63,23 @@ def validate(
     names = [studies] if isinstance(studies, str) else list(EXAMINERS if studies is None else studies)
     refuse_unknown("validation", names, tuple(EXAMINERS))
     if replications is not None:
-        whole_number("replications", replications, 1)
+        whole_number("replications", replications, 1, MOST_REPLICATIONS)
     fit = _opened(fit)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to validate. Resume it first.")
     runner, found = Runner(findings.folder_of(fit), seed, jobs, scheduler, progress), {}
     for name in sorted(set(names), key=list(EXAMINERS).index):
         own = runner.within(name)
-        found[name] = EXAMINERS[name](fit, own, replications)
-        if own.folder:
-            own.folder.mkdir(parents=True, exist_ok=True)
-            with files.writer_lock(own.folder):
-                files.write_atomically(own.folder / findings.FILE, [found[name].to_bytes()])
+        with disk.reporting(own.folder or Path(), " The refits that were saved will be reused."):
+            found[name] = replace(EXAMINERS[name](fit, own, replications), draws=fit.draws.length)
+            if own.folder:
+                own.folder.mkdir(parents=True, exist_ok=True)
+                with disk.writer_lock(own.folder):
+                    disk.write(own.folder / findings.FILE, [found[name].to_bytes()])
     return found
 
 
-def sections(fit: Fit | store.Folder) -> list[Findings]:
+def sections(fit: Fit | Folder) -> list[Findings]:
     """The findings that are stored with a run, as its report shows them.
 
     Parameters
@@ -85,7 +91,7 @@ def sections(fit: Fit | store.Folder) -> list[Findings]:
     return findings.stored(_opened(fit))
 
 
-def _opened(fit: Fit | store.Folder) -> Fit:
+def _opened(fit: Fit | Folder) -> Fit:
     if isinstance(fit, Fit):
         return fit
     if not (isinstance(fit, str) or hasattr(fit, "__fspath__")):

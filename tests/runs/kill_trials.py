@@ -3,8 +3,9 @@
     python tests/runs/kill_trials.py TRIALS
 
 Each trial kills one run up to three times at random moments. Then one run is killed at each step of its
-first saves in turn. Prints, as JSON, where the kills landed. Children are forked, since starting Python
-afresh would take most of the time.
+first saves in turn. Every other trial overwrites an older run, which must stand until the new one has draws.
+Prints, as JSON, where the kills landed. Children are forked, since starting Python afresh
+would take most of the time.
 """
 
 import itertools
@@ -26,6 +27,7 @@ import lacsh
 from lacsh.runs import store
 
 DATA = small_data()
+OLDER = quick_fit(seed=2, draws=20, jobs=1)
 CASES = [
     {"draws": 300},
     {"draws": 300, "data": pillared_data(), "thin": 2},
@@ -36,10 +38,17 @@ CASES = [
 store.CHUNK_BYTES = 40_000  # so that much of a short run is spent saving
 
 
+def holds_older(out):
+    if not store.holds_run(out) or (fit := lacsh.load(out)).settings.seed != OLDER.settings.seed:
+        return False
+    assert_same_draws(fit, OLDER)
+    return True
+
+
 def carry_on(out, case):
-    if store.holds_run(out):
+    if store.holds_run(out) and not holds_older(out):
         return lacsh.resume(out, jobs=random.choice([1, 2]))
-    return quick_fit(**{"data": DATA} | case, out=out)
+    return quick_fit(**{"data": DATA} | case, out=out, overwrite=True)
 
 
 def killed(out, case, after=None, at_step=None):
@@ -73,11 +82,14 @@ def fatal(function, due):
     return wrapped
 
 
-def moment(out):
+def moment(out, overwrites):
+    if holds_older(out):
+        return "with the older run standing"
+    assert not overwrites or lacsh.load(out).draws.length
     if not store.holds_run(out):
         return "before the first save"
     record = store.StoredRun.open(out)
-    if (out / "run" / "writing.tmp").exists() or record._unlisted():
+    if record._unlisted():
         return "mid-save"
     return "warm-up" if record.state is None else "sampling"
 
@@ -100,15 +112,19 @@ def main(trials):
     for trial in range(trials):
         which = trial % len(CASES)
         with tempfile.TemporaryDirectory() as folder:
+            if overwrites := trial % 2:
+                OLDER.save(folder)
             for _ in range(3):
                 if killed(Path(folder), CASES[which], after=random.uniform(0, 0.7 * seconds[which])):
-                    landed[moment(Path(folder))] += 1
+                    landed[moment(Path(folder), overwrites)] += 1
             finish(Path(folder), which)
     at_steps = Counter()
-    for step in range(36):
+    for overwrites, step in itertools.product((False, True), range(36)):
         with tempfile.TemporaryDirectory() as folder:
+            if overwrites:
+                OLDER.save(folder)
             assert killed(Path(folder), CASES[0], at_step=step)
-            at_steps[moment(Path(folder))] += 1
+            at_steps[moment(Path(folder), overwrites)] += 1
             finish(Path(folder), 0)
     print(json.dumps({"trials": trials, "random kills": landed, "kills at each step": at_steps}))
 

@@ -126,4 +126,9 @@ def test_every_run_killed_with_sigkill_resumes_exactly(tmp_path):
     assert done.returncode == 0, done.stderr
     landed = json.loads(done.stdout)
     assert landed["random kills"]
-    assert {"before the first save", "warm-up", "mid-save"} <= landed["kills at each step"].keys()
+    assert landed["kills at each step"].keys() >= {
+        "before the first save",
+        "warm-up",
+        "mid-save",
+        "with the older run standing",
+    }
