@@ -83,6 +83,7 @@ def fitting(case: Case) -> Tasks:
     for name in ("matern32", "matern52"):
         yield f"short fit, {name}", partial(fit, case.data, model=lacsh.Model(correlation=name))
     yield "short fit, 10% missing", partial(fit, case.gappy)
+    yield "short fit, joint", partial(fit, case.data, joint=True)
     gibbs = partial(fit, case.data, sampler="gibbs", warmup=500)
     yield "short fit, gibbs", gibbs if case.has_few_units else None
     yield "refit_without_doses, short", partial(case.fit.refit_without_doses, 2, progress=False, **SHORT)
@@ -95,11 +96,18 @@ def summaries(case: Case) -> Tasks:
         "probability_above": fit.data.units[:2],
         "beside": [inputs["metrics"].iloc[:, 0]],
     }
-    for name, member in vars(lacsh.Fit).items():
-        if inspect.isfunction(member) and name[0] != "_" and name not in {*ELSEWHERE, "predict"}:
+    for name, member in inspect.getmembers(lacsh.Fit, inspect.isfunction):
+        if name[0] != "_" and name not in {*ELSEWHERE, "predict"}:
             yield name, partial(member, fit, *arguments.get(name, ()))
-    places = inputs["coordinates"].iloc[:20] * 0.99
-    yield "predict, 20 units", partial(fit.predict, inputs["metrics"].iloc[:20], coordinates=places)
+    yield "ranking, smoothed", partial(fit.ranking, smoothed=True)
+    yield "breakdown, smoothed", partial(fit.breakdown, smoothed=True)
+    yield (
+        "loo, by groups of five",
+        partial(fit.loo, by=pd.Series(range(len(fit.data.units)), fit.data.units) // 5),
+    )
+    new, places = (inputs[key].iloc[:20].rename(index="new {}".format) for key in ("metrics", "coordinates"))
+    yield "predict, 20 units", partial(fit.predict, new)
+    yield "predict, 20 units, smoothed", partial(fit.predict, new, smoothed=True, coordinates=0.99 * places)
     yield "print", partial(repr, fit)
     yield "compare", partial(lacsh.compare, fit, fit.refit(model="linear", progress=False, **SHORT))
 
@@ -113,7 +121,7 @@ def figures(case: Case) -> Tasks:
         import_module("matplotlib.pyplot").close("all")
 
     draw("loadings")  # loads matplotlib and its fonts
-    for name in lacsh.plots.__all__:
+    for name in sorted({*lacsh.plots.__all__} - {"pillars"}):  # none are declared
         yield f"plots.{name}", partial(draw, name)
 
 

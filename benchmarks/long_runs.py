@@ -1,5 +1,7 @@
 """What a long run costs on disk, against the same run in memory: time, peak memory, and how fast it stops.
 
+It fits the joint model, which draws fastest and so leans hardest on the disk.
+
 python benchmarks/long_runs.py [--data DIR] [--draws 250000] [--repeats 3]
 """
 
@@ -41,9 +43,9 @@ def clocked(method: str, clock: Callable[[], float]) -> list[float]:
 def measure(job: str, folder: Path | None, draws: int) -> dict[str, float]:
     _, data, anchor = inputs.prepared(folder)[0] if folder else inputs.example()
     with tempfile.TemporaryDirectory() as out:
-        options: dict[str, Any] = {"draws": draws, "progress": False, "out": out}
+        options: dict[str, Any] = {"draws": draws, "progress": False, "out": out, "joint": True}
         if job == "discarded":  # the fairest baseline: not even fresh memory is touched
-            rows = lacsh.fit(data, anchor, draws=3000).draws.blocks[-1][:]
+            rows = lacsh.fit(data, anchor, draws=3000, joint=True).draws.blocks[-1][:]
             Run.empty_rows = lambda self, most: rows[:, :most]  # type: ignore[method-assign]
             options["out"] = None
         writing, waiting = clocked("_checkpoint", time.thread_time), clocked("keep", time.perf_counter)

@@ -1,4 +1,4 @@
-"""How the default sampler scales: with missing cells, cores and units. Prints Markdown.
+"""How sampling scales: with missing cells, cores and units. Prints Markdown.
 
 python benchmarks/scaling.py [--data DIR] [missing] [cores] [units] [counties]
 """
@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 import lacsh
 from lacsh.summaries.convergence import bulk_ess
 
-JUDGED = ("a", "H", "beta", "Sigma_Y", "sigma2_H", "phi")
+JUDGED = ("a", "H", "beta", "sigma2_Y", "sigma2_H", "phi")
 
 
 def ess_per_second(data: lacsh.Data, anchor: object, seed: int) -> float:
-    fit = lacsh.fit(data, anchor, priors="paper", jobs=1, seed=seed, progress=False)
+    fit = lacsh.fit(data, anchor, jobs=1, seed=seed, progress=False)
     return min(bulk_ess(fit.draws.take(name, 10_000)).min() for name in JUDGED) / fit.timing["sampling"]
 
 

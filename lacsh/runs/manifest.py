@@ -42,8 +42,9 @@ def decode(text: bytes, path: Path) -> tuple[Ledger, dict[str, Any]]:
         )
     if content.pop("checksum", None) != _checksum(content):
         raise damaged(path, "it has been changed")
-    parts = (content[key] for key in ("target", "tuning", "timing", "history", "source", "format"))
-    return Ledger(Goal(**content["goal"]), *parts, content.get("source_settings")), content["files"]
+    parts = {key: content[key] for key in ("target", "tuning", "timing", "history", "source", "format")}
+    ledger = Ledger(Goal(**content["goal"]), source_settings=content.get("source_settings"), **parts)
+    return ledger, content["files"]
 
 
 def identity(problem: Problem) -> dict[str, Any]:
