@@ -7,13 +7,14 @@ Those that it has give H the likelihood exp(base + information H - precision H^2
 and Lambda the inverse of Sigma_Y over those metrics.
 """
 
-from libc.math cimport M_PI, lgamma, log
+from libc.math cimport lgamma, log
 from libc.string cimport memcpy, memset
 
 from lacsh._kernels.linalg cimport (
     axpy, cholesky, dot, inverse_root, lanes, log_diagonal, outer_square, pad, padded, solve,
     solve_transposed, square, zeros,
 )
+from lacsh._kernels.variates cimport PI
 from lacsh._kernels.vector cimport gemv, index, inner_products, trsm
 
 import numpy as np
@@ -83,7 +84,7 @@ cdef class Metrics:
             self.work[j] = dot(self.p, &self.Lambda[self.gaps[self.starts[unit] + j], 0], &self.y[unit, 0])
         solve(&self.inner[0, 0], m, lanes(m), &self.work[0])
         cdef double squares = dot(m, &self.work[0], &self.work[0])
-        return (squares + m * log(2 * M_PI)) / 2 - log_diagonal(&self.inner[0, 0], m, lanes(m))
+        return (squares + m * log(2 * PI)) / 2 - log_diagonal(&self.inner[0, 0], m, lanes(m))
 
     def evidence(self, const double[:, ::1] a, const double[:, ::1] Sigma, bint base=False):
         """information, precision and, if asked, base: each (draw, unit)."""
@@ -98,7 +99,7 @@ cdef class Metrics:
                 self.load(&a[d, 0], &Sigma[d, 0])
                 if base:
                     whiten(self.L, self.columns, whitened, lengths)
-                    constant = -log_diagonal(&self.L[0, 0], self.p, self.step) - self.p * log(2 * M_PI) / 2
+                    constant = -log_diagonal(&self.L[0, 0], self.p, self.step) - self.p * log(2 * PI) / 2
                 for i in range(self.units):
                     slopes = self.slopes_of(i)
                     out[0, d, i] = dot(self.p, slopes, &self.y[i, 0])
@@ -142,7 +143,7 @@ def held_out_base(problem, const double[:, ::1] a, const double[:, ::1] missing=
     cdef double[:, ::1] Psi = np.array(problem.priors.Psi), out = np.full((a.shape[0], units), np.nan)
     cdef double[::1] direction = zeros(p), along = zeros(stride), lengths = zeros(stride)
     cdef double n = problem.priors.nu + units, size, scale
-    cdef double constant = lgamma((n - 1) / 2) - lgamma((n - p) / 2) - (p - 1) * log(M_PI) / 2
+    cdef double constant = lgamma((n - 1) / 2) - lgamma((n - p) / 2) - (p - 1) * log(PI) / 2
     with nogil:
         for d in range(a.shape[0]):
             if d == 0 or cells.shape[0]:

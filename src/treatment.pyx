@@ -1,11 +1,11 @@
 """The treatment model T ~ N(Z gamma, sigma2_T), and the matrix X that its propensity score enters."""
 
 cimport cython
-from libc.math cimport M_PI, sqrt
+from libc.math cimport sqrt
 
 from lacsh._kernels.linalg cimport dot, lanes, pad, padded, square, zeros
 from lacsh._kernels.variates cimport gamma as gamma_variate
-from lacsh._kernels.variates cimport normals, stream
+from lacsh._kernels.variates cimport PI, normals, stream
 from lacsh._kernels.vector cimport gemv, exp_negative
 
 import numpy as np
@@ -27,7 +27,7 @@ cdef class Regressors:
     cdef void build(self, const double* gamma, double sigma2) noexcept nogil:
         """R_i is the normal density of T_i at mean Z_i gamma and variance sigma2."""
         cdef index i, k, _, n = self.size
-        cdef double peak = 1 / sqrt(2 * M_PI * sigma2), half_precision = 0.5 / sigma2
+        cdef double peak = 1 / sqrt(2 * PI * sigma2), half_precision = 0.5 / sigma2
         cdef double* r = &self.work[0]
         cdef const double* T = &self.T[0]
         cdef double* column

@@ -3,6 +3,13 @@ from libc.stdint cimport uint64_t
 from lacsh._kernels.vector cimport index
 
 
+cdef extern from *:
+    """
+    #define LACSH_PI 3.14159265358979323846
+    """
+    const double PI "LACSH_PI"  # C11's math.h has no pi
+
+
 cdef extern from "numpy/random/bitgen.h" nogil:
     ctypedef struct bitgen_t:
         void* state

@@ -1,7 +1,7 @@
 """Random draws, as plain functions of one of NumPy's bit generators."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport M_PI, NAN, erfc, exp, fabs, log, pow, sqrt
+from libc.math cimport NAN, erfc, exp, fabs, log, pow, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -21,7 +21,7 @@ cdef double height[STRIPS + 1]
 
 cdef void build_strips() noexcept:
     cdef index i
-    cdef double area = TAIL * exp(-TAIL * TAIL / 2) + sqrt(M_PI / 2) * erfc(TAIL / sqrt(2))
+    cdef double area = TAIL * exp(-TAIL * TAIL / 2) + sqrt(PI / 2) * erfc(TAIL / sqrt(2))
     edge[1], height[1] = TAIL, exp(-TAIL * TAIL / 2)
     edge[0], height[0] = area / height[1], 0
     for i in range(2, STRIPS):
@@ -112,7 +112,7 @@ cdef double log_normal_cdf(double x) noexcept nogil:
     if x > -35:
         return log(erfc(-x / sqrt(2)) / 2)
     cdef double r = 1 / (x * x)
-    return -x * x / 2 + log((1 - r * (1 - 3 * r * (1 - 5 * r))) / (-x * sqrt(2 * M_PI)))
+    return -x * x / 2 + log((1 - r * (1 - 3 * r * (1 - 5 * r))) / (-x * sqrt(2 * PI)))
 
 
 cdef bint accepts(bitgen_t* rng, double log_ratio) noexcept nogil:

@@ -34,11 +34,7 @@ source = meson.project_source_root() / 'src'
 numpy_include = run_command(py, '-c', 'import numpy; print(numpy.get_include())', check: true).stdout().strip()
 numpy_dep = declare_dependency(
   compile_args: ['-I' + numpy_include, '-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION'],
-  dependencies: [
-    cc.find_library('npyrandom', dirs: numpy_include / '../../random/lib'),
-    cc.find_library('npymath', dirs: numpy_include / '../lib'),
-    cc.find_library('m', required: false),
-  ],
+  dependencies: cc.find_library('m', required: false),
 )
 
 # Cython finds `lacsh._kernels.x` by its path, so the headers are laid out here as a package.
