@@ -65,8 +65,10 @@ cdef void normals(bitgen_t* rng, double* out, index n) noexcept nogil:
 
 cdef double gamma(bitgen_t* rng, double shape) noexcept nogil:
     """Gamma with scale 1, by Marsaglia and Tsang's squeeze."""
+    cdef double larger
     if shape < 1:
-        return gamma(rng, shape + 1) * pow(uniform(rng), 1 / shape)
+        larger = gamma(rng, shape + 1)  # within one expression, C may make two draws in either order
+        return larger * pow(uniform(rng), 1 / shape)
     cdef double d = shape - 1.0 / 3, c = 1 / sqrt(9 * d), z, v, u
     while True:
         z = ziggurat(rng)
