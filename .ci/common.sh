@@ -8,6 +8,9 @@ cd "$checkout"
 
 step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 
+# Show a command's output only if it fails.
+quietly() { "$@" >"$scratch/log" 2>&1 || { cat "$scratch/log"; return 1; }; }
+
 # Install Debian's package $2 unless the command $1 is there.
 need() {
     command -v "$1" >/dev/null && return
@@ -19,8 +22,7 @@ need() {
 build_distributions() {
     python3 -m venv "$scratch/builder"
     "$scratch/builder/bin/pip" install -q build
-    "$scratch/builder/bin/python" -m build --outdir "$scratch/dist" . >"$scratch/build.log" 2>&1 ||
-        { cat "$scratch/build.log"; return 1; }
+    quietly "$scratch/builder/bin/python" -m build --outdir "$scratch/dist" .
     sdist=$(ls "$scratch"/dist/lacsh-*.tar.gz)
     wheel=$(ls "$scratch"/dist/lacsh-*-abi3-*.whl)
 }
