@@ -173,3 +173,12 @@ def test_a_sheet_that_cannot_be_measured_first_is_refused_once_loaded(tmp_path, 
     monkeypatch.setattr(cells, "extent", lambda archive, sheet: (0, 0))
     with pytest.raises(InputError, match="row 100,000 and column 26"):
         cells.read_cells(workbook(tmp_path / "book.xlsx", "Z100000"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+def test_draws_that_pass_a_cap_on_memory_are_refused(tmp_path):
+    command = [sys.executable, "-c", UNDER_A_CAP, "lacsh.fit(data, 'CAF', draws=100_000)"]
+    assert (
+        "more memory than there is"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    )

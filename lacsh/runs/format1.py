@@ -18,6 +18,15 @@ NOTICE = (
     "another folder, or with overwrite=True (--overwrite)."
 )
 _LISTED = re.compile(rb'<a class="file" href="((?:tables/|figures/)?[a-z0-9_]+\.[a-z]+)"')
+_RANKING = b"unit,name,position,score,score_low,score_high,rank_median,rank_low,rank_high,group,outside"
+_REPORTED = re.compile(
+    r"(tables|figures)/(balance|breakdown|comparison_\d|covariate_balance|diagnostics|dose_response_covariates"
+    r"|dose_response_gps|effect|index_map|latent_health|left_out|loading_probabilities|loadings"
+    r"|metric_strongest|metric_weakest|missing_values|morans_i|notes|overlap|pairwise|parameters|policy_shift"
+    r"|predictive_checks|predictive_scores|ranking|residual_covariances|residual_map|residuals"
+    r"|spatial_correlation|top_probability|traces|uncertainty_map|weights"
+    r"|validation_(holdout|numerics|placebo|robustness))\.(csv|svg|pdf|png)"
+)
 _HEADINGS = (
     b"fit,elpd_loo,elpd_se,elpd_diff,",
     b"unit,position,rank_median,rank_low,rank_high,other_position,",
@@ -47,10 +56,15 @@ def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
 
 
 def report_files(folder: Path) -> list[str]:
-    """The page was then the only list of them."""
-    page = folder / "report.html"
+    """The page was then the only list of them. If it has been moved, the ranking shows that there was one."""
+    page, ranking = folder / "report.html", folder / "ranking.csv"
     listed = _LISTED.findall(page.read_bytes()) if page.is_file() else []
-    return [page.name, *map(bytes.decode, listed)] if b"ranking.csv" in listed else []
+    if b"ranking.csv" in listed:
+        return [page.name, *map(bytes.decode, listed)]
+    if not (ranking.is_file() and ranking.read_bytes().startswith(_RANKING) and (folder / "run").is_dir()):
+        return []
+    names = (path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
+    return [ranking.name, *filter(_REPORTED.fullmatch, names)]
 
 
 def comparison_files(folder: Path) -> list[str]:

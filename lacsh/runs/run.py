@@ -72,9 +72,9 @@ class Run:
     def lacks_room(self, length: int) -> str | None:
         """Why a run of this length cannot be kept, if it cannot."""
         needed = length * self.draw_bytes
-        if sys.platform != "win32" and needed > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        if not _fits_in_memory(needed):
             return (
-                f"{length:,} draws per chain need {size(needed)}, more than this machine's memory. "
+                f"{length:,} draws per chain need {size(needed)}, more memory than there is. "
                 "Give out=FOLDER to keep them on disk, or thin them."
             )
         return None
@@ -123,3 +123,14 @@ class Run:
             history=ledger.history,
             jobs=jobs,
         )
+
+
+def _fits_in_memory(size: int) -> bool:
+    """Windows, and any system under a cap, refuse an allocation that is too large. Others may promise it."""
+    if sys.platform != "win32" and size > os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"):
+        return False
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        return False
+    return True

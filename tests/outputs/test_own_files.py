@@ -134,6 +134,23 @@ def test_folders_without_a_list_as_version_0_1_wrote_them_are_reused(fitted):
     assert command("compare", "out", "c", "--out", "out")[0] == 0
 
 
+def test_such_a_folder_is_reused_even_if_its_page_was_moved(fitted):
+    shutil.rmtree(OUT / HOME)
+    for name in (
+        "report.html",
+        "tables/short_list.csv",
+        "tables/smoothed_ranking.csv",
+        "figures/transforms.svg",
+    ):
+        (OUT / name).unlink()
+    for name in ("transformed_metrics", "suspect_cells"):  # like those above, they are new since
+        (OUT / "tables" / f"{name}.csv").unlink(missing_ok=True)
+    (OUT / "tables" / "mine.csv").write_text("mine")
+    edit_study('dose = {role = "treatment"}\n', "")
+    assert command(*FIT, "--overwrite")[0] == 0
+    assert (OUT / "tables" / "mine.csv").exists() and not (OUT / "tables" / "effect.csv").exists()
+
+
 def test_the_report_of_a_replaced_run_goes_with_it(fitted, monkeypatch):
     edit_study("income = {}\n", "")
     stop_at(monkeypatch, "advance")

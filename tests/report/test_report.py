@@ -31,7 +31,8 @@ PLAIN = lacsh.Model((), "none")
 
 
 def written(page):
-    return {path.relative_to(page.parent).as_posix() for path in page.parent.rglob("*") if path.is_file()}
+    names = {path.relative_to(page.parent).as_posix() for path in page.parent.rglob("*") if path.is_file()}
+    return names - {".lacsh/lock", ".lacsh/report.json"}
 
 
 def figures(page):
@@ -110,6 +111,7 @@ def test_names_stay_text_in_the_page_the_figures_and_the_file_names(awkward_page
     shown = [text for path in awkward_page.parent.glob("figures/*") for text in texts(path.read_bytes())]
     assert all(any(name in text for text in shown) for name in [*AWKWARD_UNITS, AWKWARD_INDEX])
     everything = [path for path in awkward_page.parents[2].rglob("*") if path.is_file()]
+    everything = [path for path in everything if path.parent.name != ".lacsh"]
     assert len(everything) == len(written(awkward_page))
     assert all(re.fullmatch(r"[a-z0-9_]+\.(csv|svg|html)", path.name) for path in everything)
 
@@ -241,10 +243,9 @@ def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_p
         assert command("report", fit.path / "run", "--out", tmp_path / "copy", "--format", "svg") == 0
     assert (tmp_path / "copy/report.html").read_bytes() == first
     assert command("report", fit.path, "--format", "pdf") == 0
-    pdf = fit.path / "figures/index_map.pdf"
-    pdf.write_bytes(b"stale")
+    (fit.path / "figures/ranking.pdf").unlink()
     assert command("report", fit.path) == 0  # which keeps up the formats that were asked for before
-    assert pdf.read_bytes().startswith(b"%PDF")
+    assert (fit.path / "figures/ranking.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_bad_commands_are_refused_and_write_nothing(tmp_path, capsys):

@@ -28,7 +28,8 @@ def assert_starts_with_the_saved_draws(fit, folder):
 
 
 def assert_has_the_saved_ranking(folder):
-    saved = pd.read_csv(folder / "ranking.csv", index_col=0, keep_default_na=False)
+    beside = folder.parent if folder.name == "results" else folder  # where a report would not replace it
+    saved = pd.read_csv(beside / "ranking.csv", index_col=0, keep_default_na=False)
     with seeds.shifted_by(0):  # a unit outside the joint fit is drawn from the run's own seed
         ranking = lacsh.load(folder).ranking()
     pd.testing.assert_frame_equal(pd.DataFrame(ranking), saved, check_dtype=False, rtol=0, atol=1e-5)
