@@ -20,12 +20,12 @@ from peers.run import Tuning
 import lacsh
 from lacsh._kernels.treatment import Regressors
 
-# The peer's settings are the best of a search over the metric, the depth and the acceptance rate.
+# The peer's settings are the best of four for each module, over the metric, the depth and the acceptance.
 CONTENDERS = {
     "lacsh": Tuning("lacsh", "default", warmup=0, draws=10_000),
     "lacsh, the index alone": Tuning("lacsh", "index", warmup=0, draws=10_000),
-    "numpyro, the index": Tuning("numpyro_default", "index", "dense", 500, 0.8, 3, draws=5000),
-    "numpyro, policy and place": Tuning("numpyro_default", "policy", "dense", 200, 0.7, 2, draws=1000),
+    "numpyro, the index": Tuning("numpyro_default", "index", "dense", 500, 0.7, 4, draws=5000),
+    "numpyro, policy and place": Tuning("numpyro_default", "policy", "dense", 200, 0.65, 3, draws=1000),
 }
 
 

@@ -15,6 +15,7 @@ from lacsh.errors import LacshError
 
 SCRATCH = ".lacsh-part"  # ends the name of a file that is being written
 LOCK = "lock"
+PAGE, LARGE = 4096, 16 * 2**20  # bytes
 _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP)  # as on some network drives
 
 
@@ -55,8 +56,30 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def write(path: Path, parts: Iterable[Any]) -> None:
-    with staged(path) as unnamed, unnamed.open("wb") as file:
-        file.writelines(parts)
+    with staged(path) as unnamed, unnamed.open("wb", buffering=0) as file:
+        for part in parts:
+            rest = memoryview(part).cast("B")
+            rest = rest[_write_past_cache(file.fileno(), rest) :]
+            while rest:
+                rest = rest[file.write(rest) :]
+
+
+def _write_past_cache(descriptor: int, content: memoryview) -> int:
+    """Send a large buffer's whole pages straight to the disk, if possible, and return the bytes sent.
+
+    Copying them into the system's cache would add about a third to the time of a long run.
+    """
+    if sys.platform != "linux" or len(content) < LARGE:
+        return 0
+    import fcntl
+
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, os.O_DIRECT)
+        return os.write(descriptor, content[: len(content) // PAGE * PAGE])
+    except OSError:  # not aligned, or not on this file system. A real fault recurs in the ordinary write
+        return 0
+    finally:
+        fcntl.fcntl(descriptor, fcntl.F_SETFL, 0)
 
 
 def sync(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 import zlib
 from collections.abc import Sequence
@@ -14,7 +15,13 @@ import numpy as np
 from lacsh import disk
 from lacsh.errors import LacshError
 
-HEADER = 4096  # bytes before the numbers in a file of draws
+HEADER = disk.PAGE  # bytes before the numbers in a file of draws
+
+
+def aligned_array(shape: tuple[int, ...]) -> np.ndarray:
+    """An empty array that starts on a page, so that it can be written past the system's cache."""
+    memory = np.empty(8 * math.prod(shape) + disk.PAGE, np.uint8)
+    return np.ndarray(shape, float, memory, -memory.ctypes.data % disk.PAGE)
 
 
 def write_checked(folder: Path, stem: str, suffix: str, parts: Sequence[Any]) -> str:

@@ -101,7 +101,7 @@ class StoredRun(Run):
         if not self._buffers:
             length = max(CHUNK_BYTES // self.draw_bytes, 1)
             shape = self.problem.settings.chains, length, self.problem.layout.width
-            self._buffers = [np.empty(shape) for _ in range(2)]
+            self._buffers = [files.aligned_array(shape) for _ in range(2)]
         self._buffers.reverse()
         return self._buffers[0][:, :most]
 

@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 from pathlib import Path, PureWindowsPath
 
 import matplotlib
@@ -18,6 +19,7 @@ from stored_runs import assert_same_draws, contents, quick_fit
 import lacsh
 from lacsh import paths
 from lacsh.outputs import HOME, Outputs
+from lacsh.report import ranking
 from lacsh.runs.derived import MARK
 from lacsh.sampling.sampler import Sampler
 
@@ -254,7 +256,19 @@ def test_a_tilde_is_the_home_folder(fitted, tmp_path, monkeypatch):
     assert not Path("~").exists()
 
 
-def test_reports_from_two_threads_leave_matplotlibs_settings_alone(fitted):
+def test_reports_from_two_threads_leave_matplotlibs_settings_alone(fitted, monkeypatch):
+    entered, chapter = [], ranking.ranking_chapter
+
+    def overlapping(page):
+        """If the second can come in before the first has left, it is the last to leave."""
+        entered.append(threading.current_thread())
+        if len(entered) == 1:
+            time.sleep(0.5)
+        else:
+            entered[0].join()
+        chapter(page)
+
+    monkeypatch.setattr(ranking, "ranking_chapter", overlapping)
     before = dict(matplotlib.rcParams.copy())
     threads = [threading.Thread(target=lacsh.load(OUT).report, args=[name]) for name in "ab"]
     for thread in threads:

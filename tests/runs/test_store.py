@@ -14,7 +14,7 @@ from stored_runs import PRIORS, UNITS, assert_same_draws, contents, pillared_dat
 from support import both_models, every_sampler
 
 import lacsh
-from lacsh import LacshError
+from lacsh import LacshError, disk
 from lacsh.runs import provenance, store
 from lacsh.sampling.sampler import Sampler
 
@@ -307,3 +307,11 @@ def test_numpy_and_json_alone_read_a_run(out, unbroken):
     start, stop = json.loads((folder / names["study"]).read_text())["columns"]["a"]
     rows = np.concatenate([np.load(folder / name) for name in names["draws"]], axis=1)
     assert np.array_equal(rows[..., start:stop], unbroken.draws["a"][:, :60])
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_a_large_buffer_is_written_whole_whether_or_not_it_is_aligned(offset, tmp_path):
+    values = store.files.aligned_array((disk.LARGE // 8 + 100,))[offset:]
+    values[:] = np.arange(len(values))
+    disk.write(tmp_path / "file", [bytes(disk.PAGE), values, b"end"])
+    assert (tmp_path / "file").read_bytes() == bytes(disk.PAGE) + values.tobytes() + b"end"
