@@ -182,3 +182,9 @@ def test_a_simulations_own_anchor_is_accepted():
     for seed in range(30):
         made = lacsh.simulate(40, 4, 2, seed=seed)
         assert Problem.build(made.data, made.anchor).anchor.unit == made.anchor
+
+
+def test_two_unrelated_metrics_are_not_two_camps():
+    metrics = pd.DataFrame({"one": np.arange(20), "other": (19 - np.arange(20)) * 7 % 20})
+    assert -0.3 < metrics["one"].corr(metrics["other"]) < 0
+    assert Problem.build(rising(metrics)).ruler.agreement.min() < -0.7

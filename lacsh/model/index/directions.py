@@ -14,7 +14,7 @@ from lacsh.model.spec import Anchor
 
 CONTRARY = 0.3  # a declared metric with a loading this far below zero is named wherever the ranking is shown
 OPPOSED, LARGEST_MINORITY = 0.7, 0.25  # at this, or with such a share of the component, there are two camps
-CLEAR = 2.33  # standard errors from the middle at which an anchor is 99% sure of its side
+CLEAR = 2.33  # standard errors from zero at which a sign is 99% sure
 CLEAREST_SHARE = 0.1  # of the units at each end, which may anchor however noisy the metrics are
 
 
@@ -26,6 +26,9 @@ class Directions:
     loadings: np.ndarray
     declared: np.ndarray
     scores: np.ndarray  # of `data.indexed` on the component, in standard errors
+    discord: (
+        float  # how far below zero the contrary metrics' sum correlates with the rest's, in standard errors
+    )
 
     @classmethod
     def of(cls, data: Data, anchor: Anchor | None) -> Directions:
@@ -42,7 +45,11 @@ class Directions:
             up = votes @ np.abs(votes)
         loadings, scores = (x * np.copysign(1, up) for x in (loadings, scores))
         signs = np.where(given != 0, given, np.copysign(1, loadings))
-        return cls(signs, signs * loadings, given != 0, scores)
+        one, other = (ranks @ (signs * (side * signs * loadings > 0)) for side in (-1, 1))
+        discord = (
+            -np.sqrt(len(ranks)) * (one @ other) / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-12)
+        )
+        return cls(signs, signs * loadings, given != 0, scores, discord)
 
     def check(self, data: Data, anchor: Anchor | None, fixed_weights: bool) -> None:
         """Refuse what would leave the ranking upside down, or its direction to chance."""
@@ -58,7 +65,8 @@ class Directions:
         rival = (
             self.loadings.min() <= -CONTRARY and strength[against].sum() >= LARGEST_MINORITY * strength.sum()
         )
-        if (rival or self.loadings.min() <= -OPPOSED) and not fixed_weights:
+        # Two unrelated metrics load at 0.7 too, so the camps must be opposed beyond chance.
+        if (rival or self.loadings.min() <= -OPPOSED) and self.discord > CLEAR and not fixed_weights:
             camps = [listing(labels[self.declared & (side * self.loadings >= CONTRARY)]) for side in (-1, 1)]
             raise InputError(
                 f"The declared directions contradict each other: units that do well on {camps[0]} do badly "
