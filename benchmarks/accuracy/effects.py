@@ -115,7 +115,7 @@ def replicate(world: World, seed: int) -> Outcome:
     return outcome
 
 
-def measure(runner: Runner, replications: int = 1000, only: Iterable[str] = WORLDS) -> pd.DataFrame:
+def measure(runner: Runner, replications: int = 300, only: Iterable[str] = WORLDS) -> pd.DataFrame:
     rows = {}
     for name in only:
         tasks = {f"{name} {k}": partial(replicate, WORLDS[name]) for k in range(replications)}

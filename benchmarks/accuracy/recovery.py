@@ -74,7 +74,8 @@ def measure(
             continue  # each of these fits costs as much as a hundred others
         names = [f"{' '.join(map(str, case))} {k}" for k in range(data_sets(case, replications))]
         tasks = {f"{model} {name}": partial(replicate, case, model, runner.seed_of(name)) for name in names}
-        rows[model, *case] = frame(runner.run(model, tasks).values()).mean()
+        fitted = frame(outcome for outcome in runner.run(model, tasks).values() if "refused" not in outcome)
+        rows[model, *case] = dict(fitted.mean()) | {"refused": len(tasks) - len(fitted)}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["model", *Case._fields])
 
 
@@ -88,5 +89,6 @@ def digests(table: pd.DataFrame) -> list[pd.DataFrame]:
         "too_narrow": (coverage < RIGHT[0]).sum(),
         "too_wide": (coverage > RIGHT[1]).sum(),
         "worst": coverage.min(),
+        "refused": table["refused"].groupby("model").sum(),
     }
     return [by_axis, pd.DataFrame(rivals), coverage.groupby("strength").mean().T]

@@ -236,7 +236,7 @@ def test_a_subset_is_chosen_by_labels_or_by_a_mask(given):
     assert data.subset(range(20)).units.tolist() == list(range(20))
     chosen = data.subset(pd.Series(data.units >= 10, data.units))
     assert chosen.units.tolist() == list(range(10, 30))
-    assert chosen.left_out["name"].tolist() == list(range(10))
+    assert chosen.left_out.query("kind == 'unit'")["name"].tolist() == list(range(10))
 
 
 def test_one_new_unit_may_be_a_row(given):

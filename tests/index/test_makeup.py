@@ -185,6 +185,6 @@ def test_a_simulations_own_anchor_is_accepted():
 
 
 def test_two_unrelated_metrics_are_not_two_camps():
-    metrics = pd.DataFrame({"one": np.arange(20), "other": (19 - np.arange(20)) * 7 % 20})
+    metrics = pd.DataFrame({"one": np.arange(20), "other": np.arange(20) * 13 % 20})
     assert -0.3 < metrics["one"].corr(metrics["other"]) < 0
     assert Problem.build(rising(metrics)).ruler.agreement.min() < -0.7
