@@ -1,4 +1,4 @@
-"""How sampling scales: with missing cells, cores and units. Prints Markdown.
+"""How the joint model's collapsed sampler scales: with missing cells, cores and units. Prints Markdown.
 
 python benchmarks/scaling.py [--data DIR] [missing] [cores] [units] [counties]
 """
@@ -16,11 +16,11 @@ from threadpoolctl import threadpool_limits
 import lacsh
 from lacsh.summaries.convergence import bulk_ess
 
-JUDGED = ("a", "H", "beta", "sigma2_Y", "sigma2_H", "phi")
+JUDGED = ("a", "H", "beta", "Sigma_Y", "sigma2_H", "phi")
 
 
 def ess_per_second(data: lacsh.Data, anchor: object, seed: int) -> float:
-    fit = lacsh.fit(data, anchor, jobs=1, seed=seed, progress=False)
+    fit = lacsh.fit(data, anchor, priors="paper", jobs=1, seed=seed, progress=False)
     return min(bulk_ess(fit.draws.take(name, 10_000)).min() for name in JUDGED) / fit.timing["sampling"]
 
 
@@ -38,7 +38,7 @@ def missing(sources: list[inputs.Input]) -> None:
 def cores(sources: list[inputs.Input]) -> None:
     def seconds(source: inputs.Input, jobs: int) -> float:
         started = time.perf_counter()
-        lacsh.fit(source.data, source.anchor, chains=2, draws=50_000, jobs=jobs, progress=False)
+        lacsh.fit(source.data, source.anchor, joint=True, chains=2, draws=50_000, jobs=jobs, progress=False)
         return time.perf_counter() - started
 
     print("| 2 chains of 50,000 draws | one core (s) | two cores (s) | faster by |\n|---|--:|--:|--:|")
@@ -51,7 +51,7 @@ def units(_: object) -> None:
     print("| units | warm-up (s) | sweeps | ms a draw | ns a draw per N² |\n|--:|--:|--:|--:|--:|")
     for count in (250, 500, 1000, 2500):
         _, data, anchor = inputs.synthetic(count)
-        fit = lacsh.fit(data, anchor, draws=250_000 // count, jobs=1, progress=False)
+        fit = lacsh.fit(data, anchor, joint=True, draws=250_000 // count, jobs=1, progress=False)
         draw = fit.timing["sampling"] / (fit.draws.chains * fit.draws.length)
         print(
             f"| {count:,} | {fit.timing['warmup']:.1f} | {fit.tuning['sweeps']} | {1e3 * draw:.3f} "
@@ -64,7 +64,9 @@ def counties(_: object) -> None:
     _, data, anchor = inputs.counties()
     with threadpool_limits(1):
         started = time.process_time()
-        fit = lacsh.fit(data, anchor, draws=250, until_ess=400, until_rhat=1.01, jobs=1, progress=False)
+        fit = lacsh.fit(
+            data, anchor, joint=True, draws=250, until_ess=400, until_rhat=1.01, jobs=1, progress=False
+        )
         diagnostics, taken = fit.diagnostics(), time.process_time() - started
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         omega, started = np.exp(-data.distance_matrix()), time.process_time()
