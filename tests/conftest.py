@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -28,3 +29,11 @@ def pytest_configure(config):
 
 def pytest_report_header(config):
     return f"seed shift: {config.option.seed_shift}"
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with it ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler

@@ -80,12 +80,11 @@ def test_the_cut_matches_a_nested_run_and_a_fixed_score_does_not():
 
 def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
     coverage, stretch, count = [], [], 60
-    for world, bias in {"linear confounding": 0.03, "no effect": 0.01, "product confounding": 0.05}.items():
+    for world in ("linear confounding", "no effect", "product confounding"):
         row = effects.measure(Runner(tmp_path / world, jobs=1, progress=False), count, [world]).iloc[0]
         found = replications(tmp_path / world)
         errors = found["covariates effect"] - found["truth"]
-        # The curve has a small bias of its own. Adjusting for squares alone would leave 0.2.
-        assert abs(row["adjusted_bias"] - bias) < margin(errors, 5)
+        assert abs(row["adjusted_bias"]) < margin(errors, 5)  # adjusting for squares alone would leave 0.2
         assert row["paper_coverage"] < 0.3
         coverage.append(row["adjusted_coverage"])
         stretch.append(row["adjusted_width"] / (3.29 * errors.std()))

@@ -25,12 +25,10 @@ signal.raise_signal = raise_signal
 
 def test_ctrl_c_in_a_summarys_own_fit_is_raised_and_nothing_is_cached(monkeypatch):
     fit, advance = quick_fit(joint=True), Sampler.advance
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch:
         patch.setattr(Sampler, "advance", lambda *x: (signal.raise_signal(signal.SIGINT), advance(*x))[1])
         with pytest.raises(KeyboardInterrupt):
             fit.policy_shift()
-    signal.signal(signal.SIGINT, previous)
     pd.testing.assert_frame_equal(fit.policy_shift(), quick_fit(joint=True).policy_shift())
 
 

@@ -19,14 +19,6 @@ from lacsh.sampling.workers import Workers
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
 
-@pytest.fixture(autouse=True)
-def ctrl_c_is_heard():
-    """A shell starts background jobs with it ignored."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
-
-
 def before_call(monkeypatch, owner, name, action, number=1):
     original, calls = getattr(owner, name), []
 
