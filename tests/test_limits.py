@@ -45,7 +45,7 @@ def refusals(*calls):
     if sys.platform == "win32":
         pytest.skip("Windows has no resource limits")
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-c", UNDER_A_CAP, *calls]
+    command = [sys.executable, "-P", "-c", UNDER_A_CAP, *calls]
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
