@@ -188,3 +188,8 @@ def test_two_unrelated_metrics_are_not_two_camps():
     metrics = pd.DataFrame({"one": np.arange(20), "other": np.arange(20) * 13 % 20})
     assert -0.3 < metrics["one"].corr(metrics["other"]) < 0
     assert Problem.build(rising(metrics)).ruler.agreement.min() < -0.7
+
+
+def test_unstandardised_metrics_on_wildly_different_scales_are_refused():
+    with pytest.raises(lacsh.InputError, match="m0 is over a million times that of m1"):
+        Problem.build(rising(columns(30, 3)[0] * [1e9, 1e-9, 1], standardize=False))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lacsh.data import Data
 from lacsh.data.scales import TRANSFORMS, transformed
+from lacsh.errors import InputError
 from lacsh.model.index import factors, suspects
 from lacsh.model.index.directions import Directions
 from lacsh.model.index.factors import Factors, VariancePriors
@@ -19,6 +20,7 @@ from lacsh.model.shrinkage import noise_share_of
 from lacsh.model.spec import Anchor
 
 FEWEST_TO_LEARN = 20  # units
+WIDEST_SCALES = 1e6  # the ratio of two sds, past which their covariance cannot be inverted safely
 REPEAT = 0.99  # the correlation above which two metrics are averaged
 SHRINKAGE = 1e-3  # of the correlations toward zero, since with more metrics than units they are singular
 
@@ -66,6 +68,11 @@ class Ruler:
         column = _repeats(S, named) if data.standardize else np.arange(len(S))
         if not data.standardize:  # only centred, since the model has no intercepts
             sd = np.array([np.ptp(line.knots) for line in lines])
+            if sd.max() > WIDEST_SCALES * sd.min():
+                raise InputError(
+                    f"The sd of {given.columns[sd.argmax()]} is over a million times that of "
+                    f"{given.columns[sd.argmin()]}. Rescale the metrics, or leave standardize on."
+                )
             lines = [Line.straight(line.knots[0], 1) for line in lines]
             filled, S = filled * sd, S * np.outer(sd, sd)
 
