@@ -23,7 +23,13 @@ from lacsh.validation.replications import Outcome, Runner
 
 LEVEL, MODEL = 0.95, lacsh.Model(("T", "R"), "exponential")
 CURVES = ("rising", "falling", "centred")
-_ROOT = np.random.default_rng(1).standard_normal((3, 3))
+_ROOT = np.array(
+    [
+        [0.345584192064786, 0.8216181435011584, 0.33043707618338714],
+        [-1.303157231604361, 0.9053558666731177, 0.4463745723640113],
+        [-0.5369532353602852, 0.5811181041963531, 0.36457239618607573],
+    ]
+)
 TRUTH = {
     "a": (0.14, 0.12, 0.08),
     "Sigma_Y": _ROOT.T @ _ROOT,  # one Wishart draw with three degrees of freedom

@@ -35,7 +35,8 @@ def test_bad_settings_are_named(make, message):
 
 
 def test_the_model_follows_what_the_data_hold():
-    bare = lacsh.Data(pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3))), lower_is_better=[])
+    metrics = np.arange(20)[:, None] + np.random.default_rng(0).normal(size=(20, 3))
+    bare = lacsh.Data(pd.DataFrame(metrics), lower_is_better=[])
     assert Problem.build(bare).model == lacsh.Model((), "none")
     with pytest.raises(lacsh.InputError, match="needs a treatment"):
         Problem.build(bare, model="linear")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lacsh.data import Data
 from lacsh.data.scales import TRANSFORMS, transformed
-from lacsh.errors import InputError
+from lacsh.errors import InputError, listing
 from lacsh.model.index import factors, suspects
 from lacsh.model.index.directions import Directions
 from lacsh.model.index.factors import Factors, VariancePriors
@@ -52,7 +52,12 @@ class Ruler:
         if not drop_suspects:
             return ruler
         ruler = replace(ruler, drops_suspects=True)
-        again = cls._of(data, ruler.given(data), directions)
+        rest = ruler.given(data)
+        if constant := listing(rest.columns[rest.nunique() < 2]):
+            raise InputError(
+                f"Without its suspect values, {constant} is constant. Leave it out, or keep them."
+            )
+        again = cls._of(data, rest, directions)
         return replace(again, suspects=ruler.suspects, drops_suspects=True)
 
     @classmethod
