@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import seeds
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from lacsh import Data, InputError, datasets
@@ -13,7 +14,8 @@ UNITS = pd.Index([f"u{i:02}" for i in range(30)])
 
 
 def table(columns, seed):
-    return pd.DataFrame(np.random.default_rng(seed).lognormal(size=(30, len(columns))), UNITS, columns)
+    with seeds.specimen():  # such long tails now and then correlate enough for a lag to be pruned
+        return pd.DataFrame(np.random.default_rng(seed).lognormal(size=(30, len(columns))), UNITS, columns)
 
 
 @pytest.fixture

@@ -26,7 +26,8 @@ def test_a_skewed_metric_is_straightened_and_a_two_humped_index_keeps_its_shape(
 
 
 def test_newtons_method_reaches_the_maximum_of_the_stated_objective():
-    (z, truth), cap = columns(150), 0.5
+    z, truth = columns(150)
+    cap = z["m0"].quantile(0.75)  # between two knots, so that no segment is flat
     y, h = np.minimum(z["m0"], cap).to_numpy(), truth.to_numpy()
     metric = _Bent(y)
     metric.fit(h)
