@@ -75,8 +75,8 @@ class Ruler:
             sd = np.array([np.ptp(line.knots) for line in lines])
             if sd.max() > WIDEST_SCALES * sd.min():
                 raise InputError(
-                    f"The sd of {given.columns[sd.argmax()]} is over a million times that of "
-                    f"{given.columns[sd.argmin()]}. Rescale the metrics, or leave standardize on."
+                    f"The sd of {given.columns[int(sd.argmax())]} is over a million times that of "
+                    f"{given.columns[int(sd.argmin())]}. Rescale the metrics, or leave standardize on."
                 )
             lines = [Line.straight(line.knots[0], 1) for line in lines]
             filled, S = filled * sd, S * np.outer(sd, sd)
