@@ -1,4 +1,4 @@
-"""The built-in example: World Bank health and development indicators for 2007 to 2013 (CC BY 4.0)."""
+"""The built-in example: World Bank health and development indicators for 1990 to 2013 (CC BY 4.0)."""
 
 import tomllib
 from functools import cache

@@ -18,6 +18,11 @@ class InputError(LacshError, ValueError):
     """Data or settings that cannot be fitted."""
 
 
+def refuse(message: str) -> None:
+    """The usual answer to a bad cell, where a reader can also be told to list it and go on."""
+    raise InputError(message)
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """'A, B, C and 4 more'."""
     texts = [str(name) for name in names]

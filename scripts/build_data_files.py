@@ -84,7 +84,7 @@ Post-demographic dividend|Very high human development|High human development|Med
 Low human development"""
 INCOMES = ("High", "Upper middle", "Middle", "Lower middle", "Low", "Low & middle")
 
-EXAMPLE_YEARS = range(2007, 2014)
+EXAMPLE_YEARS = range(1990, 2014)
 EXAMPLE_SERIES = {
     "SP_DYN_LE00_IN": "life_expectancy",
     "SP_DYN_IMRT_IN": "infant_mortality",

@@ -9,7 +9,8 @@ import pandas as pd
 from lacsh.errors import InputError
 
 FORMAT = "lacsh data 1"
-OPTIONAL = ("higher_is_better", "pillars", "pillar_weights")  # stored only if set, as format 1 never did
+# Stored only if set, as format 1 never did.
+OPTIONAL = ("higher_is_better", "pillars", "pillar_weights", "history", "year")
 
 
 def pack(inputs: dict[str, Any]) -> bytes:
@@ -24,6 +25,8 @@ def pack(inputs: dict[str, Any]) -> bytes:
         frame = value.to_frame() if isinstance(value, pd.Series) else value
         text = {name: frame[name].tolist() for name in frame.columns[frame.dtypes != np.float64]}
         tables[key] = {"columns": frame.columns.tolist(), "text": text}
+        if key == "history":
+            tables[key]["years"] = frame.index.unique("year").tolist()
         numbers = frame.drop(columns=list(text)).to_numpy("<f8")
         blocks.append(np.where(np.isnan(numbers), np.nan, numbers).tobytes())  # NaN has many bit patterns
     line = json.dumps(header | {"options": options, "tables": tables}).encode()
@@ -36,8 +39,9 @@ def unpack(packed: bytes) -> dict[str, Any]:
         header = json.loads(packed[:offset])
         if header["format"] != FORMAT:
             raise ValueError(f"their format is {header['format']!r}")
-        inputs, index = header["options"], pd.Index(header["index"])
+        inputs, units = header["options"], pd.Index(header["index"])
         for key, table in header["tables"].items():
+            index = pd.MultiIndex.from_product([units, table["years"]]) if "years" in table else units
             numeric = [name for name in table["columns"] if name not in table["text"]]
             numbers = np.frombuffer(packed, "<f8", len(index) * len(numeric), offset)
             offset += numbers.nbytes

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.data import archive, collinearity, frames, geography
+from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
@@ -17,6 +18,7 @@ from lacsh.data.inputs import (
     MAX_UNITS,
     VARIABLES,
     checked_inputs,
+    remaining_history,
     variable_names,
     variable_table,
 )
@@ -71,6 +73,11 @@ class Data(HandsOutCopies):
         The metrics of each pillar, by its name. A metric in none is a pillar by itself.
     pillar_weights : "equal" or dict, optional
         Fixes each pillar's weight in the index. By default the weights are learnt.
+    history : DataFrame, optional
+        The metrics in other years, indexed by unit and year, and the treatment and covariates if they have
+        years. Any cell may be missing, and a unit need not have metrics in `year`.
+    year : int, optional
+        The year that `metrics` describe. A history needs it.
     """
 
     @checks_keywords
@@ -96,6 +103,8 @@ class Data(HandsOutCopies):
         higher_is_better: Iterable[str] | None = None,
         pillars: Mapping[str, Iterable[str]] | None = None,
         pillar_weights: str | Mapping[str, float] | None = None,
+        history: Any = None,
+        year: int | None = None,
     ) -> None:
         inputs = checked_inputs(
             {
@@ -118,6 +127,8 @@ class Data(HandsOutCopies):
                 "higher_is_better": higher_is_better,
                 "pillars": pillars,
                 "pillar_weights": pillar_weights,
+                "history": history,
+                "year": year,
             }
         )
         self._inputs = inputs = detached(inputs)  # from the caller's labels
@@ -125,6 +136,7 @@ class Data(HandsOutCopies):
         self.units: pd.Index = roster.fitted
         self.indexed: pd.Index = roster.indexed
         self.unplaced: pd.Index = roster.unplaced
+        self.year: int | None = inputs["year"]
         self.standardize: bool = inputs["standardize"]
         self.lower_is_better: tuple[str, ...] | None = inputs["lower_is_better"]
         self.located: bool = roster.coordinates is not None or inputs["distances"] is not None
@@ -323,7 +335,32 @@ class Data(HandsOutCopies):
     @cached_property
     def info(self) -> pd.DataFrame:
         """For `indexed`: the name, and where known the code, groups, place and indices."""
+        return self.tracked.loc[self.indexed]
+
+    @cached_property
+    def tracked(self) -> pd.DataFrame:
+        """As `info`, with the units that have too few metrics in `year` but may have them in others."""
         return self._roster.info()
+
+    @property
+    def years(self) -> list[int]:
+        """Those of `history`, in order. Empty if there is none."""
+        return (
+            [] if self._inputs["history"] is None else self._inputs["history"].index.unique("year").tolist()
+        )
+
+    @property
+    def history(self) -> pd.DataFrame | None:
+        """The variables in the user's units, with a row for each of `tracked` and `years`."""
+        return self._history[0]
+
+    @cached_property
+    def _history(self) -> tuple[pd.DataFrame | None, list[str]]:
+        if (table := self._inputs["history"]) is None:
+            return None, []
+        return history_rules.usable(
+            table[table.index.isin(self._roster.tracked, level="unit")], self.transforms
+        )
 
     @property
     def comparisons(self) -> tuple[str, ...]:
@@ -344,7 +381,7 @@ class Data(HandsOutCopies):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """A sentence for every correction, every gap and every unit that lacks a dose or a past."""
-        return (*self._inputs["notes"], *self._roster.notes())
+        return (*self._inputs["notes"], *self._roster.notes(), *self._history[1])
 
     def label(self, variable: Hashable) -> str:
         """The name to show for a variable."""
@@ -409,6 +446,8 @@ class Data(HandsOutCopies):
                 for key, kept in pillar_rules.remaining(self._inputs, metrics).items()
                 if key not in changes
             }
+        if inputs["history"] is not None and "history" not in changes:
+            inputs["history"] = remaining_history(self._inputs, inputs)
         return Data(**inputs)
 
     def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:

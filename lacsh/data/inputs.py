@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import frames, geography, pillars
+from lacsh.data import frames, geography, history, pillars
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
+from lacsh.options import whole_number
 
 MAX_UNITS, MAX_METRICS = 10_000, 200  # the second holds for covariates and lagged metrics too
 MATRICES_IN_A_FIT = 40
@@ -51,6 +52,10 @@ def variable_names(tables: Mapping[str, Any]) -> list[str]:
 def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
     """`given` in one canonical form, from which the same `Data` is built again."""
     tables = {"metrics": variable_table(given["metrics"], "metrics", None)}
+    past = None if given["history"] is None else history.labelled(given["history"])
+    if past is not None and len(absent := history.absent_units(past, tables["metrics"])):
+        check_size(len(tables["metrics"]) + len(absent), 0)
+        tables["metrics"] = tables["metrics"].reindex(tables["metrics"].index.append(absent))
     units = tables["metrics"].index
     left_out = [(kind, frames.plain_label(name), why) for kind, name, why in _rows(given["left_out"])]
     left_out = [row for row in left_out if row[0] == "column" or row[1] not in units]
@@ -70,7 +75,25 @@ def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
             frame = frame.set_axis(tables["treatment"].columns, axis=1)
         frame = frames.without_codes(frame, inputs["missing_codes"])
         inputs[role] = frame.iloc[:, 0] if role in SERIES else frame
+    if past is not None:
+        inputs["history"] = history.checked(past, inputs["year"], inputs, inputs["missing_codes"])
     return inputs | _checked_places(given, units) | {"left_out": tuple(left_out)}
+
+
+def remaining_history(old: Mapping[str, Any], new: Mapping[str, Any]) -> pd.DataFrame | None:
+    """What holds of the `old` inputs' history in the `new`. That of a rescaled variable would mislead."""
+    table, metrics = old["history"], variable_table(new["metrics"], "metrics", None)
+    now = {
+        role: variable_table(new[role], role, metrics.index)
+        for role in history.DATED
+        if new[role] is not None
+    }
+    after = history.variables(now)
+    kept = table.columns.intersection(after.columns).difference(
+        history.mostly_differing(history.variables(old), after)
+    )
+    rows = table.index.isin(metrics.index, level="unit")
+    return table.loc[rows, kept] if rows.any() and kept.isin(metrics.columns).any() else None
 
 
 def _rows(left_out: Any) -> Iterable[tuple[str, Any, str]]:
@@ -117,6 +140,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
     options["pillars"] = pillars.checked_pillars(given["pillars"], metrics)
     named = pillars.all_pillars(options["pillars"], given["pillar_weights"], metrics)
     options["pillar_weights"] = pillars.checked_weights(given["pillar_weights"], list(named))
+    options["year"] = None if given["year"] is None else whole_number("year", given["year"], 1, 9999)
     options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
 

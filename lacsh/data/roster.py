@@ -21,10 +21,16 @@ LACKS = {
 }
 
 
+def too_few_metrics(gaps: np.ndarray) -> np.ndarray:
+    """Whether a unit lacks over a third of the metrics, which are the second axis."""
+    return 3 * gaps.sum(axis=1) > gaps.shape[1]
+
+
 class Roster:
     """Sorts the rows of checked inputs into `fitted`, `outside`, `unplaced` and those left out.
 
     `ranked` is the first two, which the joint model ranks; `indexed` is all three, which the default ranks.
+    `tracked` adds the units that lack only metrics, which they may have in other years.
     """
 
     def __init__(self, inputs: dict[str, Any]) -> None:
@@ -36,12 +42,14 @@ class Roster:
         self._find_aggregates()
         unplaced = self._find_unlocated()
         gaps = np.isnan(inputs["metrics"].to_numpy())
-        for i in np.flatnonzero(3 * gaps.sum(axis=1) > gaps.shape[1]).tolist():
+        sparse = np.zeros(len(labels), bool)
+        for i in np.flatnonzero(too_few_metrics(gaps)).tolist():
             if unplaced[i]:  # the graver reason is the one to give
                 unplaced[i] = False
                 del self._reasons[i]
             lacking = listing(inputs["metrics"].columns[gaps[i]], most=4)
             why = Note("it lacks over a third of the metrics", detail=lacking)
+            sparse[i] = i not in self._reasons
             self._reasons.setdefault(i, ("unit", why))
 
         ranked = np.ones(len(labels), bool)
@@ -52,6 +60,7 @@ class Roster:
                 complete &= ~np.isnan(inputs[role].to_numpy()).reshape(len(labels), -1).any(axis=1)
         self.ranked, self.fitted, self.outside = labels[ranked], labels[complete], labels[ranked & ~complete]
         self.indexed, self.unplaced = labels[ranked | unplaced], labels[unplaced]
+        self.tracked = labels[ranked | unplaced | sparse]
         if len(self.fitted) < FEWEST_UNITS:
             raise self._too_few()
         if self.coordinates is not None:
@@ -140,7 +149,7 @@ class Roster:
         if self._inputs["units"] is not None:
             for name, column in self._inputs["units"].items():
                 info[name] = column.where(column.notna(), info[name]) if name in info else column
-        return info.loc[self.indexed]
+        return info.loc[self.tracked]
 
     def find(self, label: object, info: pd.DataFrame, left_out: pd.DataFrame) -> Hashable:
         """The one unit that `label` names other than exactly."""

@@ -32,17 +32,25 @@ TRANSFORMS = {
 LARGEST = 1e150  # beyond this a sum of squares overflows
 
 
-def transformed(frame: pd.DataFrame, transforms: Mapping[str, str]) -> np.ndarray:
-    """Each column under its transform. Cells outside a transform's domain are refused by name."""
+def _forward(frame: pd.DataFrame, transforms: Mapping[str, str]) -> tuple[np.ndarray, np.ndarray]:
     raw = frame.to_numpy(float)
     values = raw.copy()
-    kinds = [transforms.get(name, "none") for name in frame.columns]
     with np.errstate(all="ignore"):
-        for j, kind in enumerate(kinds):
-            values[:, j] = TRANSFORMS[kind].forward(raw[:, j])
-    bad = ~(np.abs(values) < LARGEST) & ~np.isnan(raw)
+        for j, name in enumerate(frame.columns):
+            values[:, j] = TRANSFORMS[transforms.get(name, "none")].forward(raw[:, j])
+    return values, ~(np.abs(values) < LARGEST) & ~np.isnan(raw)
+
+
+def outside_domain(frame: pd.DataFrame, transforms: Mapping[str, str]) -> np.ndarray:
+    """Where a cell's transform cannot take it."""
+    return _forward(frame, transforms)[1]
+
+
+def transformed(frame: pd.DataFrame, transforms: Mapping[str, str]) -> np.ndarray:
+    """Each column under its transform. Cells outside a transform's domain are refused by name."""
+    values, bad = _forward(frame, transforms)
     if bad.any():
-        kind = kinds[bad.any(axis=0).argmax()]
+        kind = transforms.get(frame.columns[int(bad.any(axis=0).argmax())], "none")
         subject = "A fit" if kind == "none" else f"The {kind} transform"
         raise InputError(
             f"{subject} needs {TRANSFORMS[kind].domain}, but {cells(frame, bad)}. "

@@ -52,7 +52,11 @@ def asked_priors(priors: Priors, data: Data, model: Model) -> Priors | None:
 def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
     """The inputs of a `Data`, less what format 1 did not tell apart."""
     transforms = {name: kind for name, kind in inputs["transforms"].items() if kind != "none"}
-    return inputs | {"transforms": transforms, "higher_is_better": None}
+    return (
+        inputs
+        | {"transforms": transforms, "notes": ()}
+        | dict.fromkeys(("higher_is_better", "history", "year"))
+    )
 
 
 def report_files(folder: Path) -> list[str]:

@@ -133,6 +133,8 @@ def data_change(stored: Data, new: Data, version: int = FORMAT) -> str | None:
         if not (hasattr(before, "axes") and hasattr(after, "axes")):
             if type(before) is not type(after) or before != after:
                 changed.append(key)
+        elif key == "history":  # last, since it repeats the cells of the others
+            changed += [] if changed or before.equals(after) else ["other years"]
         elif not before.equals(after):
             before, after = (table if table.ndim == 2 else table.to_frame() for table in (before, after))
             if not before.columns.equals(after.columns):

@@ -29,8 +29,11 @@ UNAMBIGUOUS = re.compile(r"-?[0-9]+(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 
 
 class BadCell(Exception):
-    def __init__(self, position: int, problem: str) -> None:
-        self.position, self.problem = position, problem
+    """All the cells that have one `fault`. `position` and `problem` are the first one's."""
+
+    def __init__(self, cells: np.ndarray, positions: np.ndarray, fault: str) -> None:
+        self.positions, self.fault = positions, fault
+        self.position, self.problem = int(positions[0]), f"{str(cells[positions[0]])!r} {fault}"
 
 
 def _tidy(cell: str) -> str:
@@ -85,8 +88,8 @@ class NumberReader:
         """One variable's cells as floats, with NaN for blanks and for the `missing` codes."""
         positions, distinct = pd.factorize(cells, use_na_sentinel=False)
 
-        def refuse(k: int | np.integer, problem: str) -> BadCell:
-            return BadCell(int(np.argmax(positions == k)), f"{str(distinct[k])!r} {problem}")
+        def refuse(bad: np.ndarray, fault: str) -> BadCell:
+            return BadCell(cells, np.flatnonzero(bad[positions]), fault)
 
         blanks = BLANKS | {_tidy(code).casefold() for code in missing if isinstance(code, str)}
         texts = [_tidy(cell) if isinstance(cell, str) else None for cell in distinct]
@@ -100,22 +103,24 @@ class NumberReader:
         )
         readings[blank] = np.nan
         if (bad := ~blank & ~np.isfinite(readings).any(axis=1)).any():
-            raise refuse(int(bad.argmax()), "is not a finite number. Correct it, or list it under `missing`")
+            raise refuse(bad, "is not a finite number. Correct it, or list it under `missing`")
         percent = np.array([bool(text and text.endswith("%")) for text in texts], bool)
         if percent.any() and not (percent | blank).all():
-            raise refuse(int(percent.argmax()), "is a percentage, but other cells are not. Write them alike")
+            if percent.sum() > (plain := ~percent & ~blank).sum():
+                raise refuse(plain, "is not a percentage, but other cells are. Write them alike")
+            raise refuse(percent, "is a percentage, but other cells are not. Write them alike")
 
         unreadable = np.isnan(readings) & ~blank[:, None]
         own = MARKS[int(unreadable.sum(axis=0).argmin())] if unreadable.any() else None
-        two_ways = np.flatnonzero(np.abs(readings[:, 0] - readings[:, 1]) > 0)
-        decimal = self._decimal or self._settle(own, [str(texts[k]) for k in two_ways])
+        two_ways = np.abs(readings[:, 0] - readings[:, 1]) > 0
+        decimal = self._decimal or self._settle(own, [str(texts[k]) for k in np.flatnonzero(two_ways)])
         if decimal is None:
-            point, comma = readings[two_ways[0]]
+            point, comma = readings[two_ways.argmax()]
             raise refuse(
-                two_ways[0], f'could be {point:g} or {comma:g}. Give decimal = "." or "," under [files]'
+                two_ways, f'could be {point:g} or {comma:g}. Give decimal = "." or "," under [files]'
             )
         if (bad := unreadable[:, MARKS.index(decimal)]).any():
-            raise refuse(int(bad.argmax()), f"does not have the decimal mark {decimal!r} of the other cells")
+            raise refuse(bad, f"does not have the decimal mark {decimal!r} of the other cells")
         values = readings[positions, MARKS.index(decimal)]
         values[np.isin(values, [float(code) for code in missing if isinstance(code, Real)])] = np.nan
         return values

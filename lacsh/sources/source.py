@@ -1,6 +1,6 @@
 """A table whose rows have been given their units, from which variables are drawn."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from lacsh.data import geography
 from lacsh.data.inputs import check_size
-from lacsh.errors import InputError, listing, unknown
+from lacsh.errors import InputError, listing, refuse, unknown
 from lacsh.sources import numbers
 from lacsh.sources.cells import Cells, loose, text
 from lacsh.sources.choices import YEARS, FileOptions, Selection
@@ -17,6 +17,7 @@ from lacsh.sources.identities import Identities
 
 UNDATED = 0  # the year of a cross-section's values
 VALUE_HEADINGS = ("", "value", "obs value")
+Complain = Callable[[str], None]  # told of each bad cell. If it returns, the cell is missing
 Columns = list[tuple[int, int | None]]
 
 
@@ -154,7 +155,9 @@ class Source:
                 raise InputError(f"{self._place(row)}: {labels[cells[row]]!r} is not a year.")
         return years
 
-    def panel(self, name: str, variable: Selection, window: range = YEARS) -> pd.DataFrame:
+    def panel(
+        self, name: str, variable: Selection, window: range = YEARS, complain: Complain = refuse
+    ) -> pd.DataFrame:
         """A variable by unit and year, for the years in `window`. A cross-section has the year UNDATED."""
         rows, columns = self._select(name, variable)
         pieces = [np.empty((3, 0), int)]
@@ -163,9 +166,9 @@ class Source:
             wanted = (years == UNDATED) | ((years >= window.start) & (years < window.stop))
             pieces.append(np.stack([rows, np.full(len(rows), j), years])[:, wanted])
         at_rows, at_columns, years = np.hstack(pieces)
-        values = self._numbers(at_rows, at_columns, variable.missing or ())
+        values = self._numbers(at_rows, at_columns, variable.missing or (), complain)
         long = pd.DataFrame({"unit": self.units[at_rows], "year": years, "value": values, "row": at_rows})
-        long = self._without_repeats(long.dropna(), name)
+        long = self._without_repeats(long.dropna(), name, complain)
         panel = long.pivot(index="unit", columns="year", values="value")
         if UNDATED in panel and panel.shape[1] > 1:
             raise InputError(f"{self.source} has {name!r} both with and without years. Rename one column.")
@@ -176,36 +179,43 @@ class Source:
         j, rows = self.roles.column(heading), self._known_rows
         self._find_measure(heading)
         if numeric:
-            values = self._numbers(rows, np.full(len(rows), j), ())
+            values = self._numbers(rows, np.full(len(rows), j), (), refuse)
         else:
             cells, labels = self.roles.texts(j)
             values = np.array([label or None for label in labels], object)[cells[rows]]
         long = pd.DataFrame({"unit": self.units[rows], "year": UNDATED, "value": values, "row": rows})
-        return self._without_repeats(long.dropna(), heading).set_index("unit")["value"]
+        return self._without_repeats(long.dropna(), heading, refuse).set_index("unit")["value"]
 
-    def _numbers(self, rows: np.ndarray, columns: np.ndarray, missing: Collection[object]) -> np.ndarray:
-        try:
-            return self._reader.parse(self.cells.values[rows, columns], missing)
-        except numbers.BadCell as bad:
-            row, heading = rows[bad.position], self.cells.headings[columns[bad.position]]
-            raise InputError(
-                f"{self._place(row)} ({self.units[row]}), column {heading!r}: {bad.problem}."
-            ) from None
+    def _numbers(
+        self, rows: np.ndarray, columns: np.ndarray, missing: Collection[object], complain: Complain
+    ) -> np.ndarray:
+        cells = self.cells.values[rows, columns]
+        while True:  # once for each kind of fault
+            try:
+                return self._reader.parse(cells, missing)
+            except numbers.BadCell as error:
+                bad = error
+            for k in bad.positions:
+                place, heading = self._place(rows[k]), self.cells.headings[columns[k]]
+                complain(
+                    f"{place} ({self.units[rows[k]]}), column {heading!r}: {str(cells[k])!r} {bad.fault}."
+                )
+            cells[bad.positions] = ""
 
-    def _without_repeats(self, long: pd.DataFrame, name: str) -> pd.DataFrame:
+    def _without_repeats(self, long: pd.DataFrame, name: str, complain: Complain) -> pd.DataFrame:
         """The same unit and year may come twice only with the same value."""
         if not long.duplicated(["unit", "year"]).any():
             return long
         long = long.drop_duplicates(["unit", "year", "value"])
-        if len(repeats := long[long.duplicated(["unit", "year"])]):
-            unit, year, value, row = next(repeats.itertuples(index=False))
-            _, _, other, first = long[(long["unit"] == unit) & (long["year"] == year)].iloc[0]
-            raise InputError(
+        later = long.duplicated(["unit", "year"])
+        pairs = long[later].drop_duplicates(["unit", "year"]).merge(long[~later], on=["unit", "year"])
+        for unit, year, value, row, other, first in pairs.itertuples(index=False):
+            complain(
                 f"{self.source} gives {name!r} twice for {cell_name(unit, year)}: "
                 f"{other} on row {self.cells.lines[first]} and {value} on row {self.cells.lines[row]}."
                 + self._advice(first, row)
             )
-        return long
+        return long.drop_duplicates(["unit", "year"], keep=False)
 
     def _advice(self, first: int, second: int) -> str:
         """Rows that repeat a unit and year often differ in a dimension such as sex."""

@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from lacsh.data.frames import cells
-from lacsh.errors import InputError
+from lacsh.data.frames import cells, suspected_codes
+from lacsh.errors import InputError, refuse
 from lacsh.sources.choices import YEARS
-from lacsh.sources.source import UNDATED, cell_name
+from lacsh.sources.source import UNDATED, Complain, cell_name
 from lacsh.study import periods
 from lacsh.study.sources import Address, Sources, need_file
 from lacsh.study.spec import Spec, Variable
@@ -33,8 +33,11 @@ def addresses(spec: Spec, name: str, variable: Variable, within: tuple[str, ...]
 
 
 class Panels:
-    def __init__(self, spec: Spec, sources: Sources, units: pd.Index, notes: list[str]) -> None:
-        self._spec, self._sources, self._units, self._notes = spec, sources, units, notes
+    def __init__(
+        self, spec: Spec, sources: Sources, units: pd.Index, notes: list[str], complain: Complain = refuse
+    ) -> None:
+        self._spec, self._sources, self._units = spec, sources, units
+        self._notes, self._complain = notes, complain
 
     def panel(self, name: str, variable: Variable, window: range = YEARS) -> pd.DataFrame:
         """The chosen units by year, with at least the years of `window` that have a value."""
@@ -45,32 +48,47 @@ class Panels:
             panel = self._merged(name, variable, reach)
         panel = self._corrected(panel * variable.multiplier, name)
         if variable.missing is None and not variable.parts:
-            periods.refuse_codes(
-                panel.loc[:, panel.columns.isin([UNDATED, *window])] / variable.multiplier, name
-            )
+            panel = self._without_codes(panel, name, variable.multiplier, window)
         if variable.fill_equal:
             panel = periods.fill_equal(panel, window, name, self._notes)
         return panel.dropna(axis=1, how="all")
 
+    def _without_codes(
+        self, panel: pd.DataFrame, name: str, multiplier: float, window: range
+    ) -> pd.DataFrame:
+        values = np.where(panel.columns.isin([UNDATED, *window]), panel.to_numpy(float) / multiplier, np.nan)
+        if (coded := suspected_codes(values.ravel())).any():
+            codes = ", ".join(f"{code:g}" for code in np.unique(values.ravel()[coded]))
+            found = cells(periods.by_cell(panel / multiplier, name), coded[:, None])
+            self._complain(
+                f"{found}, which looks like a code for a missing value. "
+                f"Give the variable missing = [{codes}], or missing = [] if these are true values."
+            )
+        return panel.mask(coded.reshape(panel.shape))
+
     def _merged(self, name: str, variable: Variable, window: range) -> pd.DataFrame:
         """Several files may share out a variable's units or years, but must agree where they overlap."""
         found: list[tuple[str, pd.DataFrame]] = []
+        disputed = []
         for address in addresses(self._spec, name, variable, ("",)):
             table = self._sources.tables[address]
-            panel = table.panel(name, variable, window).reindex(self._units)
+            panel = table.panel(name, variable, window, self._complain).reindex(self._units)
             for source, earlier in found:
                 if (UNDATED in panel) != (UNDATED in earlier) and panel.size and earlier.size:
                     raise InputError(f"{name!r} has years in only one of {source} and {table.source}.")
                 one, other = earlier.align(panel, join="inner")
-                if len(differing := np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy())):
-                    i, j = differing[0]
-                    raise InputError(
+                for i, j in np.argwhere(((one - other).abs() > 1e-9 * one.abs()).to_numpy()):
+                    disputed.append((one.index[i], one.columns[j]))
+                    self._complain(
                         f"{source} and {table.source} disagree on {name!r} for "
                         f"{cell_name(one.index[i], one.columns[j])}: {one.to_numpy()[i, j]:.10g} and "
                         f"{other.to_numpy()[i, j]:.10g}. Use one release of it."
                     )
             found.append((table.source, panel))
-        return reduce(pd.DataFrame.combine_first, (panel for _, panel in found))
+        merged = reduce(pd.DataFrame.combine_first, (panel for _, panel in found))
+        for cell in disputed:
+            merged.at[cell] = np.nan
+        return merged
 
     def _combined(self, name: str, variable: Variable, window: range) -> pd.DataFrame:
         first, second = (
@@ -85,8 +103,8 @@ class Panels:
             return first * second
         if (zero := second.to_numpy() == 0).any():
             zeros = cells(periods.by_cell(second, variable.parts[1]), zero.reshape(-1, 1))
-            raise InputError(f"The ratio {name!r} divides by zero: {zeros}.")
-        return first / second
+            self._complain(f"The ratio {name!r} divides by zero: {zeros}.")
+        return first / second.mask(zero)
 
     def _corrected(self, panel: pd.DataFrame, name: str) -> pd.DataFrame:
         seen = set()

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data.frames import cells, suspected_codes
 from lacsh.data.scales import TRANSFORMS, transformed
 from lacsh.errors import InputError, listing
 from lacsh.sources.source import cell_name
@@ -119,15 +118,6 @@ def by_cell(panel: pd.DataFrame, name: str) -> pd.DataFrame:
     """A panel as one column, whose labels name each cell in a message."""
     labels = [cell_name(unit, year) for unit in panel.index for year in panel.columns]
     return pd.DataFrame({name: panel.to_numpy(float).ravel()}, pd.Index(labels, dtype=object))
-
-
-def refuse_codes(panel: pd.DataFrame, name: str) -> None:
-    if (coded := suspected_codes(panel.to_numpy(float).ravel())).any():
-        codes = ", ".join(f"{code:g}" for code in np.unique(panel.to_numpy(float).ravel()[coded]))
-        raise InputError(
-            f"{cells(by_cell(panel, name), coded[:, None])}, which looks like a code for a missing value. "
-            f"Give the variable missing = [{codes}], or missing = [] if these are true values."
-        )
 
 
 def fill_equal(panel: pd.DataFrame, window: range, name: str, notes: list[str]) -> pd.DataFrame:

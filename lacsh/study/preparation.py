@@ -11,6 +11,7 @@ from lacsh.errors import InputError
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED
 from lacsh.study import periods, unit_table
+from lacsh.study.history import History
 from lacsh.study.panels import Panels, addresses, part
 from lacsh.study.periods import Period, Timeline, spans
 from lacsh.study.sources import Reader, Sources, check_options
@@ -73,6 +74,7 @@ class Preparation:
         described = unit_table.description(spec.units, self._sources, self._units)
         for name in spec.named("comparison"):
             described[spec.variables[name].label or name] = values[name]
+        history = self._history(table(values, "metric"))
         return Data(
             table(values, "metric"),
             table(values, "treatment"),
@@ -92,7 +94,17 @@ class Preparation:
             labels={name: variable.label for name, variable in fitted.items() if variable.label},
             left_out=self._left_out(),
             notes=dict.fromkeys(self._notes),
+            history=history,
+            year=spec.years.outcome,
         )
+
+    def _history(self, metrics: pd.DataFrame) -> pd.DataFrame | None:
+        if self._spec.years.outcome is None:
+            return None
+        history = History(self._spec, self._sources, self._units)
+        table = history.table(self._spec.years.outcome, metrics)
+        self._notes += history.notes
+        return table
 
     def _measure(self, name: str, notes: list[str], with_lag: bool) -> tuple[pd.Series, pd.Series | None]:
         """A variable's value and, if it is wanted and exists, its baseline mean."""

@@ -25,11 +25,14 @@ class Years(Keys):
     outcome: int | None = None
     treatment: int | None = None
     baseline: list[int] | None = None
+    span: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
-        _check_years(self.outcome, self.treatment, *(self.baseline or ()))
-        if self.outcome is None and (self.treatment or self.baseline):
+        _check_years(self.outcome, self.treatment, *(self.baseline or ()), *(self.span or ()))
+        if self.outcome is None and (self.treatment or self.baseline or self.span):
             raise InputError("Give the outcome year too.")
+        if self.span and self.span[0] > self.span[1]:
+            raise InputError(f"span is the first and last year, such as [1990, 2020], not {list(self.span)}.")
         years = self.baseline
         if years is not None and not (
             years
