@@ -150,6 +150,14 @@ def load(folder: Folder) -> Fit:
     return store.open_run(folder).view(Fit)
 
 
+def whole_fit(data: Data, **arguments: Any) -> Fit:
+    """`fit` answers Ctrl-C with the draws so far, which no summary or validation may take for a whole fit."""
+    found = fit(data, **arguments)
+    if found.partial:
+        raise KeyboardInterrupt
+    return found
+
+
 def _note_source(ledger: Ledger, source: Folder | None, folder: Path) -> None:
     if source is None:
         return
@@ -248,12 +256,10 @@ class Fit(Posterior):
         return write_report(self, path)
 
     def _side_fit(self, data: Data, draws: int, **arguments: Any) -> Fit:
-        """`fit` answers Ctrl-C with the draws so far, which no summary may take for a whole fit."""
-        draws = min(self.target, math.ceil(draws / self.settings.chains))
-        side = self.refit(data, draws=draws, progress=False, **arguments)
-        if side.partial:
-            raise KeyboardInterrupt
-        return side
+        """A refit for a summary, with at most so many draws in all."""
+        arguments = refitting.arguments(self, data, arguments | {"progress": False})
+        draws = min(arguments["draws"], math.ceil(draws / arguments["chains"]))
+        return whole_fit(data, **arguments | {"draws": draws})
 
     @cached_property
     def _without_treatment(self) -> Posterior:

@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 import lacsh
+from lacsh.fitting import whole_fit
 from lacsh.summaries.sample import MOST_DRAWS, Sample
-from lacsh.validation.refits import whole_fit
 from lacsh.validation.replications import Outcome
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"

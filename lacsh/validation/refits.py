@@ -7,21 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lacsh import fitting, refitting
+from lacsh import refitting
 from lacsh.data import Data
 from lacsh.errors import InputError
-from lacsh.fitting import Fit
+from lacsh.fitting import Fit, whole_fit
 
 LEVEL = 0.9
 SHORT = {"chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
-
-
-def whole_fit(data: Data, **arguments: Any) -> Fit:
-    """`lacsh.fit` answers Ctrl-C with the draws so far, which must not be saved as a replication."""
-    fit = fitting.fit(data, **arguments)
-    if fit.partial:
-        raise KeyboardInterrupt
-    return fit
 
 
 @dataclass(frozen=True)

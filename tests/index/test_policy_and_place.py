@@ -96,7 +96,7 @@ def test_a_smoothed_what_if_follows_the_neighbours_and_a_plain_one_does_not(fit)
 
 
 def test_the_policy_shift_is_the_smoothed_ranking_beside_the_plain_one(fit, monkeypatch):
-    monkeypatch.setattr(lacsh.Fit, "refit", None)
+    monkeypatch.delattr("lacsh.fitting.whole_fit")
     shift = fit.policy_shift()
     difference = fit.ranking()["position"] - fit.ranking(smoothed=True)["position"]
     np.testing.assert_array_equal(shift["change"], difference[shift.index])

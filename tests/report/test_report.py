@@ -211,7 +211,7 @@ def test_every_kind_of_fit_has_a_report_that_claims_no_more_than_it_can(tmp_path
 def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch):
     fit = simulated(joint=True)
     fit.target = 1000
-    monkeypatch.delattr(lacsh.Fit, "refit")
+    monkeypatch.delattr("lacsh.fitting.whole_fit")
     page = fit.report(tmp_path)
     assert "This run is partial: it has 60 of 1,000" in Document(page).text
     assert "Partial run, not converged" in texts((tmp_path / "figures/ranking.svg").read_bytes())
