@@ -77,16 +77,21 @@ def fit(
     if not isinstance(data, Data):
         raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
     refuse_unknown("argument", options, [*OPTIONS, *inspect.signature(fit).parameters])
-    controls, goal = Controls.among(options), Goal.among(options)
+    path = None if out is None else store.locate(out)
+    stored = path if path and not overwrite and store.holds_run(path) else None
+    # A run that is there may be older than the limits, and is continued only by the call that began it.
+    controls, goal = Controls.among(options, limited=not stored), Goal.among(options)
+    settings = Settings.among(options, limited=not stored)
     driver = driving.Driver(controls, on_disk=out is not None)
     if pillar_weights is not None:
         data = data.replace(pillar_weights=pillar_weights)
-    if joint is None and out is not None and not overwrite and store.format_in(store.locate(out)) == 1:
+    if joint is None and stored and store.format_in(stored) == 1:
         joint = True
-    problem = Problem.build(data, anchor, model, priors, Settings.among(options), joint, drop_suspects)
-    if out is None:
+    problem = Problem.build(data, anchor, model, priors, settings, joint, drop_suspects)
+    if not stored:
+        problem.within_limits()
+    if path is None:
         return driver.sample(Run(problem, Ledger(goal, goal.draws))).view(Fit, jobs=controls.jobs)
-    path = store.locate(out)
     with store.writing(path, overwrite):
         if overwrite or not store.holds_run(path):
             ledger = Ledger(goal, goal.draws)
@@ -116,7 +121,7 @@ def resume(folder: Folder, *, stored_data: bool = False, **options: Any) -> Fit:
     """
     refuse_unknown("argument", options, [*RESUME_OPTIONS, "stored_data"])
     options = {name: value for name, value in options.items() if value is not None}
-    controls, path = Controls.among(options), store.locate(folder)
+    controls, path = Controls.among(options, limited=False), store.locate(folder)
     driver = driving.Driver(controls, on_disk=True)
     store.require_run(path)
     with store.writing(path):
@@ -335,7 +340,7 @@ class Study:
             Settings.among(given),
             given.get("joint"),
             given["drop_suspects"],
-        )
+        ).within_limits()
 
     def fit(self, **overrides: Any) -> Fit:
         """Prepare and fit.

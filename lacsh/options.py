@@ -71,10 +71,10 @@ class Options:
             object.__setattr__(self, item.name, value)
 
     @classmethod
-    def among(cls, given: Mapping[str, Any]) -> Self:
+    def among(cls, given: Mapping[str, Any], limited: bool = True) -> Self:
         """This group, from those of a user's options that belong to it."""
         own = defined(cls)
-        return cls(**{name: own[name].checked(name, given[name]) for name in own if name in given})
+        return cls(**{name: own[name].checked(name, given[name], limited) for name in own if name in given})
 
 
 @dataclass(frozen=True)

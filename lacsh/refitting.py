@@ -10,14 +10,16 @@ import numpy as np
 
 from lacsh.data import Data
 from lacsh.errors import InputError
+from lacsh.model.problem import Problem
 from lacsh.model.spec import Anchor, Model
+from lacsh.options import OPTIONS, Settings
 from lacsh.posterior import Posterior
 from lacsh.summaries.sample import MOST_DRAWS
 
 
 def arguments(fit: Posterior, data: Data, changes: dict[str, Any]) -> dict[str, Any]:
     """The arguments of `lacsh.fit` that repeat `fit` on `data`, as far as they still apply."""
-    found, priors = asdict(fit.settings), fit.problem.asked_priors
+    found, priors = asdict(_allowed_settings(fit.problem)), fit.problem.asked_priors
     leaves_joint = fit.joint and not changes.get("joint", True)
     if leaves_joint or changes.get("sampler", fit.settings.sampler) != fit.settings.sampler:
         found = {name: found[name] for name in ("chains", "seed")}
@@ -31,12 +33,20 @@ def arguments(fit: Posterior, data: Data, changes: dict[str, Any]) -> dict[str, 
     found |= {
         "model": Model(model.terms, model.correlation if data.located else "none"),
         "priors": priors,
-        "draws": min(fit.target, MOST_DRAWS // fit.settings.chains),
-        "jobs": fit.jobs,
+        "draws": min(fit.target * fit.settings.chains, MOST_DRAWS) // found["chains"],
+        "jobs": fit.jobs and min(fit.jobs, OPTIONS["jobs"].limit),
     }
     if "anchor" not in changes:
         found["anchor"] = _anchor(fit, data)
     return found | changes
+
+
+def _allowed_settings(problem: Problem) -> Settings:
+    """A stored run may be beyond the limits on a new one, which then gets the usual sizes."""
+    try:
+        return problem.within_limits().settings
+    except InputError:
+        return replace(problem.settings, chains=Settings.chains, warmup=None, thin=1, sweeps=None)
 
 
 def _anchor(fit: Posterior, data: Data) -> Anchor | None:

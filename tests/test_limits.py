@@ -86,9 +86,9 @@ def test_an_option_may_reach_its_stated_limit_but_not_pass_it(name, fit):
 
 def test_a_usual_warm_up_is_allowed_however_wide_the_draws(fit, monkeypatch):
     monkeypatch.setattr("lacsh.model.problem.WARMUP_GIGABYTES", 0)
-    Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2000))
+    Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2000)).within_limits()
     with pytest.raises(InputError, match="shorter warmup"):
-        Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2001))
+        Problem.build(fit.data, settings=options.Settings(chains=8, warmup=2001)).within_limits()
 
 
 def test_a_run_stored_beyond_a_limit_opens_and_goes_on(fit, tmp_path, monkeypatch):
@@ -97,6 +97,9 @@ def test_a_run_stored_beyond_a_limit_opens_and_goes_on(fit, tmp_path, monkeypatc
     fit.save(tmp_path)
     assert lacsh.load(tmp_path).settings == settings
     assert lacsh.resume(tmp_path, draws=25, progress=False).draws.length == 25
+    again = lacsh.fit(fit.data, out=tmp_path, draws=30, sweeps=1001, warmup=10**6, jobs=2000)
+    assert again.draws.length == 30
+    assert again.refit().settings == options.Settings()  # as a report or a validation may start one
 
 
 def test_the_limit_of_covariates(fit):

@@ -64,7 +64,7 @@ class Problem:
         asked, anchor = Priors(priors) if isinstance(priors, str) else priors, _found_anchor(anchor, data)
         if not _is_joint(joint, model, asked, anchor, settings):
             ruler = Ruler.learn(data, anchor, bool(drop_suspects))
-            return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)._within_limits()
+            return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)
 
         if drop_suspects or data.pillar_weights is not None:
             raise InputError(
@@ -74,10 +74,11 @@ class Problem:
         variances, noise = np.nanvar(metrics, axis=0, ddof=1), noise_share(metrics)
         priors = (asked or Priors.usual(model)).resolved(len(metrics), variances, noise)
         settings = _joint_settings(settings, anchor, data)
-        return cls(data, model, priors, anchor, settings, asked, None)._within_limits()
+        return cls(data, model, priors, anchor, settings, asked, None)
 
-    def _within_limits(self) -> Problem:
-        """Refuse settings that are each allowed, but too much together or for these data."""
+    def within_limits(self) -> Problem:
+        """Refuse settings that are too much for a new run: alone, together or for these data."""
+        Settings.among(vars(self.settings))
         chains, sweeps = self.settings.chains, self.settings.sweeps or 1
         whole_number("chains times sweeps", chains * sweeps, 1, MOST_CHAIN_SWEEPS)
         whole_number("chains times warmup", chains * (self.settings.warmup or 1), 1, MOST_CHAIN_WARMUP)

@@ -14,6 +14,7 @@ from stored_runs import FIXTURES, UNITS, contents
 
 import lacsh
 from lacsh.cli import main
+from lacsh.options import OPTIONS
 
 NOTICE = "stored by lacsh 0.1, so it stays the paper's joint model"
 
@@ -111,6 +112,20 @@ def test_a_format_1_study_goes_on_as_the_joint_model_and_says_so(study, command,
     assert "Check the direction declared for “commute”" in printed
     fit = lacsh.load("results")
     assert (fit.draws.length, stored_format(study / "results")) == (40, 1)
+    assert_prepared_as_before(fit, study / "results")
+
+
+@pytest.mark.parametrize("limit", ["chains", "warmup", "jobs", "MOST_CHAIN_WARMUP"])
+def test_a_format_1_run_beyond_a_limit_goes_on_when_its_fit_is_repeated(study, limit, capsys, monkeypatch):
+    if limit in OPTIONS:
+        monkeypatch.setitem(vars(OPTIONS[limit]), "limit", 1)  # the option is frozen
+    else:
+        monkeypatch.setattr(f"lacsh.model.problem.{limit}", 399)
+    command = ("fit", "study.toml", "--jobs", "2", "--out", "results")
+    assert "the limit is" in run(capsys, *command, "--joint", "--overwrite", code=1)
+    assert NOTICE in run(capsys, *command, "--draws", "20")
+    fit = lacsh.Study.read("study.toml").fit(out="results", draws=30, jobs=2)
+    assert fit.draws.length == 30
     assert_prepared_as_before(fit, study / "results")
 
 
