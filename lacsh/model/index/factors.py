@@ -105,6 +105,12 @@ class Factors:
         return Factors(g, l / scale[g], s2, A, np.where(sizes > 1, v, 0)), -units * (log_det + trace) / 2
 
 
+def averaging(group: np.ndarray) -> np.ndarray:
+    """The matrix that takes variables to the means of their groups, which are numbered from 0."""
+    members = group[:, None] == np.arange(group.max() + 1)
+    return members / members.sum(axis=0)
+
+
 def start(S: np.ndarray, pillar: np.ndarray) -> Factors:
     a = np.maximum(S.sum(axis=1), 0) / np.sqrt(S.sum())  # the centroid: the covariance with the plain sum
     return Factors.first(pillar, 0.9 * a, np.maximum(np.diag(S) - (0.9 * a) ** 2, 0.1 * np.diag(S)))
@@ -151,9 +157,8 @@ def _closest_merged(now: Clustering, S: np.ndarray, units: int) -> Clustering:
     """
     best = now
     while len(best.factors.A) - len(now.factors.A) < PATIENCE:
-        members = now.factors.pillar[:, None] == np.arange(len(now.factors.A))
-        averaging = members / members.sum(axis=0) / np.sqrt(np.diag(S))[:, None]
-        if not (pairs := now.best_pairs(averaging.T @ S @ averaging, 1)):
+        to_groups = averaging(now.factors.pillar) / np.sqrt(np.diag(S))[:, None]
+        if not (pairs := now.best_pairs(to_groups.T @ S @ to_groups, 1)):
             break
         now = now.merged(pairs[0], S, units)
         best = max(best, now, key=BY_HEIGHT)

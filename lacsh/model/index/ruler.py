@@ -81,7 +81,7 @@ class Ruler:
             lines = [Line.straight(line.knots[0], 1) for line in lines]
             filled, S = filled * sd, S * np.outer(sd, sd)
 
-        averaging = _averaging(column)
+        averaging = factors.averaging(column)
         covariance = averaging.T @ S @ averaging
         covariance += SHRINKAGE * (np.diag(np.diag(covariance)) - covariance)
         pillar = named[averaging.argmax(axis=0)]
@@ -183,9 +183,3 @@ def _repeats(S: np.ndarray, pillar: np.ndarray) -> np.ndarray:
         alike = (S[j, :j] > REPEAT) & (pillar[:j] == pillar[j]) & (first[:j] == np.arange(j))
         first[j] = alike.argmax() if alike.any() else j
     return np.unique(first, return_inverse=True)[1] if first.any() else np.arange(len(S))
-
-
-def _averaging(column: np.ndarray) -> np.ndarray:
-    """The matrix that takes metrics to columns."""
-    members = column[:, None] == np.arange(column.max() + 1)
-    return members / members.sum(axis=0)
