@@ -44,24 +44,37 @@ def scratch(path: Path, role: str = "new") -> Path:
 
 
 @contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """A scratch file to fill. It is put on the disk itself, and only then given its name."""
+def _named_if_whole(path: Path) -> Iterator[None]:
     with naming(path):
         try:
-            yield scratch(path)
-            sync(scratch(path))
+            yield
             rename(scratch(path), path)
         finally:
             scratch(path).unlink(missing_ok=True)
 
 
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A scratch file for a library to fill. It is put on the disk itself, and only then given its name."""
+    with _named_if_whole(path):
+        yield scratch(path)
+        sync(scratch(path))
+
+
 def write(path: Path, parts: Iterable[Any]) -> None:
-    with staged(path) as unnamed, unnamed.open("wb", buffering=0) as file:
+    with _named_if_whole(path):
+        write_scratch(path, parts)
+
+
+def write_scratch(path: Path, parts: Iterable[Any]) -> None:
+    """Put a file's content on the disk itself, under its scratch name."""
+    with scratch(path).open("wb", buffering=0) as file:
         for part in parts:
             rest = memoryview(part).cast("B")
             rest = rest[_write_past_cache(file.fileno(), rest) :]
             while rest:
                 rest = rest[file.write(rest) :]
+    sync(scratch(path))
 
 
 def _write_past_cache(descriptor: int, content: memoryview) -> int:

@@ -28,23 +28,26 @@ class Outputs:
     kind: str
     unlisted: Callable[[Path], Iterable[str]]
 
-    def owned(self) -> set[str]:
-        """The set's files that are there, and as lacsh wrote them."""
+    def owned(self) -> dict[str, str | None]:
+        """The set's files that are there and as lacsh wrote them, with their checksums."""
         listed = self._record().get("files")
-        if listed is None:
-            return {name for name in self.unlisted(self.folder) if (self.folder / name).is_file()}
-        return {name for name, checksums in listed.items() if self._checksum_of(name) in checksums}
+        names = self.unlisted(self.folder) if listed is None else listed
+        found = {name: self._checksum_of(name) for name in sorted(names) if (self.folder / name).is_file()}
+        return {
+            name: checksum for name, checksum in found.items() if listed is None or checksum in listed[name]
+        }
 
     def origin(self) -> Any:
         """What `replace` was told that the files were made from."""
         return self._record().get("origin")
 
-    def claim(self, names: Iterable[str]) -> None:
-        """Refuse if anything but the set's own files is in the way of these."""
+    def claim(self, names: Iterable[str]) -> dict[str, str | None]:
+        """Refuse if anything but the set's own files is in the way of these, and return what is `owned`."""
         if self.folder.exists() and not self.folder.is_dir():
             raise LacshError(f"{self.folder} is a file. The {self.kind} needs a folder.")
         with disk.reporting(self.folder):
-            paths = {self.folder / name for name in set(names) - self.owned()}
+            owned = self.owned()
+            paths = {self.folder / name for name in names if name not in owned}
             blocked = {path for path in paths if path.exists() or path.is_symlink()}
             blocked |= {path.parent for path in paths if path.parent.is_file()}
         if blocked:
@@ -52,32 +55,33 @@ class Outputs:
                 f"The {self.kind} would replace what lacsh did not write, or what was changed since: "
                 f"{listing(sorted(blocked), 3)}. Move or rename that, or choose another folder."
             )
+        return owned
 
     def replace(self, files: Mapping[str, bytes], origin: Any = None) -> None:
         """Make these the set. After an error the old set stands.
 
         All the old files go before any new one comes, so that not even a kill leaves a mixture.
         """
-        self.claim(files)
+        if not (self.folder / HOME).is_dir():  # a refusal must leave nothing behind, not even the lock
+            self.claim(files)
         with disk.reporting(self.folder, f" Any earlier {self.kind} is as it was."):
             (self.folder / HOME).mkdir(parents=True, exist_ok=True)
             with disk.writer_lock(self.folder / HOME, required=False):
                 self._sweep(self._record().get("files", ()))
-                earlier = sorted(self.owned())
+                earlier = self.claim(files)
                 try:
                     self._swap(earlier, files, origin)
                 finally:
                     self._sweep([*earlier, *files])
 
-    def _swap(self, earlier: list[str], files: Mapping[str, bytes], origin: Any) -> None:
+    def _swap(self, earlier: Mapping[str, str | None], files: Mapping[str, bytes], origin: Any) -> None:
         new = {name: [_checksum(content)] for name, content in files.items()}
-        either = new | {name: [self._checksum_of(name), *new.get(name, [])] for name in earlier}
+        either = new | {name: [checksum, *new.get(name, [])] for name, checksum in earlier.items()}
         self._list(either, self.origin())
         for name, content in files.items():
             with disk.naming(path := self.folder / name):
                 path.parent.mkdir(exist_ok=True)
-                disk.scratch(path, "new").write_bytes(content)
-                disk.sync(disk.scratch(path, "new"))
+                disk.write_scratch(path, [content])
         with ExitStack() as undo:
             for name in earlier:
                 with disk.naming(path := self.folder / name):

@@ -160,11 +160,7 @@ def test_ctrl_c_ends_a_fit_with_130_and_keeps_its_draws(run, regions, monkeypatc
         signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Sampler, "advance", interrupted)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        run("fit", "study.toml", "--out", "results", "--draws", 100_000, code=130)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    run("fit", "study.toml", "--out", "results", "--draws", 100_000, code=130)
     assert 0 < lacsh.load("results").draws.length < 100_000
     assert not Path("results/report.html").exists()
 

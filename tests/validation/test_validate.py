@@ -106,10 +106,8 @@ def test_ctrl_c_inside_a_refit_stops_the_study_and_saves_nothing_partial(tmp_pat
         return warm_up(sampler)
 
     monkeypatch.setattr(Sampler, "warm_up", interrupted)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with pytest.raises(KeyboardInterrupt):
         validated(fit, "holdout")
-    signal.signal(signal.SIGINT, previous)
     assert not list((tmp_path / "validation").rglob("*.json"))
 
 
