@@ -1,10 +1,8 @@
 """Every size has a limit, which docs/limits.md states, and what passes it is refused before it is tried."""
 
 import os
-import re
 import subprocess
 import sys
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +17,9 @@ from lacsh.errors import InputError
 from lacsh.model.problem import Problem
 from lacsh.sources import cells
 
+# Formats that openpyxl cannot write. Each has a small table and one more cell: at Z5000 if "near", at XFD5000
+# if "stray" (IV65536 in .xls, its last), and at XFD1048576 if "corner".
+WORKBOOKS = Path(__file__).parent / "workbooks"
 QUICK = {"draws": 20, "warmup": 100, "progress": False}
 UNDER_A_CAP = """
 import resource, sys
@@ -142,25 +143,25 @@ def workbook(path, stray, value="x"):
     return path
 
 
-def without(pattern, path):
-    with zipfile.ZipFile(path) as archive:
-        parts = {name: re.sub(pattern, b"", archive.read(name)) for name in archive.namelist()}
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return path
+def far_strays(folder):
+    """Each workbook, and what the refusal must name."""
+    made = [workbook(folder / f"{cell}.xlsx", cell) for cell in ("XFD5000", "Z1048576", "XFD1048576")]
+    stored = ("stray.xls", "stray.xlsb", "stray.ods", "corner.ods")
+    return {path: "sheet 'stray'" for path in made} | {WORKBOOKS / name: name for name in stored}
 
 
 def test_a_far_stray_cell_is_refused_under_a_cap(tmp_path):
-    expected = {
-        workbook(tmp_path / "wide.xlsx", "XFD5000"): "row 5,000 and column 16,384",
-        workbook(tmp_path / "long.xlsx", "Z1048576", 1): "row 1,048,576 and column 26",
-        without(rb"<dimension[^>]*>", workbook(tmp_path / "bare.xlsx", "XFD1048576")): "column 16,384",
-        without(rb'(?<=<c) r="\w+"', workbook(tmp_path / "plain.xlsx", "A1048576")): "row 1,048,576",
-    }
+    expected = far_strays(tmp_path)
     said = refusals(*(f"read_cells(Path({str(path)!r}))" for path in expected))
-    for message, reach in zip(said, expected.values(), strict=True):
-        assert "sheet 'stray'" in message and reach in message
+    for message, source in zip(said, expected.values(), strict=True):
+        assert f"{source} takes too much memory" in message and "stray cells" in message
+
+
+@pytest.mark.parametrize("name", ["stray.xls", "stray.xlsb", "stray.ods"])
+def test_loading_is_stopped_where_the_system_would_let_it_grow(name, monkeypatch):
+    monkeypatch.setattr(cells, "LOADING_BYTES", 60_000_000)
+    with pytest.raises(InputError, match="the limit is 60 MB"):
+        cells.read_cells(WORKBOOKS / name)
 
 
 def test_harmless_stray_cells_are_no_obstacle(tmp_path):
@@ -168,12 +169,12 @@ def test_harmless_stray_cells_are_no_obstacle(tmp_path):
         (workbook(tmp_path / "near.xlsx", "Z5000"), None),
         (workbook(tmp_path / "styled.xlsx", "XFD1048576", None), None),
         (workbook(tmp_path / "elsewhere.xlsx", "XFD5000"), "data"),
+        *((WORKBOOKS / f"near.{kind}", None) for kind in ("xls", "xlsb", "ods")),
     ):
         assert cells.read_cells(path, sheet).values.shape == (5, 3)
 
 
-def test_a_sheet_that_cannot_be_measured_first_is_refused_once_loaded(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "extent", lambda archive, sheet: (0, 0))
+def test_a_nearly_empty_sheet_that_loads_is_refused_by_its_reach(tmp_path):
     with pytest.raises(InputError, match="row 100,000 and column 26"):
         cells.read_cells(workbook(tmp_path / "book.xlsx", "Z100000"))
 

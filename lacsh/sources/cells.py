@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,11 +18,15 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.errors import InputError, listing, unknown
-from lacsh.sources.extents import extent
 from lacsh.sources.numbers import looks_numeric
+from lacsh.sources.rehearsal import rehearsal
 
 MAX_MEGABYTES, MAX_CELLS = 500, 50_000_000
 SMALL_SHEET = 2_000_000  # cells, up to which it does not matter how many are empty
+LOADING_BYTES, LOADING_GROWTH = 250_000_000, 32  # the memory for any workbook, and more for each of its bytes
+STRAY_ADVICE = (
+    "Delete the stray cells beyond the table (Ctrl+End goes to the last), or copy the table to a new file."
+)
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", *WORKBOOKS, ".dta", ".parquet")  # of the tables in a folder
 # A table has too few words to tell more encodings apart: unrestricted, "Thüringen" is read as Chinese.
@@ -78,10 +83,16 @@ def _check_extent(source: str, rows: int, columns: int, size: int) -> None:
     if rows * columns > max(SMALL_SHEET, size):
         raise InputError(
             f"{source} reaches row {rows:,} and column {columns:,}, but is nearly all empty, and the limit "
-            f"for such a sheet is {SMALL_SHEET:,} cells. Delete the stray cells beyond the table, or copy "
-            "the table to a new sheet."
+            f"for such a sheet is {SMALL_SHEET:,} cells. {STRAY_ADVICE}"
         )
     _check_cells(source, rows * columns)
+
+
+def _too_large(source: str, most_bytes: int) -> InputError:
+    return InputError(
+        f"{source} takes too much memory for its size, and the limit is {most_bytes / 1e6:,.0f} MB. "
+        f"{STRAY_ADVICE}"
+    )
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -140,29 +151,36 @@ def frame_cells(source: str, frame: pd.DataFrame) -> Cells:
     return Cells(source, list(map(text, headings)), frame.to_numpy(object), np.arange(len(frame)) + 1)
 
 
+def _unpacked_size(path: Path) -> int:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        size = sum(part.file_size for part in archive.infolist())
+    if size > MAX_MEGABYTES * 1e6:
+        raise InputError(f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is {MAX_MEGABYTES} MB.")
+    return size
+
+
 def _read_workbook(path: Path, sheet: str | None) -> Cells:
     """The named sheet, or else the first that holds a table of numbers."""
     from python_calamine import CalamineWorkbook
 
-    size, zipped = path.stat().st_size, zipfile.is_zipfile(path)
-    if zipped:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-        if size > MAX_MEGABYTES * 1e6:
-            raise InputError(
-                f"{path.name} unpacks to {size / 1e6:,.0f} MB, and the limit is {MAX_MEGABYTES} MB."
-            )
-    with CalamineWorkbook.from_path(path) as book:
+    size = _unpacked_size(path)
+    most_bytes = LOADING_BYTES + LOADING_GROWTH * size
+    with ExitStack() as stack:
+        fits = stack.enter_context(rehearsal(path, most_bytes))
+        if not fits(None):  # opening an .xls or .ods file loads all its sheets
+            raise _too_large(path.name, most_bytes)
+        book = stack.enter_context(CalamineWorkbook.from_path(path))
         names = book.sheet_names
         if sheet is not None and not (names := [name for name in names if loose(name) == loose(sheet)]):
             raise unknown(f"sheet of {path.name}:", sheet, book.sheet_names)
         for name in names:
             source = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {name!r}"
-            if zipped:
-                with zipfile.ZipFile(path) as archive:
-                    _check_extent(source, *extent(archive, name), size)
+            if not fits(book.sheet_names.index(name)):
+                raise _too_large(source, most_bytes)
             loaded = book.get_sheet_by_name(name, load_merged_cells=False)
-            if loaded.end is not None:  # for the formats that cannot be measured beforehand
+            if loaded.end is not None:
                 _check_extent(source, loaded.end[0] + 1, loaded.end[1] + 1, size)
             rows = loaded.to_python(skip_empty_area=False)
             numeric = sum(any(map(looks_numeric, row[1:])) for row in rows[:TOP_ROWS])
