@@ -18,6 +18,7 @@ LAYERS = [
     ["plots", "export", "comparison", "refitting"],
     ["runs"],
     ["posterior"],
+    ["years"],
     ["summaries", "datasets"],
     ["sampling", "study"],
     ["model", "sources"],

@@ -14,6 +14,7 @@ Name = Literal[
     "recovery",
     "index_scenarios",
     "outside_truths",
+    "years",
     "effects",
     "hidden_cells",
     "ten_units",

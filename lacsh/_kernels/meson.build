@@ -25,6 +25,7 @@ kernels = [
   'evidence',
   'population',
   'scores',
+  'paths',
 ]
 
 fs = import('fs')

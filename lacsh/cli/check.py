@@ -9,7 +9,7 @@ from typer import Option
 
 from lacsh.cli import options
 from lacsh.cli.terminal import say, show_table
-from lacsh.errors import listing
+from lacsh.errors import listing, spans
 
 if TYPE_CHECKING:
     from lacsh.data import Data
@@ -110,7 +110,7 @@ def _show_index(problem: Problem, most: int | None) -> None:
 
 
 def _show_variables(spec: Spec, data: Data) -> None:
-    from lacsh.study.periods import Timeline, spans
+    from lacsh.study.periods import Timeline
 
     inputs, timeline = data.inputs, Timeline(spec)
     lagged = {*data.lagged_metrics, *([] if data.lagged_treatment is None else spec.named("treatment"))}

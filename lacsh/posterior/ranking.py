@@ -7,17 +7,26 @@ from functools import cached_property
 
 import pandas as pd
 
+from lacsh.data import Data
 from lacsh.errors import InputError, LacshError, checks_keywords, unknown
 from lacsh.notes import Kind, Note
 from lacsh.posterior.base import Base, question
+from lacsh.posterior.edition import Edition
+from lacsh.posterior.years import YearQuestions
 from lacsh.summaries import display
 from lacsh.summaries.table import Table
 
 
-class RankingQuestions(Base):
+class RankingQuestions(YearQuestions):
     @question
     def ranking(
-        self, level: float = 0.9, scale: str = "index", *, smoothed: bool = False, pillar: str | None = None
+        self,
+        level: float = 0.9,
+        scale: str = "index",
+        *,
+        smoothed: bool = False,
+        pillar: str | None = None,
+        year: int | None = None,
     ) -> Table:
         """Every unit's score and rank.
 
@@ -31,6 +40,8 @@ class RankingQuestions(Base):
             Borrow from the dose and the neighbours too, as the joint model always does.
         pillar : str, optional
             Rank on this pillar, from its own metrics alone. Units that have none of them are left out.
+        year : int, optional
+            Rank another year of the history, with this fit's transforms, weights and scale.
 
         Returns
         -------
@@ -41,6 +52,12 @@ class RankingQuestions(Base):
         """
         if pillar is not None and smoothed:
             raise InputError("A pillar is scored from its own metrics alone, so it cannot be smoothed.")
+        if year is not None and year != self.data.year:
+            if smoothed:
+                raise InputError(
+                    "Only the outcome year can be smoothed, since the policy's model is of that."
+                )
+            return self._years.ranking(year, level, scale, pillar).noted(*self._contradictions)
         scores = self._smoothed if smoothed else self._scores
         return (
             (scores if pillar is None else self._own.pillar(pillar))
@@ -134,6 +151,19 @@ class RankingQuestions(Base):
         else:
             table = self._smoothed.beside(self._scores, level)
         return table.noted(display.moved_by_policy(table, self.joint))
+
+    @checks_keywords
+    def update(self, data: Data, since: pd.DataFrame | None = None) -> Edition:
+        """Rank a later year on this fit's transforms, weights and scale, without sampling.
+
+        Parameters
+        ----------
+        data : Data
+            The same metrics with a later `year`. Its history may revise the old years.
+        since : DataFrame, optional
+            The `ranking()` of the edition to compare with. By default this fit's.
+        """
+        return Edition(self, data, since)
 
     def _beside_fit(self, other: Base, level: float) -> Table:
         notes = [Note(f"The other fit: {caveat}", Kind.OTHER_FIT) for caveat in other.caveats]

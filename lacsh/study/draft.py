@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lacsh.errors import InputError, listing
+from lacsh.errors import InputError, listing, spans
 from lacsh.paths import relative
 from lacsh.sources.cells import read_cells
 from lacsh.sources.source import UNDATED
 from lacsh.study import survey
-from lacsh.study.periods import BASELINE_YEARS, spans
+from lacsh.study.periods import BASELINE_YEARS
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Units
 

@@ -5,11 +5,10 @@ import pandas as pd
 
 from lacsh.data.history import most_years, mostly_differing
 from lacsh.data.roster import FEWEST_UNITS
-from lacsh.errors import InputError
+from lacsh.errors import InputError, spans
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED
 from lacsh.study.panels import Panels
-from lacsh.study.periods import spans
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Spec
 

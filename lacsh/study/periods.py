@@ -1,14 +1,12 @@
 """From a variable's values by year to the one value per unit that the model takes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lacsh.data.scales import TRANSFORMS, transformed
-from lacsh.errors import InputError, listing
+from lacsh.errors import InputError, listing, spans
 from lacsh.sources.source import cell_name
 from lacsh.study.spec import Spec
 
@@ -21,17 +19,6 @@ class Period:
 
     years: range
     mean: bool = False
-
-
-def spans(years: Iterable[Any]) -> str:
-    """'2005, 2010-2014'."""
-    runs: list[list[int]] = []
-    for year in sorted(years):
-        if runs and runs[-1][1] == year - 1:
-            runs[-1][1] = year
-        else:
-            runs.append([year, year])
-    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
 
 
 class Timeline:

@@ -7,13 +7,13 @@ import pandas as pd
 
 from lacsh.data import Data
 from lacsh.data.inputs import check_size
-from lacsh.errors import InputError
+from lacsh.errors import InputError, spans
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED
 from lacsh.study import periods, unit_table
 from lacsh.study.history import History
 from lacsh.study.panels import Panels, addresses, part
-from lacsh.study.periods import Period, Timeline, spans
+from lacsh.study.periods import Period, Timeline
 from lacsh.study.sources import Reader, Sources, check_options
 from lacsh.study.spec import Spec, Variable
 

@@ -78,12 +78,14 @@ class Scores:
             self._known[key] = around(self._point, self.values, level), interval(self.ranks, level)
         return self._known[key]
 
-    def ranking(self, level: float, scale: str) -> Table:
+    def ranking(self, level: float, scale: str, ends: Scores | None = None) -> Table:
+        """`ends` has the scores whose lowest and highest are 0 and 100. By default these."""
         if scale not in SCALES:
             raise unknown("scale", scale, SCALES)
         points, ranks = self._intervals(level)
         if scale == "0-100":
-            points = (points - points[0].min()) / np.ptp(points[0]) * 100
+            reference = (ends or self).point
+            points = (points - reference.min()) / np.ptp(reference) * 100
         columns = {"position": positions_of(self.point)}
         columns |= dict(zip(SCORES + RANKS, (*points, *ranks), strict=True))
         return self._best_first(columns | {"group": self._groups, "name": self._names()} | self._about)

@@ -1,0 +1,95 @@
+"""How often the intervals for changes, and for other years' scores, hold the truth; and two real panels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import panels
+from harness import SHARED, SHORT, frame
+
+import lacsh
+from lacsh.validation.replications import Outcome, Runner
+
+LAGS = (1, 5, 14)
+UNDP = SHARED / "data" / "downloads" / "HDR23-24_Composite_indices_complete_time_series.csv"
+LATEST = SHARED / "data" / "paper" / "panel_latest.csv"
+PAPER_METRICS = """education_index employment_ratio gni_per_capita internet_users life_expectancy
+    infant_mortality population_density secondary_education population_65_plus urban_population
+    women_in_parliament unemployment polity corruption_perceptions renewable_energy""".split()
+
+
+def held(truth: pd.Series, table: pd.DataFrame, name: str) -> pd.Series:
+    return truth[table.index].between(table[f"{name}_low"], table[f"{name}_high"])
+
+
+def replicate(design: panels.Design, seed: int) -> Outcome:
+    """Each lag is tried between two years chosen at random."""
+    data, truth = panels.make(design, seed)
+    fit, rng, rows = lacsh.fit(data, seed=seed, **SHORT), np.random.default_rng(seed), []
+    for lag in LAGS:
+        start = int(rng.choice(truth.columns[:-lag]))
+        table, denoised = (fit.change(start, start + lag, denoise=choice) for choice in (False, True))
+        change = (truth[start + lag] - truth[start])[table.index]
+        relative = change - change.mean()
+        most = relative.abs().nlargest(max(len(change) // 10, 1)).index
+        rows.append(
+            {
+                "absolute": held(change, table, "change").mean(),
+                "relative": held(relative, table, "relative").mean(),
+                "moved most": held(relative, table, "relative")[most].mean(),
+                "moved most, absolute": held(change, table, "change")[most].mean(),
+                "scores": held(truth[start], fit.ranking(year=start), "score").mean(),
+                "error": (table["relative"] - relative).std(),
+                "denoised": held(relative, denoised, "relative").mean(),
+                "denoised error": (denoised["relative"] - relative).std(),
+            }
+        )
+    by_lag = {
+        f"{name} {lag}": row[name]
+        for lag, row in zip(LAGS, rows, strict=True)
+        for name in ("absolute", "relative")
+    }
+    return dict(pd.DataFrame(rows).mean()) | by_lag
+
+
+def against_the_hdi() -> tuple[float, pd.DataFrame]:
+    """The Spearman correlation with the HDI's changes from 2002 to 2022, and the index's changes."""
+    table = pd.read_csv(UNDP, encoding="cp1252")
+    variables = {name: {"direction": "higher"} for name in ("le", "eys", "mys", "gnipc")}
+    variables |= {name: {"direction": "lower"} for name in ("abr", "mmr")}
+    change = lacsh.fit(lacsh.prepare(table, variables, years={"outcome": 2022})).change(2002, 2022)
+    published = table.set_index("iso3").eval("hdi_2022 - hdi_2002")
+    return change["change"].corr(published, method="spearman"), change
+
+
+def halves_agree(seed: int, start: int = 2007, end: int = 2017) -> dict[str, float]:
+    """Of the countries, the share whose changes by two random halves of the metrics are within error."""
+    table = pd.read_csv(LATEST, keep_default_na=False, na_values="")
+    changes = []
+    for half in np.array_split(np.random.default_rng(seed).permutation(PAPER_METRICS), 2):
+        data = lacsh.prepare(table, {str(name): {} for name in half}, years={"outcome": end})
+        changes.append(lacsh.fit(data, "BDI", seed=seed, **SHORT).change(start, end))
+    one, other = changes[0].align(changes[1], join="inner")
+    agreement = {}
+    for name in ("change", "relative"):
+        lower, higher = ((x[name] - x[f"{name}_low"], x[f"{name}_high"] - x[name]) for x in (one, other))
+        gap = other[name] - one[name]
+        agreement[name] = gap.between(-np.hypot(lower[0], higher[1]), np.hypot(lower[1], higher[0])).mean()
+    return agreement
+
+
+def measure(runner: Runner, replications: int = 200, only: Iterable[str] | None = None) -> pd.DataFrame:
+    rows = {}
+    for name in only or [*panels.DESIGNS, "HDI", "halves"]:
+        if name == "HDI":
+            rows[name] = {"spearman": against_the_hdi()[0]}
+        elif name == "halves":
+            rows[name] = dict(frame(map(halves_agree, range(20))).mean().set_axis(["absolute", "relative"]))
+        else:
+            tasks = {f"{name} {k}": partial(replicate, panels.DESIGNS[name]) for k in range(replications)}
+            outcomes = frame(runner.run(name, tasks).values())
+            rows[name] = dict(outcomes.mean()) | {"absolute's error": outcomes["absolute"].sem()}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("panel")

@@ -1,0 +1,9 @@
+import numpy as np
+
+class Combiner:
+    def __init__(self, shares: np.ndarray, G: np.ndarray) -> None: ...
+    def run(
+        self, x: np.ndarray, seen: np.ndarray, anchor: np.ndarray, pattern: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None: ...
+
+def lag_sums(x: np.ndarray, s: np.ndarray, lag: np.ndarray) -> np.ndarray: ...
