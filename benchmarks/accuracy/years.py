@@ -16,9 +16,7 @@ from lacsh.validation.replications import Outcome, Runner
 LAGS = (1, 5, 14)
 UNDP = SHARED / "data" / "downloads" / "HDR23-24_Composite_indices_complete_time_series.csv"
 LATEST = SHARED / "data" / "paper" / "panel_latest.csv"
-PAPER_METRICS = """education_index employment_ratio gni_per_capita internet_users life_expectancy
-    infant_mortality population_density secondary_education population_65_plus urban_population
-    women_in_parliament unemployment polity corruption_perceptions renewable_energy""".split()
+PAPER_METRICS = slice("education_index", "renewable_energy")
 
 
 def held(truth: pd.Series, table: pd.DataFrame, name: str) -> pd.Series:
@@ -34,7 +32,7 @@ def replicate(design: panels.Design, seed: int) -> Outcome:
         table, denoised = (fit.change(start, start + lag, denoise=choice) for choice in (False, True))
         change = (truth[start + lag] - truth[start])[table.index]
         relative = change - change.mean()
-        most = relative.abs().nlargest(max(len(change) // 10, 1)).index
+        most = relative.abs().nlargest(design.moves * len(change) // 10).index
         rows.append(
             {
                 "absolute": held(change, table, "change").mean(),
@@ -69,7 +67,7 @@ def halves_agree(seed: int, start: int = 2007, end: int = 2017) -> dict[str, flo
     """Of the countries, the share whose changes by two random halves of the metrics are within error."""
     table = pd.read_csv(LATEST, keep_default_na=False, na_values="")
     changes = []
-    for half in np.array_split(np.random.default_rng(seed).permutation(PAPER_METRICS), 2):
+    for half in np.array_split(np.random.default_rng(seed).permutation(table.loc[:, PAPER_METRICS].columns), 2):
         data = lacsh.prepare(table, {str(name): {} for name in half}, years={"outcome": end})
         changes.append(lacsh.fit(data, "BDI", seed=seed, **SHORT).change(start, end))
     one, other = changes[0].align(changes[1], join="inner")
