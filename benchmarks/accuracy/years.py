@@ -67,7 +67,9 @@ def halves_agree(seed: int, start: int = 2007, end: int = 2017) -> dict[str, flo
     """Of the countries, the share whose changes by two random halves of the metrics are within error."""
     table = pd.read_csv(LATEST, keep_default_na=False, na_values="")
     changes = []
-    for half in np.array_split(np.random.default_rng(seed).permutation(table.loc[:, PAPER_METRICS].columns), 2):
+    for half in np.array_split(
+        np.random.default_rng(seed).permutation(table.loc[:, PAPER_METRICS].columns), 2
+    ):
         data = lacsh.prepare(table, {str(name): {} for name in half}, years={"outcome": end})
         changes.append(lacsh.fit(data, "BDI", seed=seed, **SHORT).change(start, end))
     one, other = changes[0].align(changes[1], join="inner")

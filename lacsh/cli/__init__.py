@@ -23,6 +23,7 @@ COMMANDS = (
     "resume",
     "status",
     "report",
+    "update",
     "compare",
     "validate",
 )

@@ -75,6 +75,8 @@ def headline(data: Data) -> str:
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
     unmatched = data.left_out["name"][kinds == "unmatched"]
     sentences = [f"{len(data.indexed):,} units, {data.metrics.shape[1]} metrics and {treatment}."]
+    if data.years:
+        sentences.append(f"Years: {spans(data.years)}.")
     if len(data.outside):
         sentences.append(f"Lacking the treatment or a pre-treatment variable: {len(data.outside):,} of them.")
     if len(data.unplaced):

@@ -5,11 +5,13 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from typer import Exit
 
 from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
 from lacsh.fitting import Fit
+from lacsh.report import years
 from lacsh.runs.stopping import Ending
 from lacsh.summaries.display import model_name, starred
 
@@ -23,8 +25,20 @@ def present(fit: Fit, out: Path) -> None:
         raise Exit(130)
     if not fit.draws.length:
         raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
-    ranking = fit.ranking()
-    stars, footnote = starred(ranking, fit.joint)
+    show_ranking(fit.ranking(), fit.joint)
+    say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
+    if (change := years.usual_change(fit)) is not None:
+        say(" ".join(years.movers(change, "units")))
+    for note in fit.notes:
+        say(f"Note: {note}")
+    for warning in (*fit.warnings, *([] if change is None else fit._doubts())):
+        say(f"Warning: {warning}", "yellow")
+    fit.report(out)
+    say(f"Wrote {out / 'ranking.csv'} and {out / 'report.html'}.", "bold")
+
+
+def show_ranking(ranking: pd.DataFrame, joint: bool) -> None:
+    stars, footnote = starred(ranking, joint)
     ranking = ranking.assign(star=stars)
     ends = ranking if len(ranking) <= 2 * SHOWN + 1 else ranking.iloc[[*range(SHOWN), *range(-SHOWN, 0)]]
     rows = [_row(unit) for unit in ends.itertuples()]
@@ -33,15 +47,8 @@ def present(fit: Fit, out: Path) -> None:
     say()
     show_table(HEADINGS, rows, right=[heading for heading in HEADINGS if heading != "Unit"])
     say()
-    say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
     if ends["star"].any():
         say(f"* {footnote}", "dim")
-    for note in fit.notes:
-        say(f"Note: {note}")
-    for warning in fit.warnings:
-        say(f"Warning: {warning}", "yellow")
-    fit.report(out)
-    say(f"Wrote {out / 'ranking.csv'} and {out / 'report.html'}.", "bold")
 
 
 def _row(unit: Any) -> tuple[str, ...]:

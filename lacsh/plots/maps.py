@@ -66,6 +66,32 @@ def residual_map(fit: Posterior, ax: Axes | None = None) -> Axes:
     return _map(fit.data, fit.residuals()["residual"], ax, title, "RdBu", centred=True)
 
 
+@style.of_fit
+def change_map(
+    fit: Posterior,
+    ax: Axes | None = None,
+    *,
+    from_year: int | None = None,
+    to_year: int | None = None,
+    relative: bool = False,
+) -> Axes:
+    """Each unit's change in score.
+
+    Parameters
+    ----------
+    fit : Fit or Edition
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    from_year, to_year
+        As for `fit.change`.
+    relative : bool
+        Leave out the average unit's change.
+    """
+    table = fit.change(from_year, to_year)
+    title = f"Change in score {table.attrs['span']}{', less the average' if relative else ''}"
+    return _map(fit.data, table["relative" if relative else "change"], ax, title, "RdBu", centred=True)
+
+
 def _map(
     data: Data, values: pd.Series, ax: Axes | None, title: str, palette: str, centred: bool = False
 ) -> Axes:

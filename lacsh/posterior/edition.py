@@ -19,7 +19,7 @@ class Edition(YearQuestions):
     `change`, `change_breakdown`, `paths` and `drift` are a fit's, on the newer data.
     """
 
-    def __init__(self, fit: Base, newer: Data, published: pd.DataFrame | None) -> None:
+    def __init__(self, fit: Base, newer: Data, year: int | None, published: pd.DataFrame | None) -> None:
         super().__init__(fit.problem, fit.draws, fit.tuning, fit.timing, target=fit.target)
         self.caveats, self.newer = fit.caveats, newer
         panel, self.notes = editions.newer_panel(fit._part, newer)
@@ -31,7 +31,10 @@ class Edition(YearQuestions):
         ):
             raise InputError("since must be an earlier edition's ranking, with its columns score and year.")
         self._published = published["score"]
-        self.since, self.year = int(published["year"].iloc[0]), int(newer.year or 0)
+        self.since = int(published["year"].iloc[0])
+        if year is None:
+            year = newer.year if newer.year != fit.data.year else None
+        self.year = editions.later_year(self._years, year)
         if self.since >= self.year:
             raise InputError(
                 f"The edition to compare with is of {self.since}, which is not before {self.year}."

@@ -153,17 +153,19 @@ class RankingQuestions(YearQuestions):
         return table.noted(display.moved_by_policy(table, self.joint))
 
     @checks_keywords
-    def update(self, data: Data, since: pd.DataFrame | None = None) -> Edition:
+    def update(self, data: Data, year: int | None = None, since: pd.DataFrame | None = None) -> Edition:
         """Rank a later year on this fit's transforms, weights and scale, without sampling.
 
         Parameters
         ----------
         data : Data
-            The same metrics with a later `year`. Its history may revise the old years.
+            The same metrics, with a later year as its own or in its history. It may revise the old years.
+        year : int, optional
+            The one to rank. By default that of `data` if it is later, or else the last that most units have.
         since : DataFrame, optional
             The `ranking()` of the edition to compare with. By default this fit's.
         """
-        return Edition(self, data, since)
+        return Edition(self, data, year, since)
 
     def _beside_fit(self, other: Base, level: float) -> Table:
         notes = [Note(f"The other fit: {caveat}", Kind.OTHER_FIT) for caveat in other.caveats]

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from lacsh.posterior.base import Base, question
 from lacsh.summaries.table import Table
-from lacsh.years import drift
 from lacsh.years.panel import Panel
 from lacsh.years.tables import Years
 
@@ -100,8 +99,11 @@ class YearQuestions(Base):
             share of its values beyond the outcome year's range). turned, shifted and beyond mark where the
             last three are large enough to matter.
         """
-        years = self._years
-        return years.drift.copy().noted(*drift.doubts(years.drift, years.panel, years.panel.years))
+        return self._years.drift.copy().noted(*self._years.doubts(self._years.panel.years))
+
+    def _doubts(self) -> list[str]:
+        """About the two years that a change is between by default."""
+        return self._years.doubts(self._usual_span)
 
     @cached_property
     def _years(self) -> Years:
@@ -112,5 +114,7 @@ class YearQuestions(Base):
         return self._years.usual_span
 
     def _span(self, from_year: int | None, to_year: int | None) -> tuple[int, int]:
-        start, end = self._usual_span
-        return start if from_year is None else from_year, end if to_year is None else to_year
+        return (
+            self._usual_span[0] if from_year is None else from_year,
+            self._usual_span[1] if to_year is None else to_year,
+        )

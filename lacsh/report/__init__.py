@@ -11,7 +11,7 @@ from lacsh.errors import LacshError, unknown
 from lacsh.paths import Folder
 from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import checks, inputs, makeup, policy, ranking
+from lacsh.report import checks, inputs, makeup, policy, ranking, years
 from lacsh.report.files import NAMES, PAGE
 from lacsh.report.page import Page
 from lacsh.runs import derived, manifest, store
@@ -56,6 +56,7 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
 def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
     return [
         ranking.ranking_chapter,
+        years.years_chapter,
         makeup.pillars_chapter,
         ranking.metrics_chapter,
         *(POLICY_CHAPTERS if fit.model.treated else ()),

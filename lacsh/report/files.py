@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lacsh.posterior import Posterior
+from lacsh.posterior.base import Base
 
 PAGE = "report.html"
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Every name that a report may use, so that a file in its way is found before any sampling.
-_BOTH = """balance covariate_balance dose_response_covariates dose_response_gps loadings overlap pillars
+_BOTH = """paths balance covariate_balance dose_response_covariates dose_response_gps loadings overlap pillars
     policy_shift predictive_checks spatial_correlation weights comparison_1 comparison_2 comparison_3
     comparison_4 comparison_5 comparison_6 validation_holdout validation_numerics validation_placebo
     validation_robustness"""
 _TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities missing_values morans_i
     notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
-    residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics"""
-_FIGURES = "index_map metric_strongest metric_weakest ranking residual_map traces transforms uncertainty_map"
+    residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics
+    change change_breakdown drift pillar_change_breakdown pillar_paths"""
+_FIGURES = """change_map index_map metric_strongest metric_weakest movers ranking residual_map traces
+    transforms uncertainty_map"""
 NAMES = frozenset(
     [PAGE, "ranking.csv"]
     + [f"tables/{name}.csv" for name in f"{_BOTH} {_TABLES}".split()]
@@ -37,7 +40,13 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     return flat.to_csv(index=False, header=header, lineterminator="\r\n").encode(errors="replace")
 
 
-def warned(table: pd.DataFrame, fits: Mapping[str, Posterior]) -> pd.DataFrame:
+def read_ranking(path: Path) -> pd.DataFrame:
+    """As `csv_bytes` was given it."""
+    table = pd.read_csv(path, dtype={"unit": str}, keep_default_na=False, float_precision="round_trip")
+    return table.set_axis([unit[1:] if _inert(unit[1:]) == unit else unit for unit in table["unit"]])
+
+
+def warned(table: pd.DataFrame, fits: Mapping[str, Base]) -> pd.DataFrame:
     """Away from the page or the terminal, a table must still say that a run is partial or unconverged."""
     table = pd.DataFrame(table)
     if faults := [

@@ -13,7 +13,7 @@ from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
 from lacsh.plots.metrics import REVERSED, arrow, model_parts
 from lacsh.plots.style import number
-from lacsh.report import makeup, words
+from lacsh.report import makeup, words, years
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
 from lacsh.summaries.display import starred
@@ -45,7 +45,8 @@ def ranking_chapter(page: Page) -> None:
     stars, footnote = starred(table, fit.joint)
     rows = _rows(page, table.assign(star=stars), best["probability"], labels)
     details, footnote = _details(page, table, pairs), footnote if stars.any() else ""
-    page.add("ranking", rows=rows, group=labels[:1], top=top, details=details, footnote=footnote)
+    shown = {"rows": rows, "group": labels[:1], "top": top, "trends": years.trends(fit, table.index)}
+    page.add("ranking", details=details, footnote=footnote, **shown)
     page.figure("ranking", plots.ranking(fit), "Scores and their 90% intervals.")
     if can_place(fit.data):
         caption = "Borders imply no view on any territory's status." if page.noun == "countries" else ""

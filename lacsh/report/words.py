@@ -23,6 +23,12 @@ def fixed(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def signed(value: float) -> str:
+    """A small change gets the digits that show it."""
+    text = fixed(value, 2 if abs(value) >= 0.0995 else 3)
+    return f"+{text}" if round(value, 3) > 0 else text
+
+
 def percent(share: float) -> str:
     return f"{fixed(100 * share, 0)}%"
 

@@ -58,12 +58,6 @@ class History:
             self.notes.append(f"{problem}, so the history is of {spans(years[:most])}.")
         return sorted(years[:most])
 
-    def latest_year(self) -> int | None:
-        """The last in which most metrics have at least half as many values as they ever have."""
-        counts = self._counts()
-        full = counts.index[2 * (2 * counts >= counts.max()).sum(axis=1) > counts.shape[1]]
-        return int(full[-1]) if len(full) else None
-
     def table(self, outcome: int, metrics: pd.DataFrame) -> pd.DataFrame | None:
         """As `Data` takes it. `metrics` are the outcome year's, as they were read without the other years."""
         if len(years := self._years(outcome)) < 2:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,12 @@ from lacsh.study.preparation import Preparation
 from lacsh.study.spec import Spec
 
 
-def prepare_files(spec: Spec, folder: Path) -> Data:
-    def read(file: str, sheet: str | None, encoding: str | None) -> Cells:
-        return read_cells(folder / Path(file.replace("\\", "/")).expanduser(), sheet, encoding)
+def read_in(folder: Path, file: str, sheet: str | None, encoding: str | None) -> Cells:
+    return read_cells(folder / Path(file.replace("\\", "/")).expanduser(), sheet, encoding)
 
-    return Preparation(spec, read).data()
+
+def prepare_files(spec: Spec, folder: Path) -> Data:
+    return Preparation(spec, partial(read_in, folder)).data()
 
 
 def prepare(

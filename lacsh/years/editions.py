@@ -37,7 +37,8 @@ def newer_panel(part: IndexMeasurement, newer: Data) -> tuple[Panel, list[str]]:
         )
     names = pd.concat([newer.tracked["name"], part.data.tracked["name"]])
     names = names[~names.index.duplicated()]
-    years = sorted({*old.index.unique("year"), *new.index.unique("year")})
+    if len(years := sorted({*old.index.unique("year"), *new.index.unique("year")})) < 2:
+        raise InputError(f"The newer data are of {years[0]}, as the run is. Name their own year.")
     years = sorted({*years[1 - most_years(len(names), old.shape[1]) :], part.data.year})
     index = pd.MultiIndex.from_product([names.index, years], names=["unit", "year"])
     return Panel(part, new.reindex(index).fillna(old.reindex(index)), names), notes
@@ -49,10 +50,6 @@ def _refuse_unfit(data: Data, newer: Data) -> None:
     if data.year is None or newer.year is None:
         whose = "fitted" if data.year is None else "newer"
         raise InputError(f"The {whose} data have no year. Give [years] outcome, or Data(year=...).")
-    if newer.year <= data.year:
-        raise InputError(
-            f"The run ranks {data.year}, so an update must be of a later year, not {newer.year}."
-        )
     if lacking := listing(data.metrics.columns.difference(newer.metrics.columns)):
         raise InputError(f"The newer data lack {lacking}. An update needs the run's metrics, by their names.")
     if 2 * newer.indexed.isin(data.tracked.index).sum() < min(len(newer.indexed), len(data.indexed)):
@@ -60,6 +57,21 @@ def _refuse_unfit(data: Data, newer: Data) -> None:
             f"The newer data have other units than the run: {listing(newer.indexed, 3)} against "
             f"{listing(data.indexed, 3)}. Label them alike."
         )
+
+
+def later_year(years: Years, asked: int | None) -> int:
+    """The year that an edition ranks."""
+    panel = years.panel
+    fitted, year = (
+        panel.years[panel.outcome],
+        panel.years[years.usual[-1] if asked is None else panel.place(asked)],
+    )
+    if year <= fitted:
+        found = (
+            "most units have no later year in the newer data" if asked is None else f"{asked} is not later"
+        )
+        raise InputError(f"The run ranks {fitted}, and {found}. Name the year to rank.")
+    return int(year)
 
 
 def _rescaled(old: pd.DataFrame, new: pd.DataFrame) -> pd.Index:

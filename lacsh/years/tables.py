@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,7 @@ from lacsh.years import drift
 from lacsh.years.panel import Panel
 from lacsh.years.paths import Paths
 
-USUAL_COVER = 0.75  # of the ranked units, which a year must score to be the default start of a change
+USUAL_COVER = 0.75  # of the ranked units, which a year must score to be chosen by default
 
 
 class Years:
@@ -38,12 +39,22 @@ class Years:
     def drift(self) -> Table:
         return drift.check(self.panel, self.of())
 
+    def doubts(self, years: Iterable[int]) -> list[str]:
+        return drift.doubts(self.drift, self.panel, years)
+
+    @property
+    def usual(self) -> np.ndarray:
+        """The places of the years in which most units are scored."""
+        counts = self.of().scored.sum(axis=0)
+        return np.flatnonzero(counts >= USUAL_COVER * counts[self.panel.outcome])
+
     @property
     def usual_span(self) -> tuple[int, int]:
-        """From the first year that most units have to the outcome year, or from that to the last."""
-        counts, outcome = self.of().scored.sum(axis=0), self.panel.outcome
-        usual = np.flatnonzero(counts >= USUAL_COVER * counts[outcome])
-        usual = usual if len(usual) > 1 else np.flatnonzero(counts)
+        """From the first usual year to the outcome year, or from that to the last."""
+        outcome = self.panel.outcome
+        usual = self.usual if len(self.usual) > 1 else np.flatnonzero(self.of().scored.any(axis=0))
+        if len(usual) < 2:
+            raise InputError("In no other year does a unit have metrics for half of the weight.")
         start, end = (usual[0], outcome) if usual[0] < outcome else (outcome, usual[-1])
         return int(self.panel.years[start]), int(self.panel.years[end])
 
@@ -66,7 +77,7 @@ class Years:
 
     def ranking(self, year: int, level: float, scale: str, pillar: str | None) -> Table:
         table = self.scores(year, pillar).ranking(level, scale, self.published(pillar))
-        return table.noted(*drift.doubts(self.drift, self.panel, [year]))
+        return table.noted(*self.doubts([year]))
 
     def _in_both(self, paths: Paths, from_year: int, to_year: int) -> tuple[int, int, np.ndarray, list[str]]:
         start, end = map(self.panel.place, (from_year, to_year))
@@ -74,9 +85,9 @@ class Years:
             raise InputError(f"A change is between two years, but both are {from_year}.")
         if not (rows := paths.scored[:, start] & paths.scored[:, end]).any():
             raise InputError(f"No unit has metrics for half of the weight in both {from_year} and {to_year}.")
-        lacking = listing(paths.units[paths.scored[:, start] != paths.scored[:, end]])
+        lacking = listing(paths.names[paths.scored[:, start] != paths.scored[:, end]])
         notes = [f"Left out, with too few metrics in one of the two years: {lacking}."] if lacking else []
-        return start, end, rows, notes + drift.doubts(self.drift, self.panel, [from_year, to_year])
+        return start, end, rows, notes + self.doubts([from_year, to_year])
 
     def change(self, from_year: int, to_year: int, level: float, pillar: str | None, denoise: bool) -> Table:
         paths = self.of(pillar)
@@ -99,7 +110,9 @@ class Years:
             "name": paths.names[rows],
         }
         table = Table(columns, paths.units[rows]).iloc[np.argsort(-point, kind="stable")]
-        return table.noted(*notes, from_year=from_year, to_year=to_year)
+        return table.noted(
+            *notes, from_year=from_year, to_year=to_year, span=f"from {from_year} to {to_year}"
+        )
 
     def breakdown(self, from_year: int, to_year: int, by: str, denoise: bool) -> Table:
         refuse_unknown("breakdown", [by], ("metric", "pillar"))
@@ -126,7 +139,7 @@ class Years:
         table = pd.concat(parts).swaplevel().sort_index()
         rows, years = (table.index.get_level_values(k) for k in (0, 1))
         index = pd.MultiIndex.from_arrays([paths.units[rows], years], names=["unit", "year"])
-        return Table(table.set_axis(index)).noted(*drift.doubts(self.drift, self.panel, paths.years))
+        return Table(table.set_axis(index)).noted(*self.doubts(paths.years))
 
 
 def _with_interval(name: str, points: np.ndarray) -> dict[str, np.ndarray]:
