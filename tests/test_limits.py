@@ -20,6 +20,7 @@ from lacsh.sources import cells
 # Formats that openpyxl cannot write. Each has a small table and one more cell: at Z5000 if "near", at XFD5000
 # if "stray" (IV65536 in .xls, its last), and at XFD1048576 if "corner".
 WORKBOOKS = Path(__file__).parent / "workbooks"
+PAGE = Path(__file__).parents[1] / "docs" / "limits.md"
 QUICK = {"draws": 20, "warmup": 100, "progress": False}
 UNDER_A_CAP = """
 import resource, sys
@@ -78,8 +79,7 @@ def test_huge_sizes_are_refused_under_a_cap():
 @pytest.mark.parametrize("name", ["chains", "warmup", "thin", "sweeps", "draws", "jobs"])
 def test_an_option_may_reach_its_stated_limit_but_not_pass_it(name, fit):
     option = options.OPTIONS[name]
-    page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
-    assert f"| `{name}` | {option.limit:,} |" in page
+    assert f"| `{name}` | {option.limit:,} |" in PAGE.read_text("utf-8")
     assert option.checked(name, option.limit) == option.limit
     with pytest.raises(InputError, match=f"{name} is .* the limit is {option.limit:,}"):
         lacsh.fit(fit.data, **{name: option.limit + 1})
@@ -103,7 +103,8 @@ def test_a_run_stored_beyond_a_limit_opens_and_goes_on(fit, tmp_path, monkeypatc
     assert again.refit().settings == options.Settings()  # as a report or a validation may start one
 
 
-def test_the_limit_of_covariates(fit):
+def test_the_limit_of_covariates_is_stated(fit):
+    assert "covariates, lagged metrics | 200 |" in PAGE.read_text("utf-8")
     with pytest.raises(InputError, match="201 covariates, and the limit is 200"):
         fit.data.replace(covariates=np.zeros((30, 201)))
 

@@ -226,11 +226,12 @@ def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch)
         {"priors": lacsh.Priors(a_variance=4.0)},
         {"pillar_weights": "equal", "drop_suspects": True},
         {"joint": True},
-        {"priors": lacsh.Priors("paper", a_variance=4.0)},
+        {"priors": lacsh.Priors("paper", a_variance=4.0), "anchor": None},  # they can blur any given one
     ],
 )
 def test_the_pages_code_gives_the_same_draws(options):
-    fit = simulated(seed=7, thin=2, model="linear", **options)
+    made, settings = simulate(40, 4, 2), {"seed": 7, "thin": 2, "model": "linear"}
+    fit = quick(made.data.replace(lower_is_better=[]), **{"anchor": made.anchor} | settings | options)
     names = {"data": fit.data}
     exec(inputs_chapter.code(fit), names)
     assert_same_draws(names["fit"], fit)
