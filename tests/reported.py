@@ -52,13 +52,17 @@ def awkward(joint=False):
         key: made.data.inputs[key].rename(index=names) for key in ("metrics", "covariates", "coordinates")
     }
     other = np.r_[np.nan, np.arange(35) // 2]
+    metrics = tables["metrics"].set_axis(AWKWARD_METRICS, axis=1)
+    before = metrics + np.random.default_rng(0).normal(0, 0.1, metrics.shape)
     data = lacsh.Data(
-        tables["metrics"].set_axis(AWKWARD_METRICS, axis=1),
+        metrics,
         made.data.inputs["treatment"].rename(index=names).rename(AWKWARD_DOSE),
         tables["covariates"].set_axis(["+x", "name"], axis=1),
         coordinates=tables["coordinates"],
         units=pd.DataFrame({"<i>": AWKWARD_GROUPS * 12, AWKWARD_INDEX: other}, tables["metrics"].index),
         pillars={AWKWARD_PILLARS[0]: AWKWARD_METRICS[:2], AWKWARD_PILLARS[1]: AWKWARD_METRICS[2]},
+        history=before.assign(year=2010),
+        year=2020,
     )
     return quick(data, names[made.anchor], joint=joint)
 

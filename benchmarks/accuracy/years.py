@@ -9,12 +9,19 @@ import numpy as np
 import pandas as pd
 import panels
 from harness import SHARED, SHORT, frame
+from outside_truths import HDI_INPUTS, UNDP
 
 import lacsh
 from lacsh.validation.replications import Outcome, Runner
 
 LAGS = (1, 5, 14)
-UNDP = SHARED / "data" / "downloads" / "HDR23-24_Composite_indices_complete_time_series.csv"
+FOUR = {name: {"direction": "higher"} for name in HDI_INPUTS}
+SIX = FOUR | {name: {"direction": "lower"} for name in ("abr", "mmr")}  # adolescent births, maternal deaths
+UNDP_METRICS = {
+    "the HDI's four, raw": FOUR,
+    "six, raw": SIX,
+    "six, log income": SIX | {"gnipc": {"direction": "higher", "transform": "log"}},
+}
 LATEST = SHARED / "data" / "paper" / "panel_latest.csv"
 PAPER_METRICS = slice("education_index", "renewable_energy")
 
@@ -53,14 +60,12 @@ def replicate(design: panels.Design, seed: int) -> Outcome:
     return dict(pd.DataFrame(rows).mean()) | by_lag
 
 
-def against_the_hdi() -> tuple[float, pd.DataFrame]:
-    """The Spearman correlation with the HDI's changes from 2002 to 2022, and the index's changes."""
-    table = pd.read_csv(UNDP, encoding="cp1252")
-    variables = {name: {"direction": "higher"} for name in ("le", "eys", "mys", "gnipc")}
-    variables |= {name: {"direction": "lower"} for name in ("abr", "mmr")}
-    change = lacsh.fit(lacsh.prepare(table, variables, years={"outcome": 2022})).change(2002, 2022)
+def against_the_hdi(variables: dict[str, dict[str, str]]) -> dict[str, float]:
+    """The Spearman correlation with the HDI's changes from 2002 to 2022, and three countries' changes."""
+    data = lacsh.prepare(table := pd.read_csv(UNDP, encoding="cp1252"), variables, years={"outcome": 2022})
+    change = lacsh.fit(data, draws=500, progress=False).change(2002, 2022)["change"]
     published = table.set_index("iso3").eval("hdi_2022 - hdi_2002")
-    return change["change"].corr(published, method="spearman"), change
+    return {"spearman": change.corr(published, method="spearman"), **change[["SYR", "VEN", "YEM"]]}
 
 
 def halves_agree(seed: int, start: int = 2007, end: int = 2017) -> dict[str, float]:
@@ -83,9 +88,9 @@ def halves_agree(seed: int, start: int = 2007, end: int = 2017) -> dict[str, flo
 
 def measure(runner: Runner, replications: int = 200, only: Iterable[str] | None = None) -> pd.DataFrame:
     rows = {}
-    for name in only or [*panels.DESIGNS, "HDI", "halves"]:
-        if name == "HDI":
-            rows[name] = {"spearman": against_the_hdi()[0]}
+    for name in only or [*panels.DESIGNS, *UNDP_METRICS, "halves"]:
+        if name in UNDP_METRICS:
+            rows[name] = against_the_hdi(UNDP_METRICS[name])
         elif name == "halves":
             rows[name] = dict(frame(map(halves_agree, range(20))).mean().set_axis(["absolute", "relative"]))
         else:

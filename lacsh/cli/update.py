@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from lacsh.runs.store import StoredRun
 
 
+VISIBLE = 0.005  # a revision that can show in a score with two decimals
+
+
 def update(
     folder: RunFolder,
     files: Annotated[
@@ -94,13 +97,13 @@ def _explain(edition: Edition) -> None:
     moves = edition.movements()
     say(f"This is {edition.year}, on the transforms, weights and scale of {edition.data.year}.", "dim")
     say(" ".join(movers(edition.change(), "units")))
-    revised = moves[moves["revision"].abs() > 0]
+    revised = moves[moves["revision"].abs() >= VISIBLE]
     if count := len(edition.revisions()):
         say(f"Old values revised or filled: {count:,}.")
     if len(revised):
         most = revised.iloc[int(revised["revision"].abs().argmax())]
         say(
-            f"Scores for {edition.since} that revisions would change: {len(revised):,}; "
+            f"Scores for {edition.since} that revisions would move: {len(revised):,}; "
             f"most for {most['name']}, by {most['revision']:+.3f}."
         )
     for status in ("joined", "left"):

@@ -42,7 +42,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 def read_ranking(path: Path) -> pd.DataFrame:
     """As `csv_bytes` was given it."""
-    table = pd.read_csv(path, dtype={"unit": str}, keep_default_na=False, float_precision="round_trip")
+    table = pd.read_csv(path, dtype={"unit": str}, keep_default_na=False)
     return table.set_axis([unit[1:] if _inert(unit[1:]) == unit else unit for unit in table["unit"]])
 
 

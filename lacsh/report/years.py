@@ -54,8 +54,8 @@ def years_chapter(page: Page) -> None:
         page.finding(*movers(change, page.noun))
         page.say(
             f"Every year is measured with the transforms, weights and scale of {fit.data.year}, so adding a",
-            "year never revises that one. A change's interval says how far the metrics disagree about it, and",
-            "a change is clear if that leaves out zero. The relative change is the change less the average.",
+            "year never revises that one. A change's interval says how far the metrics disagree about it. A",
+            "change is clear if that leaves out zero. The relative change is the change less the average.",
             *page.notes(change),
         )
         _figures(page)

@@ -1,9 +1,11 @@
 """A study's variables in the years besides those that its fit needs. No cell of theirs can stop the study."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
-from lacsh.data.history import most_years, mostly_differing
+from lacsh.data.history import most_years
 from lacsh.data.roster import FEWEST_UNITS
 from lacsh.errors import InputError, spans
 from lacsh.sources.choices import YEARS
@@ -16,59 +18,54 @@ MOST_LISTED = 20  # bad cells of one variable
 
 
 class History:
-    """`panels` has each dated variable by unit and year, and `notes` what is missing from them."""
+    """`notes` gains a sentence for whatever is missing from it."""
 
-    def __init__(self, spec: Spec, sources: Sources, units: pd.Index) -> None:
+    def __init__(self, spec: Spec, sources: Sources, units: pd.Index, outcome: int, notes: list[str]) -> None:
         self._spec, self._sources, self._units = spec, sources, units
-        self.notes: list[str] = []
-        panels = {name: self._panel(name) for name in spec.named("metric", "treatment", "covariate")}
-        self.panels = {name: panel for name, panel in panels.items() if UNDATED not in panel}
+        self._outcome, self._notes = outcome, notes
 
-    def _panel(self, name: str) -> pd.DataFrame:
-        spec, variable = self._spec, self._spec.variables[name]
-        first, last = spec.years.span or (YEARS[0], YEARS[-1])
-        if variable.role == "metric" and variable.year and variable.year != spec.years.outcome:
+    def table(self, needed: Mapping[str, pd.DataFrame]) -> pd.DataFrame | None:
+        """As `Data` takes it. `needed` has each variable as it was read for the fit, by unit and year."""
+        names = [
+            name
+            for name in self._spec.named("metric", "treatment", "covariate")
+            if UNDATED not in needed[name]
+        ]
+        panels = {name: self._panel(name, needed[name]) for name in names}
+        if len(years := self._years(panels)) < 2:
+            return None
+        columns = {
+            name: panel.reindex(index=self._units, columns=years).to_numpy(float).ravel()
+            for name, panel in panels.items()
+        }
+        return pd.DataFrame(columns, pd.MultiIndex.from_product([self._units, years]))
+
+    def _panel(self, name: str, needed: pd.DataFrame) -> pd.DataFrame:
+        variable, faults = self._spec.variables[name], list[str]()
+        first, last = self._spec.years.span or (YEARS[0], YEARS[-1])
+        if variable.role == "metric" and variable.year and variable.year != self._outcome:
             # Its value stands for the outcome year's, so later ones would run the clock backwards.
-            last = min(last, variable.year, (spec.years.outcome or last) - 1)
-        faults: list[str] = []
-        panel = Panels(spec, self._sources, self._units, [], faults.append).panel(
-            name, variable, range(first, last + 1)
-        )
-        self.notes += [f"Missing from the history: {fault}" for fault in faults[:MOST_LISTED]]
+            last = min(last, variable.year, self._outcome - 1)
+        panels = Panels(self._spec, self._sources, self._units, [], faults.append)
+        window = range(min(first, *needed.columns), max(last, *needed.columns) + 1)
+        panel = panels.panel(name, variable, window)
+        if 2 * np.isclose(panel.reindex_like(needed), needed).sum() < needed.count().sum():
+            self._notes.append(f"{name} has no history: its other years' numbers are written in another way.")
+            return needed.iloc[:, :0]
         if len(faults) > MOST_LISTED:
-            self.notes.append(
-                f"Missing from the history: {len(faults) - MOST_LISTED:,} more cells of {name!r}."
-            )
-        return panel.loc[:, panel.columns.isin([UNDATED, *range(first, last + 1)])]
+            faults[MOST_LISTED:] = [f"{len(faults) - MOST_LISTED:,} more cells of {name!r}."]
+        self._notes += [f"Missing from the history: {fault}" for fault in faults]
+        return panel.loc[:, panel.columns.isin(range(first, last + 1))]
 
-    def _counts(self) -> pd.DataFrame:
-        """By year and dated metric, the units that have a value."""
-        metrics = [name for name in self._spec.named("metric") if name in self.panels]
-        return pd.DataFrame({name: self.panels[name].count() for name in metrics}).sort_index().fillna(0)
-
-    def _years(self, outcome: int) -> list[int]:
-        counts, most = self._counts(), most_years(len(self._units), len(self._spec.variables))
+    def _years(self, panels: Mapping[str, pd.DataFrame]) -> list[int]:
+        metrics, most = self._spec.named("metric"), most_years(len(self._units), len(self._spec.variables))
+        counts = pd.DataFrame({name: panels[name].count() for name in metrics if name in panels})
         if self._spec.years.span is None:
-            counts = counts[2 * (counts >= FEWEST_UNITS).sum(axis=1) > len(self._spec.named("metric"))]
-        years = sorted({*counts.index, outcome}, key=lambda year: (abs(year - outcome), year))
+            counts = counts[2 * (counts >= FEWEST_UNITS).sum(axis=1) > len(metrics)]
+        years = sorted({*counts.index, self._outcome}, key=lambda year: (abs(year - self._outcome), year))
         if len(years) > most:
             problem = f"The files have {len(years)} years, and the limit for these data is {most}"
             if self._spec.years.span:
                 raise InputError(f"{problem}. Give a shorter span under [years].")
-            self.notes.append(f"{problem}, so the history is of {spans(years[:most])}.")
+            self._notes.append(f"{problem}, so the history is of {spans(years[:most])}.")
         return sorted(years[:most])
-
-    def table(self, outcome: int, metrics: pd.DataFrame) -> pd.DataFrame | None:
-        """As `Data` takes it. `metrics` are the outcome year's, as they were read without the other years."""
-        if len(years := self._years(outcome)) < 2:
-            return None
-        columns = {}
-        for name, panel in self.panels.items():
-            panel = panel.reindex(index=self._units, columns=years)
-            if name in metrics and len(mostly_differing(panel[outcome].to_frame(name), metrics)):
-                self.notes.append(
-                    f"{name} has no history: its other years' numbers are not written like {outcome}'s."
-                )
-            else:
-                columns[name] = panel.to_numpy(np.float64).ravel()
-        return pd.DataFrame(columns, pd.MultiIndex.from_product([self._units, years]))

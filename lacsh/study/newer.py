@@ -28,15 +28,15 @@ def prepare_newer(spec: Spec, folder: Path, files: Sequence[Path], fitted: Data,
     def prepared(outcome: int | None) -> Data:
         return Preparation(_metrics_only(spec, fitted, outcome), read).data()
 
-    if year is None:
-        try:
-            return prepared(fitted.year)
-        except InputError as error:
-            raise InputError(f"{error} If the files have only the new year, name it with --year.") from None
-    with suppress(InputError):
-        if year in (data := prepared(fitted.year)).years:
-            return data
-    return prepared(year)
+    try:
+        data = prepared(fitted.year)
+    except InputError:
+        if year is not None:
+            return prepared(year)
+        with suppress(InputError):  # the files may have one year, and so name it themselves
+            return prepared(None)
+        raise
+    return data if year is None or year in data.years else prepared(year)
 
 
 def _metrics_only(spec: Spec, fitted: Data, outcome: int | None) -> Spec:

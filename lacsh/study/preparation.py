@@ -33,6 +33,8 @@ class Preparation:
         self._sources.identities.refuse_ambiguous()
         self._excluded = unit_table.excluded(spec.units, self._sources)
         self._notes: list[str] = []
+        self._panels: dict[str, pd.DataFrame] = {}
+        self._metric_years: set[int] = set()
         self._columns_left_out: dict[str, str] = {}
         self._units = pd.Index(sorted(self._sources.units - self._excluded.keys()), dtype=object)
         check_size(len(self._units), 0)
@@ -74,7 +76,10 @@ class Preparation:
         described = unit_table.description(spec.units, self._sources, self._units)
         for name in spec.named("comparison"):
             described[spec.variables[name].label or name] = values[name]
-        history = self._history(table(values, "metric"))
+        year = spec.years.outcome or max(self._metric_years, default=None)
+        history = None
+        if year is not None:
+            history = History(spec, self._sources, self._units, year, self._notes).table(self._panels)
         return Data(
             table(values, "metric"),
             table(values, "treatment"),
@@ -95,16 +100,8 @@ class Preparation:
             left_out=self._left_out(),
             notes=dict.fromkeys(self._notes),
             history=history,
-            year=spec.years.outcome,
+            year=year,
         )
-
-    def _history(self, metrics: pd.DataFrame) -> pd.DataFrame | None:
-        if self._spec.years.outcome is None:
-            return None
-        history = History(self._spec, self._sources, self._units)
-        table = history.table(self._spec.years.outcome, metrics)
-        self._notes += history.notes
-        return table
 
     def _measure(self, name: str, notes: list[str], with_lag: bool) -> tuple[pd.Series, pd.Series | None]:
         """A variable's value and, if it is wanted and exists, its baseline mean."""
@@ -112,7 +109,7 @@ class Preparation:
         lag = self._timeline.lag(name) if with_lag else None
         panels = Panels(self._spec, self._sources, self._units, notes)
         window = range((lag.years if lag else period.years).start, period.years.stop) if period else YEARS
-        panel = panels.panel(name, variable, window)
+        panel = self._panels[name] = panels.panel(name, variable, window)
         value = self._value(name, variable, panel, period, notes)
         if not with_lag:
             return value, None
@@ -144,6 +141,8 @@ class Preparation:
             return panel[UNDATED]
         if period is None and panel.shape[1] == 1:
             period = Period(range(year := int(panel.columns[0]), year + 1))
+        if period and variable.role == "metric":
+            self._metric_years.add(period.years[-1])
         if period and variable.role == "treatment":
             self._timeline.treatment = period.years
         if period and variable.role == "covariate":

@@ -21,8 +21,8 @@ LEAST_SHARE = 1e-6  # so that a weightless metric's series is finite
 class Paths:
     """Arrays are by unit, then by metric, then by year. A year is given by its place in `years`.
 
-    A unit's path starts from its score in its `anchor` year: the outcome year if it is among `ranked`, and
-    otherwise the latest in which a fit would have ranked it.
+    A unit's path starts from its score in its `anchor` year: the outcome year if it is among `ranked`.
+    Otherwise it is the next year in which a fit would rank it, which no later edition moves, or else the last.
     """
 
     def __init__(self, panel: Panel, formula: Formula, ranked: pd.Index) -> None:
@@ -38,10 +38,11 @@ class Paths:
 
         scored, is_ranked = observed >= LEAST_OBSERVED, panel.units.isin(ranked)
         starts = scored & ~too_few_metrics(np.isnan(panel.z))
+        scored[~is_ranked] = starts[~is_ranked]  # or what the fit left out would come and go with the year
         scored[:, self.outcome] = starts[:, self.outcome] = is_ranked
         kept = starts.any(axis=1)
-        latest = len(self.years) - 1 - starts[:, ::-1].argmax(axis=1)
-        self.anchor = np.where(is_ranked, self.outcome, latest)[kept]
+        preferred = np.r_[self.outcome : len(self.years), np.arange(self.outcome)[::-1]]
+        self.anchor = preferred[starts[kept][:, preferred].argmax(axis=1)]
         self.units, self.names, self.observed = panel.units[kept], panel.names[kept], observed[kept]
         self.at_anchor = panel.given(np.flatnonzero(kept), self.anchor)
         self.level, series = formula.point(self.at_anchor), series[kept]

@@ -14,9 +14,11 @@ import modules
 import numpy as np
 import outside_truths
 import pandas as pd
+import panels
 import pytest
 import recovery
 import ten_units
+import years
 from montecarlo import margin, share_limits, z_limit
 from support import needs_paper
 
@@ -142,3 +144,21 @@ def test_simulation_two_from_the_command_line(tmp_path):
     assert len(table) == 3
     least, _ = share_limits(3 * 15, ten_units.LEVEL, 3)  # at worst, a data set's intervals all miss together
     assert table[["score", "loading", "beta_over_s"]].mean().min() >= least
+
+
+def test_changes_and_past_scores_cover_with_gaps_shocks_and_pillars():
+    design = panels.Design(60, 7, 15, shocks=True, survey_noise=0.1, gaps=True, pillars=(3, 2, 1, 1))
+    found = pd.DataFrame([years.replicate(design, seed) for seed in range(12)])
+    coverage = found[["absolute", "relative", "scores"]]
+    assert ((coverage.mean() - 0.9).abs() < 0.05 + margin(coverage, 3)).all()  # the benchmark's 85% to 95%
+    assert found["denoised error"].mean() < found["error"].mean()
+
+
+@needs_paper
+@pytest.mark.parametrize("metrics", years.UNDP_METRICS)
+def test_changes_follow_the_hdis(metrics):
+    found = years.against_the_hdi(years.UNDP_METRICS[metrics])
+    assert found["spearman"] > 0.78 and max(found["SYR"], found["VEN"]) < 0
+    assert (
+        found["YEM"] < 0 or metrics == "six, raw"
+    )  # in which its halved adolescent births offset its income

@@ -129,6 +129,17 @@ def test_a_format_1_run_beyond_a_limit_goes_on_when_its_fit_is_repeated(study, l
     assert_prepared_as_before(fit, study / "results")
 
 
+def test_a_format_1_study_goes_on_although_its_other_years_are_now_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / "run-format-1" / "panel", tmp_path / "moved"))
+    monkeypatch.setattr(lacsh.Fit, "report", lambda fit, path: None)
+    assert "Missing from the history" in run(capsys, "check", "study.toml")
+    before = np.array(lacsh.load("results").draws["H"])
+    assert NOTICE in run(capsys, "resume", "results", "--draws", "20")
+    assert NOTICE in run(capsys, "fit", "study.toml", "--out", "results", "--draws", "30")
+    assert np.array_equal(lacsh.load("results").draws["H"][:, :10], before)
+    assert "paper's joint one" in run(capsys, "update", "results", code=1)
+
+
 def test_the_same_study_is_refused_as_a_new_fit_and_the_old_run_is_kept(study, capsys):
     run(capsys, "resume", "results")
     before = contents(study / "results")
