@@ -27,6 +27,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
@@ -49,6 +50,11 @@ class Case:
         covariates, places = inputs["covariates"], inputs["coordinates"]
         years = {OUTCOME: inputs["metrics"], TREATMENT: inputs["treatment"].to_frame("dose")}
         years |= dict.fromkeys(BASELINE, covariates)
+        rng, metrics_now = np.random.default_rng(1), inputs["metrics"]
+        for year in range(BASELINE.start, OUTCOME + 2):
+            if year != OUTCOME:
+                moved = metrics_now + rng.normal(0.02 * (year - OUTCOME), 0.1, metrics_now.shape)
+                years[year] = pd.concat([years.get(year), moved], axis=1)
         self.panel = pd.concat(years, names=["year", "region"]).join(places, on="region").reset_index()
         self.panel["region"] = "R" + self.panel["region"].astype(str)
         self.panel.to_csv("panel.csv", index=False)
@@ -95,6 +101,7 @@ def summaries(case: Case) -> Tasks:
     arguments = {
         "probability_above": fit.data.units[:2],
         "beside": [inputs["metrics"].iloc[:, 0]],
+        "update": [case.data],
     }
     for name, member in inspect.getmembers(lacsh.Fit, inspect.isfunction):
         if name[0] != "_" and name not in {*ELSEWHERE, "predict"}:
@@ -158,6 +165,7 @@ def commands(case: Case) -> Tasks:
         "check": "study.toml",
         "fit": "study.toml --out results --jobs 1",
         "status": "results",
+        "update": "results",
         "compare": "results other",
     }.items():
         yield f"lacsh {name}", partial(python, "-m", "lacsh", name, *shlex.split(rest))

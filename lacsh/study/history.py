@@ -1,6 +1,7 @@
 """A study's variables in the years besides those that its fit needs. No cell of theirs can stop the study."""
 
 from collections.abc import Mapping
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,10 @@ from lacsh.study.sources import Sources
 from lacsh.study.spec import Spec
 
 MOST_LISTED = 20  # bad cells of one variable
+PROJECTIONS = (
+    "A file reaches this year, and does not say where its projections start, so its history stops at the "
+    "outcome year. To go further, give span under [years]."
+)
 
 
 class History:
@@ -55,6 +60,9 @@ class History:
         if len(faults) > MOST_LISTED:
             faults[MOST_LISTED:] = [f"{len(faults) - MOST_LISTED:,} more cells of {name!r}."]
         self._notes += [f"Missing from the history: {fault}" for fault in faults]
+        if self._spec.years.span is None and panel.columns.max() >= date.today().year:
+            self._notes.append(PROJECTIONS)
+            last = min(last, self._outcome)
         return panel.loc[:, panel.columns.isin(range(first, last + 1))]
 
     def _years(self, panels: Mapping[str, pd.DataFrame]) -> list[int]:

@@ -22,7 +22,7 @@ class Paths:
     """Arrays are by unit, then by metric, then by year. A year is given by its place in `years`.
 
     A unit's path starts from its score in its `anchor` year: the outcome year if it is among `ranked`.
-    Otherwise it is the next year in which a fit would rank it, which no later edition moves, or else the last.
+    Otherwise it is the next in which a fit would rank it, which no later edition moves, or else the last.
     """
 
     def __init__(self, panel: Panel, formula: Formula, ranked: pd.Index) -> None:

@@ -77,7 +77,7 @@ def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):
     elsewhere = {(tag, value) for tag, value in links if not value.startswith("#")}
     assert elsewhere == {("a", name) for name in written(world_page) - {"report.html"}}
     assert "transforms" in figures(world_page) and "pillars" not in sections(world_page)
-    assert sum(tag == "svg" for tag, _ in tags) == len(figures(world_page)) == 18
+    assert sum(tag == "figure" for tag, _ in tags) == len(figures(world_page)) == 21
     assert str(world_page.parent) not in world_page.read_text("utf-8")
 
 

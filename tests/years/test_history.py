@@ -33,7 +33,7 @@ def assert_history(data, expected):
         lambda table: table.reset_index("year"),
         lambda table: table.rename(str, level="year"),
         lambda table: table.rename(lambda year: pd.Timestamp(year, 7, 1), level="year"),
-        lambda table: pd.concat([table, table.head(3)]).sample(frac=1, random_state=0),
+        lambda table: pd.concat([table, table.head(3)]).iloc[::-1],
         lambda table: table[~in_years(table, OUTCOME)],
     ],
 )
@@ -92,6 +92,12 @@ def test_a_study_brings_every_year_in_which_most_metrics_have_data():
     assert prepare(table, span=[OUTCOME, OUTCOME]).history is None
     with pytest.raises(lacsh.InputError, match="span is the first and last"):
         prepare(table, span=[2010, 2000])
+
+
+def test_projections_are_no_history_unless_they_are_asked_for():
+    table = pd.concat([panel(), panel().query("year == 2010").rename(index={2010: 2100})])
+    assert prepare(table).years == YEARS[:-1] and "projections" in prepare(table).notes[0]
+    assert prepare(table, span=[2000, 2010]).years == YEARS
 
 
 def test_the_year_is_the_metrics_own_if_the_study_names_no_outcome():
