@@ -18,6 +18,7 @@ import pandas as pd
 from lacsh import export, refitting
 from lacsh.data import Data
 from lacsh.errors import InputError, LacshError, listing, refuse_unknown
+from lacsh.model.index.compact import effort
 from lacsh.model.problem import Problem
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import OPTIONS, Controls, Goal, Settings, defined, documented
@@ -80,7 +81,8 @@ def fit(
     path = None if out is None else store.locate(out)
     stored = path if path and not overwrite and store.holds_run(path) else None
     # A run that is there may be older than the limits, and is continued only by the call that began it.
-    controls, goal = Controls.among(options, limited=not stored), Goal.among(options)
+    usual = {"draws": int(round(Goal.draws * effort(len(data.indexed), least=0.2), -1))}
+    controls, goal = Controls.among(options, limited=not stored), Goal.among(usual | options)
     settings = Settings.among(options, limited=not stored)
     driver = driving.Driver(controls, on_disk=out is not None)
     if pillar_weights is not None:

@@ -93,6 +93,7 @@ class Settings(Options):
     thin: int = option(int, 1, "Keep one draw in so many", low=1, limit=1_000_000)
     sweeps: int | None = option(int, None, "Sweeps per propensity draw", low=1, limit=1000)
     spacing: float | None = option(float, None, "The lattice's step in log phi", low=0.01, high=2)
+    sparse: bool | None = option(bool, None, "Whether the field is Vecchia's; by default, above 1,000 units")
     repairs: bool = option(bool, True, "False leaves the Gibbs sampler as the paper printed it")
 
     def __post_init__(self) -> None:
@@ -105,7 +106,9 @@ class Settings(Options):
 class Goal(Options):
     """How long to sample: `draws` per chain, and then more until every ESS and R-hat meets its bound."""
 
-    draws: int = option(int, 2500, "Draws to keep per chain", limit=10**12)
+    draws: int = option(
+        int, 2500, "Draws to keep per chain; by default fewer above 10,000 units", limit=10**12
+    )
     until_ess: float | None = option(float, None, "Go on until every bulk and tail ESS is at least this")
     until_rhat: float | None = option(float, None, "Go on until every R-hat is at most this", low=1)
     max_draws: int = option(int, 1_000_000, "Give up on an ESS or R-hat at so many draws per chain", low=1)

@@ -14,7 +14,6 @@ from libc.math cimport exp, fabs, log, sqrt
 from libc.string cimport memcpy
 
 from lacsh._kernels.adaptive cimport Adaptive
-from lacsh._kernels.field cimport Point
 from lacsh._kernels.joint cimport Joint
 from lacsh._kernels.lattice cimport Lattice
 from lacsh._kernels.linalg cimport axpy, dot, outer_square, solve_transposed, zeros
@@ -23,6 +22,7 @@ from lacsh._kernels.marginal cimport Marginal
 from lacsh._kernels.mixture cimport Mixture
 from lacsh._kernels.variates cimport accepts, normal, normals, uniform
 from lacsh._kernels.vector cimport gemv, index, scale_rows
+from lacsh._kernels.weights cimport Point
 
 import numpy as np
 
@@ -266,6 +266,6 @@ cdef class Collapsed(Joint):
         Joint.restore(self, state)
         self.ratio = state.get("ratio", self.sigma2 / self.tau2)
         self.lattice = lattice or self.lattice
-        self.marginal.reset(self.lattice)
+        self.marginal.forget()
         self.marginal.place(self.marginal.current, self.ratio, self.log_phi)
         self.invert_scatter()

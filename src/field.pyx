@@ -1,4 +1,4 @@
-"""One chain's view of the spatial field: its current and proposed points on the lattice.
+"""One chain's view of the dense spatial field: its current and proposed points on the lattice.
 
 At a point, W = (I + ratio Omega(phi))^-1 is diagonal in the node's eigenbasis, so the rows of a regression
 are rotated once and each Gram matrix X'WX then costs O(N).
@@ -7,41 +7,40 @@ are rotated once and each Gram matrix X'WX then costs O(N).
 from libc.string cimport memcpy
 
 from lacsh._kernels.lattice cimport Basis, to_basis
-from lacsh._kernels.linalg cimport lanes, zeros
+from lacsh._kernels.linalg cimport zeros
 from lacsh._kernels.vector cimport inner_products, scale_rows
 
 import numpy as np
 
 
-cdef class Field:
-    """`rows` are padded, and their owner may change all but the first `fixed`, which the lattice also has.
-
-    Each point has room for a Cholesky factor of this `order`.
-    """
+cdef class Field(Weights):
+    """`rows` are padded, and their owner may change all but the first `fixed`, which the lattice also has."""
 
     def __init__(self, Lattice lattice, double[:, ::1] rows, index fixed, index order):
-        self.rows, self.fixed, self.count = rows, fixed, rows.shape[0]
-        self.N, self.stride, self.step = lattice.size, lattice.stride, lanes(order)
-        self.weighted, self.buffers = zeros((order, self.stride)), []
+        Weights.__init__(self, lattice.size, rows.shape[0], fixed, order)
+        self.lattice, self.rows, self.weighted = lattice, rows, zeros((order, self.stride))
         self.scratch = zeros(max(self.count - fixed, 2) * self.stride, np.float32)
         cdef index slot
         for slot in range(2):
-            self.points[slot].slot = slot
             self.points[slot].weights = self.allocate(self.stride)
             self.points[slot].X = self.allocate(self.count * self.stride)
-            self.points[slot].factor = self.allocate(order * self.step)
-        self.current, self.proposed = &self.points[0], &self.points[1]
-        self.reset(lattice)
+        self.forget()
 
-    cdef double* allocate(self, index size) except NULL:
-        cdef double[::1] buffer = zeros(size)
-        self.buffers.append(buffer)
-        return &buffer[0]
-
-    def reset(self, Lattice lattice):
-        """Forget the nodes visited, because the lattice has changed."""
-        self.lattice, self.known, self.held = lattice, np.zeros(len(lattice.nodes), np.uintp), {}
+    def forget(self):
+        self.known, self.held = np.zeros(len(self.lattice.nodes), np.uintp), {}
         self.current.rotated = self.proposed.rotated = False
+
+    cdef double semivariance(self, double log_phi) noexcept nogil:
+        return self.lattice.semivariance(log_phi)
+
+    cdef void load(self, const double* rows) noexcept nogil:
+        memcpy(&self.rows[0, 0], rows, self.count * self.stride * sizeof(double))
+        self.current.rotated = self.proposed.rotated = False
+
+    cdef int weigh(self, Point* point, double ratio, double log_phi) except -1 nogil:
+        self.place(point, ratio, log_phi)
+        self.gram(point, 0, 0)
+        return 0
 
     cdef const Eigen* fetch(self, Point* point) except NULL nogil:
         """Only a node's first visit takes the GIL, unless the lattice is too large to keep them all."""
@@ -87,6 +86,3 @@ cdef class Field:
         inner_products(point.X, self.count, WX, self.count, self.stride, point.factor, self.step, True)
         for k in range(ridged):
             point.factor[k * (self.step + 1)] += ridge
-
-    cdef void accept(self) noexcept nogil:
-        self.current, self.proposed = self.proposed, self.current

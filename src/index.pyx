@@ -13,13 +13,19 @@ u_i / tau2 for the composite u = z w. No weight is negative. A missing cell is l
 heap, within its interval.
 
 With fixed weights the index is instead their mean of the pillars' standardised r_g / q_g, with that noise.
+
+A sweep needs only sums of products, so rows that are rotated serve as well as units (model/index/rows.py).
+Noise is rotated too: it is normal along the metrics' span, and all beyond that is one row of length chi.
+In a compact index, each sweep that draws the latent cells is followed by many of a `summary` of a few rows.
 """
 
 cimport cython
 from libc.math cimport INFINITY, exp, isnan, log, sqrt
+from libc.string cimport memcpy
+from scipy.linalg.cython_blas cimport dsyrk
 
 from lacsh._kernels cimport health
-from lacsh._kernels.linalg cimport axpy, dot, pad, padded, zeros
+from lacsh._kernels.linalg cimport axpy, cholesky, dot, lanes, pad, padded, square, zeros
 from lacsh._kernels.scale cimport ScaleDensity, draw_log_scale
 from lacsh._kernels.spatial_inverse cimport Normal
 from lacsh._kernels.variates cimport accepts, gamma, normal, normal_between, normals, stream, uniform
@@ -30,21 +36,22 @@ import numpy as np
 # With fixed weights, the bounds of the noise's share of the composite's variance. A formula of lone metrics
 # has no noise at all, but its tau2 must have an inverse.
 cdef double LEAST_NOISE = 1e-8, MOST_NOISE = 0.95
+cdef index SUMMARY_SWEEPS = 40
 
 
 @cython.final
 cdef class Index:
     """One chain's index, for an IndexMeasurement, starting at its ruler's point."""
 
-    def __init__(self, bit_generator, measurement, double A_variance):
-        ruler = measurement.ruler
+    def __init__(self, bit_generator, measurement, double A_variance, rows=None):
+        ruler, rows = measurement.ruler, rows or measurement.rows
         self.bit_generator, self.rng, self.sweeps = bit_generator, stream(bit_generator), 1
-        self.N, self.C = measurement.values.shape
+        self.N, self.C, self.rows, self.spare = rows.units, len(rows.z) - 1, rows.z.shape[1], rows.spare
         self.first = np.append(0, np.bincount(measurement.pillar).cumsum()).astype(np.intp)
-        self.G, self.stride = self.first.shape[0] - 1, padded(self.N)
-        self.z = pad(np.nan_to_num(measurement.values.T))
-        columns, units, self.cell_low, self.cell_high = measurement.latent_cells()
-        self.first_cell, self.cell_unit = np.searchsorted(columns, np.arange(self.C + 1)), units.copy()
+        self.G, self.stride, self.z = self.first.shape[0] - 1, padded(self.rows), pad(rows.z)
+        self.first_cell = np.searchsorted(rows.cell_column, np.arange(self.C + 1))
+        self.cell_row, self.cell_unit = rows.cell_row, rows.cell_unit
+        self.cell_low, self.cell_high = rows.low, rows.high
         self.threshold, self.A_variance = measurement.thresholds, measurement.A_variances(A_variance)
         self.s2_shape, self.s2_scales, self.v_shape, self.v_scale = ruler.priors
         self.fixed = measurement.fixed_weights is not None
@@ -54,31 +61,87 @@ cdef class Index:
         self.A, self.v, self.q = zeros((3, self.G))
         self.factor, self.H, self.composite, self.F, self.noise = zeros((5, self.stride))
         self.restore(vars(ruler.point))
+        if rows.compact:
+            self.summary = Index(bit_generator, measurement, A_variance, rows.summarised())
+            self.summary.l, self.summary.s2, self.summary.A, self.summary.v = self.l, self.s2, self.A, self.v
+            self.summary.threshold = np.full(self.C, np.nan)
+            self.products, self.known = square(self.C + 1), measurement.known if self.spare else None
+            self.summarise()
 
     cdef void advance(self) noexcept nogil:
-        cdef index _, g, j
-        cdef double HH
-        cdef double* H = &self.factor[0]
+        cdef index _, __
         for _ in range(self.sweeps):
-            self.weigh_columns()
-            self.draw_factor()
-            HH = dot(self.N, H, H)
-            inner_products(&self.z[0, 0], self.C, H, 1, self.stride, &self.zH[0], self.C, False)
-            self.draw_slopes(HH)
-            for g in range(self.G):
-                j = self.first[g]
-                if self.first[g + 1] - j > 1:
-                    self.draw_pillar(g, HH)
-                else:
-                    self.draw_column(j, self.A[g], H, self.zH[j], HH)
-                    self.stretch(g, H)
+            if self.summary is None or self.cell_row.shape[0]:
+                self.sweep()
+            if self.summary is not None:
+                self.summarise()
+                for __ in range(SUMMARY_SWEEPS):
+                    self.summary.sweep()
         self.report()
+        if self.summary is None:
+            self.report_H()
+        else:
+            self.summary.report()
+            self.summary.report_H()
+            self.centre, self.spread = self.summary.centre, self.summary.spread
+
+    cdef void sweep(self) noexcept nogil:
+        cdef index g, j
+        cdef double* H = &self.factor[0]
+        self.weigh_columns()
+        self.draw_factor()
+        cdef double HH = dot(self.rows, H, H)
+        inner_products(&self.z[0, 0], self.C, H, 1, self.stride, &self.zH[0], self.C, False)
+        self.draw_slopes(HH)
+        for g in range(self.G):
+            j = self.first[g]
+            if self.first[g + 1] - j > 1:
+                self.draw_pillar(g, HH)
+            else:
+                self.draw_column(j, self.A[g], H, self.zH[j], HH)
+                self.stretch(g, H)
+
+    cdef void summarise(self) noexcept nogil:
+        """Give the summary rows with the same sums of products: those of their Cholesky factor."""
+        cdef int j, k, n = self.C + 1, rows = self.rows, stride = self.stride, step = lanes(n)
+        cdef double one = 1, zero = 0
+        dsyrk("L", "T", &n, &rows, &one, &self.z[0, 0], &stride, &zero, &self.products[0, 0], &step)
+        for j in range(n):
+            self.products[j, j] *= 1 + 1e-10  # a metric may be the sum of others
+        self.summary.zz[:] = self.zz
+        cholesky(&self.products[0, 0], n)
+        for j in range(n):
+            for k in range(j + 1):
+                self.summary.z[j, k] = self.products[k, j]
+
+    cdef void draw_H(self, double precision, double* H) noexcept nogil:
+        """By the per-country update, from the information in `noise`."""
+        cdef index spanned = self.rows - 2 if self.spare else self.rows
+        health.draw_each(self.rng, Normal(0, 1), &self.noise[0], precision, spanned, H)
+        if self.spare:
+            H[spanned], H[spanned + 1] = sqrt(2 * gamma(self.rng, self.spare / 2.0) / (1 + precision)), 0
+
+    cdef void report_H(self) noexcept nogil:
+        cdef double* H = &self.H[0]
         if self.fixed:
             self.noise[:] = 0
-            axpy(self.N, 1 / self.tau2, &self.composite[0], &self.noise[0])
-            health.draw_each(self.rng, Normal(0, 1), &self.noise[0], 1 / self.tau2, self.N, &self.H[0])
+            axpy(self.rows, 1 / self.tau2, &self.composite[0], &self.noise[0])
+            self.draw_H(1 / self.tau2, H)
         else:
             self.H[:] = self.factor
+        self.centre = dot(self.rows, &self.z[self.C, 0], H) / self.N
+        self.spread = sqrt((dot(self.rows, H, H) - self.N * self.centre * self.centre) / (self.N - 1))
+
+    cdef void compose(self, double* out) noexcept nogil:
+        """out = every unit's composite. It has the padded length."""
+        cdef index j, cell
+        if not self.spare:
+            memcpy(out, &self.composite[0], self.N * sizeof(double))
+            return
+        gemv(&self.known[0, 0], self.N, self.C, self.known.shape[1], &self.w[0], out)
+        for j in range(self.C):
+            for cell in range(self.first_cell[j], self.first_cell[j + 1]):
+                out[self.cell_unit[cell]] += self.w[j] * self.z[j, self.cell_row[cell]]
 
     cdef void weigh_columns(self) noexcept nogil:
         """ratio = l / s2, and q."""
@@ -106,14 +169,14 @@ cdef class Index:
         cdef double* H = &self.factor[0]
         cdef double precision = self.factor_weights(&self.w[0])
         gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.noise[0])
-        health.draw_each(self.rng, Normal(0, 1), &self.noise[0], precision, self.N, H)
+        self.draw_H(precision, H)
         cdef double shrinking = 0
         for i in range(free):
             shrinking += self.A[i] * self.A[i] / (2 * self.A_variance[i])
         cdef double c = exp(draw_log_scale(
-            self.rng, ScaleDensity(self.N - free, shrinking, dot(self.N, H, H) / 2, 0, 0, INFINITY)
+            self.rng, ScaleDensity(self.N - free, shrinking, dot(self.rows, H, H) / 2, 0, 0, INFINITY)
         ))
-        for i in range(self.N):
+        for i in range(self.rows):
             H[i] *= c
         for i in range(self.G):
             self.A[i] /= c
@@ -142,24 +205,26 @@ cdef class Index:
         cdef double* F = &self.F[0]
         cdef double* noise = &self.noise[0]
         gemv(&self.z[start, 0], self.stride, size, self.stride, &self.ratio[start], F)
-        axpy(self.N, -q * A, H, F)  # r - q A H, whose variance is q^2 (v + 1 / q)
+        axpy(self.rows, -q * A, H, F)  # r - q A H, whose variance is q^2 (v + 1 / q)
 
         # Given F, a small v hardly moves. So it is first proposed from its likelihood with F integrated out.
-        cdef double other = dot(self.N, F, F) / (2 * q * q * gamma(self.rng, self.N / 2.0 - 1)) - 1 / q
+        cdef double other = dot(self.rows, F, F) / (2 * q * q * gamma(self.rng, self.N / 2.0 - 1)) - 1 / q
         if other > 0 and accepts(
             self.rng, (self.v_shape + 1) * log(v / other) + self.v_scale * (1 / v - 1 / other)
         ):
             v = other
 
         cdef double variance = v / (1 + v * q), sd = sqrt(variance)
-        normals(self.rng, noise, self.N)
-        for i in range(self.N):
+        normals(self.rng, noise, self.rows)
+        if self.spare:
+            noise[self.rows - 1] = sqrt(2 * gamma(self.rng, (self.spare - 1) / 2.0))
+        for i in range(self.rows):
             noise[i] = variance * F[i] + sd * noise[i]
             F[i] = A * H[i] + noise[i]
-        squares = dot(self.N, noise, noise)
+        squares = dot(self.rows, noise, noise)
         self.v[g] = (self.v_scale + squares / 2) / gamma(self.rng, self.v_shape + self.N / 2.0)
 
-        cdef double FF = dot(self.N, F, F)
+        cdef double FF = dot(self.rows, F, F)
         inner_products(&self.z[start, 0], size, F, 1, self.stride, &self.zF[start], size, False)
         self.draw_shares(g, FF)
         for j in range(start, start + size):
@@ -181,7 +246,7 @@ cdef class Index:
         self, index j, double loading, const double* F, double zF, double FF
     ) noexcept nogil:
         """s2_j and the column's latent cells, given that its mean is `loading` times F."""
-        cdef index cell, unit
+        cdef index cell, row
         cdef double* z = &self.z[j, 0]
         cdef double squares = max(self.zz[j] - 2 * loading * zF + loading * loading * FF, 0)
         self.s2[j] = (self.s2_scales[j] + squares / 2) / gamma(self.rng, self.s2_shape + self.N / 2.0)
@@ -189,11 +254,9 @@ cdef class Index:
             return
         cdef double sd = sqrt(self.s2[j])
         for cell in range(self.first_cell[j], self.first_cell[j + 1]):
-            unit = self.cell_unit[cell]
-            z[unit] = normal_between(
-                self.rng, loading * F[unit], sd, self.cell_low[cell], self.cell_high[cell]
-            )
-        self.zz[j] = dot(self.N, z, z)
+            row = self.cell_row[cell]
+            z[row] = normal_between(self.rng, loading * F[row], sd, self.cell_low[cell], self.cell_high[cell])
+        self.zz[j] = dot(self.rows, z, z)
 
     cdef void stretch(self, index g, const double* F) noexcept nogil:
         """For each yes/no column, a Metropolis step that scales a_j, its noise and its cells by c.
@@ -238,7 +301,8 @@ cdef class Index:
             for g in range(self.G):
                 for j in range(self.first[g], self.first[g + 1]):
                     self.a[j], self.w[j] = self.A[g] * self.l[j], self.w[j] * self.tau2
-        gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.composite[0])
+        if self.summary is None or not self.spare:
+            gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.composite[0])
 
     cdef void fix_weights(self) noexcept nogil:
         """w gives the index a variance of one, and a is each column's regression on the composite."""
@@ -263,7 +327,7 @@ cdef class Index:
     def state(self):
         """All that the next draw depends on, but for the random stream."""
         state = {"l": self.l, "s2": self.s2, "A": self.A, "v": self.v}
-        return {name: np.array(x) for name, x in state.items()} | {"z": np.array(self.z)[:, :self.N]}
+        return {name: np.array(x) for name, x in state.items()} | {"z": np.array(self.z[:self.C, :self.rows])}
 
     def restore(self, state):
         """Take on a state. Its z may be left out."""
@@ -271,14 +335,16 @@ cdef class Index:
         for name, view in (("l", self.l), ("s2", self.s2), ("A", self.A), ("v", self.v)):
             np.asarray(view)[:] = state[name]
         if "z" in state:
-            np.asarray(self.z)[:, :self.N] = state["z"]
+            np.asarray(self.z)[:self.C, :self.rows] = state["z"]
         for j in range(self.C):
-            self.zz[j] = dot(self.N, &self.z[j, 0], &self.z[j, 0])
+            self.zz[j] = dot(self.rows, &self.z[j, 0], &self.z[j, 0])
         self.report()
 
     def reported(self):
-        """By column, a and w; and tau2, H and the composite."""
-        by_unit = {"H": np.array(self.H)[:self.N], "composite": np.array(self.composite)[:self.N]}
+        """By column, a and w; and tau2, H and the composite. In a compact index H is not by unit."""
+        cdef double[::1] composite = zeros(padded(self.N))
+        self.compose(&composite[0])
+        by_unit = {"H": np.array(self.H)[:self.N], "composite": np.array(composite)[:self.N]}
         return {"a": np.array(self.a), "w": np.array(self.w), "tau2": self.tau2} | by_unit
 
     def update(self):

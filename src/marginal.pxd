@@ -1,8 +1,9 @@
 cimport cython
 
-from lacsh._kernels.field cimport Field, Point
+from lacsh._kernels.field cimport Field
 from lacsh._kernels.measurement cimport Measurement
 from lacsh._kernels.vector cimport index
+from lacsh._kernels.weights cimport Point
 
 
 @cython.final

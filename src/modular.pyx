@@ -19,12 +19,14 @@ from libc.string cimport memcpy
 
 from lacsh._kernels.adaptive cimport Adaptive
 from lacsh._kernels.chain cimport Chain
-from lacsh._kernels.field cimport Field, Point
+from lacsh._kernels.field cimport Field
 from lacsh._kernels.index cimport Index
 from lacsh._kernels.lattice cimport Lattice
-from lacsh._kernels.linalg cimport cholesky, dot, log_diagonal, solve_transposed, zeros
+from lacsh._kernels.linalg cimport cholesky, log_diagonal, padded, solve_transposed, zeros
 from lacsh._kernels.mixture cimport Mixture
+from lacsh._kernels.sparse cimport SparseField
 from lacsh._kernels.variates cimport normal, uniform
+from lacsh._kernels.weights cimport Point, Weights
 
 import numpy as np
 
@@ -34,7 +36,9 @@ cdef class Modular(Chain):
     """`x` is the log of the variance between neighbours, the logit of the nugget's share, and log phi."""
 
     cdef readonly Index index
-    cdef Field field
+    cdef Weights field
+    cdef double[:, ::1] rows  # X, and then u
+    cdef double[::1] composite
     cdef Mixture mixture
     cdef double x[3]
     cdef double tau2, nugget, spread  # the first two in index units; `spread` is the sd of H, which is one
@@ -42,13 +46,21 @@ cdef class Modular(Chain):
     cdef const Py_ssize_t[::1] fitted, unit_columns, column, gap_unit, gap_column
     cdef const double[::1] repeats
     cdef Py_ssize_t at_H, at_a, at_w, at_tau2, at_s2, at_l, at_A, at_v, at_nugget, at_missing, at_composite
+    cdef Py_ssize_t at_moments
 
-    def __init__(self, bit_generator, index_bit_generator, problem, Lattice lattice):
+    def __init__(self, bit_generator, index_bit_generator, problem, lattice):
         Chain.__init__(self, bit_generator, problem)
         part, layout = problem.measurement, problem.layout
         self.index = Index(index_bit_generator, part, problem.priors.a_variance)
-        self.field = Field(lattice, zeros((self.K + 1, self.stride)), self.regressors.fixed, self.K + 1)
-        self.walk = Adaptive(3 if self.spatial else 1, delay=15, small_step=0.6)
+        self.rows, self.composite = zeros((self.K + 1, self.stride)), zeros(padded(self.index.N))
+        self.rows[:self.K, :] = self.regressors.X
+        if not self.spatial:
+            self.field = Weights(self.N, self.K + 1, self.regressors.fixed, self.K + 1)
+        elif isinstance(lattice, Lattice):
+            self.field = Field(lattice, zeros((self.K + 1, self.stride)), self.regressors.fixed, self.K + 1)
+        else:
+            self.field = SparseField(lattice, self.rows, self.regressors.fixed)
+        self.walk = Adaptive(3 if self.spatial else 1, delay=15, small_step=min(0.6, 15 / sqrt(self.N)))
         self.draws_index = self.regresses = True
         self.spread = 1
 
@@ -62,17 +74,17 @@ cdef class Modular(Chain):
         self.at_l = layout.start("l")
         self.at_A, self.at_v, self.at_nugget = layout.start("A"), layout.start("v"), layout.start("sigma2_V")
         self.at_missing = layout.start("missing" if "missing" in layout.slices else "missing_outside")
-        self.at_composite = layout.start("composite")
+        self.at_composite, self.at_moments = layout.start("composite"), layout.start("H_moments")
 
     cdef int transition(self) except -1 nogil:
         cdef Py_ssize_t _
         if self.draws_index:
             self.index.advance()
-            self.take_composite()
         if not self.regresses:
             return 0
-        memcpy(&self.field.rows[0, 0], &self.regressors.X[0, 0], self.K * self.stride * sizeof(double))
-        self.field.current.rotated = self.field.proposed.rotated = False
+        if self.draws_index:
+            self.take_composite()
+        self.load()
         cdef double height = self.log_density(self.field.current, self.x)
         for _ in range(self.sweeps):
             height = self.update_variances(height)
@@ -83,15 +95,19 @@ cdef class Modular(Chain):
 
     cdef void take_composite(self) noexcept nogil:
         """The fitted units' composite and its noise, in index units."""
-        cdef Py_ssize_t i, units = self.index.N
-        cdef double total = 0
-        cdef const double* H = &self.index.H[0]
-        for i in range(units):
-            total += H[i]
-        self.spread = sqrt((dot(units, H, H) - total * total / units) / (units - 1))
+        cdef Py_ssize_t i
+        self.index.compose(&self.composite[0])
+        self.spread = self.index.spread
         self.tau2 = self.index.tau2 / (self.spread * self.spread)
+        cdef double scale = 1 / self.spread
         for i in range(self.N):
-            self.field.rows[self.K, i] = self.index.composite[self.fitted[i]] / self.spread
+            self.rows[self.K, i] = self.composite[self.fitted[i]] * scale
+
+    cdef void load(self) noexcept nogil:
+        cdef Py_ssize_t k
+        for k in range(self.regressors.fixed, self.K):
+            memcpy(&self.rows[k, 0], &self.regressors.X[k, 0], self.stride * sizeof(double))
+        self.field.load(&self.rows[0, 0])
 
     cdef double update_variances(self, double height) except? -1 nogil:
         """A Metropolis step from the point of this log density. Returns that of the point that it ends on."""
@@ -113,14 +129,16 @@ cdef class Modular(Chain):
 
     cdef double log_density(self, Point* point, const double* x) except? -1 nogil:
         """Move a point to x, and return the log posterior density of x."""
+        cdef Py_ssize_t k
         cdef double log_sigma2 = x[0], log_jacobian = 0, nugget = 0, log_field_share
         if self.spatial:
             log_field_share = -log1p(exp(x[1]))
-            log_sigma2 += log_field_share - log(self.field.lattice.semivariance(x[2]))
+            log_sigma2 += log_field_share - log(self.field.semivariance(x[2]))
             nugget, log_jacobian = exp(x[0] + x[1] + log_field_share), x[1] + 2 * log_field_share
         point.noise = self.tau2 + nugget
-        self.field.place(point, exp(log_sigma2) / point.noise, x[2])
-        self.field.gram(point, self.K, point.noise / self.beta_variance)
+        self.field.weigh(point, exp(log_sigma2) / point.noise, x[2])
+        for k in range(self.K):
+            point.factor[k * (self.field.step + 1)] += point.noise / self.beta_variance
         point.factor[self.K * (self.field.step + 1)] *= 1 + 1e-12  # X may determine u, to rounding
         cholesky(point.factor, self.K + 1)
         cdef double pivot = point.factor[self.K * (self.field.step + 1)]
@@ -142,8 +160,6 @@ cdef class Modular(Chain):
     cdef int record(self, double* row) except -1 nogil:
         cdef Py_ssize_t i, j, c, shared = 0
         Chain.record(self, row)
-        for i in range(self.index.N):
-            row[self.at_H + self.unit_columns[i]] = self.index.H[i]
         for j in range(self.column.shape[0]):
             c = self.column[j]
             row[self.at_a + j], row[self.at_w + j] = self.index.a[c], self.index.w[c] / self.repeats[j]
@@ -156,6 +172,11 @@ cdef class Modular(Chain):
         row[self.at_tau2] = self.index.tau2
         if self.spatial:
             row[self.at_nugget] = self.nugget
+        if self.at_moments >= 0:  # a compact index stores nothing by unit
+            row[self.at_moments], row[self.at_moments + 1] = self.index.centre, self.index.spread
+            return 0
+        for i in range(self.index.N):
+            row[self.at_H + self.unit_columns[i]] = self.index.H[i]
         for i in range(self.gap_unit.shape[0]):
             row[self.at_missing + i] = self.index.z[self.gap_column[i], self.gap_unit[i]]
         for i in range(self.N if self.at_composite >= 0 else 0):
@@ -168,10 +189,17 @@ cdef class Modular(Chain):
     def hold(self, composite, double tau2):
         """Fit policy and place to this composite, in place of the index's."""
         self.draws_index, self.tau2, self.spread = False, tau2, 1
-        np.asarray(self.field.rows)[self.K, :self.N] = composite
+        np.asarray(self.rows)[self.K, :self.N] = composite
 
-    def height(self):
-        return self.log_density(self.field.current, self.x)
+    def heights(self):
+        """The log density as a function of x, for the present composite."""
+        if self.draws_index:
+            self.take_composite()
+        self.load()
+
+        def height(const double[::1] x):
+            return self.log_density(self.field.current, &x[0])
+        return height
 
     def bit_generators(self):
         return Chain.bit_generators(self) | {"index_stream": self.index.bit_generator}
@@ -184,4 +212,4 @@ cdef class Modular(Chain):
         Chain.restore(self, state)
         self.index.restore(state)
         self.x = state["x"]
-        self.field.reset(self.field.lattice)
+        self.field.forget()

@@ -69,16 +69,23 @@ cdef class Scorer:
                         out[i, j] += gain[d] * self.slopes[j]
         return np.asarray(out) / gain.shape[0]
 
-    def moments(self, const double[:, ::1] z, const double[:, ::1] spare):
+    def moments(self, const double[:, ::1] z, const double[:, ::1] spare, const index[::1] draws):
         """The score's mean and variance, each (draw, unit). `spare` is the variance that heaps leave in z."""
-        cdef index d, i, j
-        cdef double[:, :, ::1] out = np.zeros((2, self.l.shape[0], z.shape[0]))
+        cdef index row, i, j
+        cdef double mean, variance, own = 0
+        gaps = np.packbits(np.isnan(z), axis=1)
+        cdef const index[::1] order = np.lexsort(gaps.T)
+        cdef const index[::1] unlike = np.r_[1, np.diff(gaps[order], axis=0).any(axis=1)]
+        cdef double[:, :, ::1] out = np.empty((2, draws.shape[0], z.shape[0]))
         with nogil:
-            for d in range(out.shape[1]):
+            for row in range(draws.shape[0]):
                 for i in range(z.shape[0]):
-                    out[1, d, i] = self.fill_slopes(d, &z[i, 0])
+                    if unlike[i]:  # units with the same gaps have the same slopes
+                        own = self.fill_slopes(draws[row], &z[order[i], 0])
+                    mean, variance = 0, own
                     for j in range(z.shape[1]):
-                        if not isnan(z[i, j]):
-                            out[0, d, i] += self.slopes[j] * z[i, j]
-                            out[1, d, i] += self.slopes[j] * self.slopes[j] * spare[i, j]
+                        if not isnan(z[order[i], j]):
+                            mean += self.slopes[j] * z[order[i], j]
+                            variance += self.slopes[j] * self.slopes[j] * spare[order[i], j]
+                    out[0, row, order[i]], out[1, row, order[i]] = mean, variance
         return np.asarray(out)

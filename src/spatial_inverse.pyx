@@ -114,6 +114,22 @@ cdef class SpatialInverse:
         dsyr("U", &n, &alpha, &self.work[0], &step, &self.Q[0, 0], &n)
         return variance
 
+    def regress_each(self, const index[::1] replaces, const double[:, ::1] correlations=None):
+        """Some units' regressions on those present, each by itself, and the variances left.
+
+        One that `replaces` a present unit, unless that is -1, has that unit's regression on the others.
+        """
+        cdef index k
+        cdef double[:, ::1] slopes = np.zeros((replaces.shape[0], self.size))
+        cdef double[::1] variances = np.ones(replaces.shape[0])
+        with nogil:
+            for k in range(replaces.shape[0]):
+                if replaces[k] < 0:
+                    variances[k] = max(self.regress(&correlations[k, 0], &slopes[k, 0]), 0)
+                else:
+                    variances[k] = self.regress_present(replaces[k], &slopes[k, 0])
+        return np.asarray(slopes), np.asarray(variances)
+
     def take_out(self, const index[::1] units):
         """Remove units in turn. Returns each one's regression on those left, and its residual variance."""
         cdef index k

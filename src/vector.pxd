@@ -17,6 +17,8 @@ ctypedef Py_ssize_t index
 
 cdef enum:
     LANES = 8  # small matrices have a multiple of this many doubles per column
+    MEMBERS = 16  # of a row of a Vecchia factor: a unit and its neighbours
+    CHUNK = 496  # rows that it whitens at once, which stay in cache
     BLOCK = 16  # vectors over units are padded with zeros to a multiple of this
 
 cdef void inner_products(
@@ -35,3 +37,7 @@ cdef void scale_rows(
 ) noexcept nogil
 cdef void exp_negative(double* x, index n) noexcept nogil
 cdef double shifted_inverse(const double* values, double ratio, index length, double* weights) noexcept nogil
+cdef double whiten(
+    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
+    index width, float* scratch, double* out,
+) noexcept nogil

@@ -168,6 +168,57 @@ cdef double shifted_inverse(const double* values, double ratio, index length, do
     return log_product
 
 
+cdef dispatched_by_lane _whiten(
+    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
+    index width, float* total, double* out, double* log_product,
+) noexcept nogil:
+    cdef index i, m, block, lane, at
+    cdef float row[MEMBERS]
+    cdef float even[LANES]
+    cdef float odd[LANES]
+    cdef float b0 = blend[0], b1 = blend[1], b2 = blend[2], b3 = blend[3]
+    cdef const float* A0 = corners[0]
+    cdef const float* A1 = corners[1]
+    cdef const float* A2 = corners[2]
+    cdef const float* A3 = corners[3]
+    cdef double diagonal = 1
+    for i in range(n):
+        at = (first + i) * MEMBERS
+        for m in range(MEMBERS):
+            row[m] = b0 * A0[at + m] + b1 * A1[at + m] + b2 * A2[at + m] + b3 * A3[at + m]
+        diagonal *= row[MEMBERS - 1]
+        if not 1e-200 < diagonal < 1e200:  # one logarithm serves until the product would overflow
+            log_product[0] += log(diagonal)
+            diagonal = 1
+        for block in range(0, width, 8):
+            for lane in range(LANES):
+                even[lane] = odd[lane] = 0
+            for m in range(0, MEMBERS, 2):  # two sums, so that neither waits for the other
+                for lane in range(LANES):
+                    even[lane] += row[m] * X[members[at + m] + block + lane]
+                for lane in range(LANES):
+                    odd[lane] += row[m + 1] * X[members[at + m + 1] + block + lane]
+            for lane in range(LANES):
+                total[block + lane] = even[lane] + odd[lane]
+        for m in range(width):
+            out[i + m * CHUNK] = total[m]
+    log_product[0] += log(diagonal)
+
+
+cdef double whiten(
+    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
+    index width, float* scratch, double* out,
+) noexcept nogil:
+    """out = n rows of A X from `first` on, by column with the stride CHUNK. Returns their sum of log A_ii.
+
+    A blends four sparse matrices. `members` has where the rows of X start that each row's entries multiply,
+    its own being the last. X's rows have a padded `width`, as `scratch` has.
+    """
+    cdef double log_product = 0
+    _whiten(corners, blend, members, X, first, n, width, scratch, out, &log_product)
+    return log_product
+
+
 # Twins for the tests. Rows must be padded.
 
 def _test_products(const double[:, ::1] left, const double[:, ::1] right, const double[::1] weights):

@@ -19,6 +19,7 @@ from lacsh._kernels.index import Index
 from lacsh._kernels.modular import Modular
 from lacsh._kernels.treatment import Regressors
 from lacsh.model.index.factors import VariancePriors
+from lacsh.model.index.rows import Rows
 from lacsh.model.problem import Problem
 from lacsh.options import Settings
 from lacsh.sampling.sampler import Sampler
@@ -83,10 +84,9 @@ class IndexModule:
         values = np.where(np.isnan(low), z, np.clip(0, low, high))
         start = start | {"z": np.where(latent, start.get("z", values), values)}
         measurement = SimpleNamespace(
-            values=values.T,
+            rows=Rows.of(values.T, *np.where(latent, [low, high], np.nan).swapaxes(1, 2), compact=False),
             pillar=np.array(self.pillar),
             thresholds=np.where(yes_no, HEAPS["yes/no"][1][0], np.nan),
-            latent_cells=lambda: (*np.nonzero(latent), low[latent], high[latent]),
             A_variances=lambda _: self.A_variances,
             fixed_weights=None,
             ruler=SimpleNamespace(priors=priors, point=SimpleNamespace(**start)),

@@ -12,7 +12,10 @@ kernels = [
   'adaptive',
   'mixture',
   'scale',
+  'weights',
   'field',
+  'vecchia',
+  'sparse',
   'chain',
   'index',
   'modular',
@@ -25,6 +28,7 @@ kernels = [
   'evidence',
   'population',
   'scores',
+  'redraw',
   'paths',
 ]
 

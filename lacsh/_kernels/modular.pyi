@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -6,6 +7,7 @@ from lacsh._kernels.chain import Chain
 from lacsh._kernels.index import Index
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.mixture import Mixture
+from lacsh._kernels.vecchia import Vecchia
 
 class Modular(Chain):
     index: Index
@@ -16,8 +18,8 @@ class Modular(Chain):
         bit_generator: np.random.BitGenerator,
         index_bit_generator: np.random.BitGenerator,
         problem: Any,
-        lattice: Lattice,
+        lattice: Lattice | Vecchia,
     ) -> None: ...
     def propose_from(self, mixture: Mixture) -> None: ...
     def hold(self, composite: np.ndarray, tau2: float) -> None: ...
-    def height(self) -> float: ...
+    def heights(self) -> Callable[[np.ndarray], float]: ...

@@ -53,7 +53,7 @@ def is_spherical(coordinates: pd.DataFrame) -> bool:
     return coordinates.columns[0] == "latitude"
 
 
-def _points(coordinates: pd.DataFrame) -> np.ndarray:
+def points(coordinates: pd.DataFrame) -> np.ndarray:
     """Positions in km, in the plane or in space."""
     if not is_spherical(coordinates):
         return coordinates.to_numpy()
@@ -64,7 +64,7 @@ def _points(coordinates: pd.DataFrame) -> np.ndarray:
 
 def distances_between(rows: pd.DataFrame, columns: pd.DataFrame, chordal: bool = False) -> np.ndarray:
     """Great-circle, chordal or planar distances in km, worked out in place in one array."""
-    km = scipy.spatial.distance.cdist(_points(rows), _points(columns))
+    km = scipy.spatial.distance.cdist(points(rows), points(columns))
     if is_spherical(rows) and not chordal:
         km /= 2 * EARTH_RADIUS_KM
         np.arcsin(np.minimum(km, 1, out=km), out=km)
@@ -80,16 +80,21 @@ def too_close(first: object, second: object) -> InputError:
 
 
 def refuse_shared_points(coordinates: pd.DataFrame) -> None:
-    points = _points(coordinates)
+    km = points(coordinates)
     # A tree cannot split equal points, and would take quadratic time over many of them.
-    order = np.lexsort(points.T)
-    if len(bad := np.flatnonzero((np.diff(points[order], axis=0) == 0).all(axis=1))):
+    order = np.lexsort(km.T)
+    if len(bad := np.flatnonzero((np.diff(km[order], axis=0) == 0).all(axis=1))):
         k = bad[0]
         raise too_close(*coordinates.index[order[k : k + 2]])
-    km, neighbour = map(np.asarray, scipy.spatial.KDTree(points).query(points, k=2))
-    if len(bad := np.flatnonzero(km[:, 1] < NEAREST_KM)):
-        i = bad[0]
-        raise too_close(*coordinates.index[sorted(neighbour[i])])
+    if len(bad := close_pairs(coordinates, coordinates)):
+        raise too_close(*coordinates.index[bad[0]])
+
+
+def close_pairs(rows: pd.DataFrame, columns: pd.DataFrame) -> np.ndarray:
+    """The places of a row and a column that are within a metre, and are not the same unit."""
+    km, near = scipy.spatial.KDTree(points(columns)).query(points(rows), 2, distance_upper_bound=NEAREST_KM)
+    row, which = np.nonzero((km < NEAREST_KM) & (near != columns.index.get_indexer(rows.index)[:, None]))
+    return np.column_stack([row, np.asarray(near)[row, which]])
 
 
 def labelled_distances(table: Any) -> pd.DataFrame:

@@ -11,8 +11,7 @@ from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
 from lacsh.options import whole_number
 
-MAX_UNITS, MAX_METRICS = 10_000, 200  # the second holds for covariates and lagged metrics too
-MATRICES_IN_A_FIT = 40
+MAX_UNITS, MAX_METRICS = 250_000, 200  # the second holds for covariates and lagged metrics too
 SERIES = ("treatment", "lagged_treatment")
 VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")
 BY_VARIABLE = ("transforms", "missing_codes", "labels")
@@ -20,11 +19,7 @@ BY_VARIABLE = ("transforms", "missing_codes", "labels")
 
 def check_size(n_units: int, n_columns: int, what: str = "metrics") -> None:
     if n_units > MAX_UNITS:
-        gigabytes = 8 * n_units**2 * MATRICES_IN_A_FIT / 1e9
-        raise InputError(
-            f"There are {n_units:,} units, and the limit is {MAX_UNITS:,}: "
-            f"a fit would need about {gigabytes:,.0f} GB of memory."
-        )
+        raise InputError(f"There are {n_units:,} units, and the limit is {MAX_UNITS:,}.")
     if n_columns > MAX_METRICS:
         raise InputError(f"There are {n_columns:,} {what}, and the limit is {MAX_METRICS}.")
 

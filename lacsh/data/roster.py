@@ -206,16 +206,16 @@ class Roster:
         """
         if self.coordinates is not None and distances is None:
             points = self._new_coordinates(units, coordinates, self.coordinates)
-            km = geography.distances_between(points, self.coordinates.loc[self.fitted], chordal=True)
+            km, close = None, geography.close_pairs(points, self.coordinates.loc[self.fitted])
         elif self.coordinates is None and self._inputs["distances"] is None:
             return None, None
         else:
             points, km = None, self._new_distances(units, distances)
-        others = self.fitted.get_indexer(units)[:, None] != np.arange(len(self.fitted))
-        if len(bad := np.argwhere(others & (km[:, : len(self.fitted)] < geography.NEAREST_KM))):
-            i, j = bad[0]
+            others = self.fitted.get_indexer(units)[:, None] != np.arange(len(self.fitted))
+            close = np.argwhere(others & (km[:, : len(self.fitted)] < geography.NEAREST_KM))
+        for i, j in close[:1]:
             raise geography.too_close(f"The new unit {units[i]}", f"the fitted unit {self.fitted[j]}")
-        return points, km if points is None else None
+        return points, km
 
     def _new_coordinates(
         self, units: pd.Index, given: pd.DataFrame | None, known: pd.DataFrame

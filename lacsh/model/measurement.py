@@ -16,6 +16,8 @@ class Measurement:
     `all_metrics` are theirs, and `given` the same in the user's units. `signs` is -1 for a reversed metric.
     """
 
+    compact = False  # whether its draws by unit are made afresh, instead of being stored
+
     def __init__(self, data: Data, metrics: pd.DataFrame) -> None:
         self.data, self.metrics, self.units = data, metrics, data.units
         self.all_metrics, self.given = metrics, data.given_metrics.loc[data.units]
@@ -53,8 +55,10 @@ class Measurement:
     @staticmethod
     def gaps(name: str, metrics: pd.DataFrame) -> Parameter:
         """A table's empty cells, row by row."""
+        rows, columns = np.nonzero(metrics.isna().to_numpy())
         labels = [
-            f"{metrics.index[i]}: {metrics.columns[j]}" for i, j in np.argwhere(metrics.isna().to_numpy())
+            f"{unit}: {name}"
+            for unit, name in zip(metrics.index[rows], metrics.columns[columns], strict=True)
         ]
         return Parameter(name, (Dimension(f"{name}_cell", labels),), diagnosed=False)
 

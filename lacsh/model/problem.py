@@ -12,7 +12,8 @@ import pandas as pd
 from lacsh.data import Data, NewUnits
 from lacsh.errors import InputError, listing
 from lacsh.model.design import Design
-from lacsh.model.field import Field, field_for
+from lacsh.model.field import DenseField, Field, check_dense, field_for
+from lacsh.model.index.compact import COMPACT_ABOVE, CompactMeasurement
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.index.ruler import Ruler
 from lacsh.model.measurement import Measurement
@@ -62,7 +63,12 @@ class Problem:
         model = (Model.named(model) if isinstance(model, str) else model or Model()).resolved(data)
         Design.of(data.fitted, model).check()
         asked, anchor = Priors(priors) if isinstance(priors, str) else priors, _found_anchor(anchor, data)
-        if not _is_joint(joint, model, asked, anchor, settings):
+        joint = _is_joint(joint, model, asked, anchor, settings)
+        if joint and settings.sparse:
+            raise InputError("The joint model's field is dense. sparse=True applies to the default model.")
+        if joint or type(field_for(data, model.correlation, settings.sparse)) is DenseField:
+            check_dense(len(data.units))
+        if not joint:
             ruler = Ruler.learn(data, anchor, bool(drop_suspects))
             return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)
 
@@ -101,11 +107,10 @@ class Problem:
 
     @cached_property
     def measurement(self) -> Measurement:
-        return (
-            Measurement(self.data, self.data.metrics)
-            if self.ruler is None
-            else IndexMeasurement(self.data, self.ruler)
-        )
+        if self.ruler is None:
+            return Measurement(self.data, self.data.metrics)
+        kind = CompactMeasurement if len(self.data.indexed) > COMPACT_ABOVE else IndexMeasurement
+        return kind(self.data, self.ruler)
 
     @cached_property
     def fitted(self) -> NewUnits:
@@ -118,7 +123,7 @@ class Problem:
 
     @cached_property
     def field(self) -> Field:
-        return field_for(self.data, self.model.correlation)
+        return field_for(self.data, self.model.correlation, False if self.joint else self.settings.sparse)
 
     @cached_property
     def layout(self) -> Layout:

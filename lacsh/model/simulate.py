@@ -15,7 +15,7 @@ from lacsh.data import Data
 from lacsh.data.inputs import MAX_METRICS, MAX_UNITS
 from lacsh.errors import InputError, checks_keywords, refuse_unknown
 from lacsh.model.design import Design
-from lacsh.model.field import field_for
+from lacsh.model.field import Field, field_for
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import whole_number
 
@@ -60,7 +60,7 @@ def simulate(
     ----------
     units : int or DataFrame
         A number, to be scattered over the globe and labelled 0, 1, ..., or a table of coordinates.
-        At most 10,000.
+        At most 250,000. Above 1,000 the field is drawn from its sparse approximation.
     metrics, covariates : int
         How many, up to 200. Covariates, and lagged metrics if the model uses them, are standard normal.
     model : Model or str, optional
@@ -118,10 +118,8 @@ def simulate(
 
     mu = Regressors(Design.of(data.fitted, model)).matrix(truth["gamma"], truth["sigma2_T"]) @ truth["beta"]
     field = field_for(data, model.correlation)
-    distances = field.distances()
-    omega = None if distances is None else field.correlations(distances, truth["phi"])
     position = 0 if anchor is None else list(data.units).index(data.find(anchor.unit))
-    truth = draw_health(rng, truth, mu, omega, anchor, position)
+    truth = draw_health(rng, truth, mu, field, anchor, position)
     truth["Y"] = draw_metrics(rng, truth)
     hidden = rng.random(truth["Y"].shape) < missing
     priority = np.where(hidden, rng.random(hidden.shape), 2).argsort(axis=1).argsort(axis=1)
@@ -149,15 +147,13 @@ def draw_health(
     rng: np.random.Generator,
     truth: dict[str, Any],
     mu: np.ndarray,
-    omega: np.ndarray | None,
+    field: Field,
     anchor: Anchor | None = None,
     position: int = 0,
 ) -> dict[str, Any]:
-    """`truth` with H ~ N(mu, sigma2_H omega) added. A sign anchor may mirror a and beta with it."""
-    sigma, field = np.sqrt(truth["sigma2_H"]), rng.standard_normal(len(mu))
-    if omega is not None:  # the nugget only absorbs rounding at very long ranges
-        field = np.linalg.cholesky(omega + 1e-11 * np.eye(len(mu))) @ field
-    H = mu + sigma * field
+    """`truth` with H ~ N(mu, sigma2_H Omega) added. A sign anchor may mirror a and beta with it."""
+    sigma = np.sqrt(truth["sigma2_H"])
+    H = mu + sigma * field.correlated(rng.standard_normal(len(mu)), truth["phi"])
     if anchor is None or anchor.kind == "sign":
         sign = 1 if anchor is None else anchor.sign * np.sign(H[position])
         return truth | {"H": sign * H, "a": sign * truth["a"], "beta": sign * truth["beta"]}
@@ -166,7 +162,7 @@ def draw_health(
         value = mu[position] + step * draw_normal_above(rng.bit_generator, -mu[position] / step)
     else:
         value = rng.normal(anchor.value, np.sqrt(anchor.variance or 0))
-    H += (np.arange(len(mu)) == position if omega is None else omega[position]) * (value - H[position])
+    H += field.correlations_with(position, truth["phi"]) * (value - H[position])
     H[position] = value
     return truth | {"H": H}
 

@@ -18,7 +18,7 @@ from lacsh.summaries import makeup, parameters, smoothing, trust
 from lacsh.summaries.dose import Names
 from lacsh.summaries.index import OwnScores
 from lacsh.summaries.ranking import Scores
-from lacsh.summaries.sample import COSTLY_DRAWS, MOST_DRAWS, Sample
+from lacsh.summaries.sample import MOST_DRAWS, Sample
 from lacsh.summaries.table import Table
 
 Arguments = ParamSpec("Arguments")
@@ -141,7 +141,7 @@ class Base:
 
     @cached_property
     def _costly(self) -> Sample:
-        return self._ranked.fewer(COSTLY_DRAWS)
+        return self._ranked.costly()
 
     @cached_property
     def _diagnostics(self) -> Table:
@@ -157,7 +157,7 @@ class Base:
 
     @cached_property
     def _smoothed(self) -> Scores:
-        return self._scores if self.joint else smoothing.scores(self._costly)
+        return self._scores if self.joint else smoothing.scores(self._costly, self._own.sample)
 
     @property
     def _part(self) -> IndexMeasurement:

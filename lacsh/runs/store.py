@@ -278,7 +278,7 @@ def save(fit: Posterior, folder: Folder, overwrite: bool = False) -> None:
             if reason := run.lacks_room(draws.length, reclaim=False):
                 raise LacshError(reason)
             # Stored draws keep their chunks and so their names: a fit saved onto itself stays readable.
-            for start, piece in draws.pieces(CHUNK_BYTES):
+            for start, piece in draws.pieces(CHUNK_BYTES, derived=False):
                 run.add_chunk(start, piece.read(np.arange(piece.length), np.arange(draws.layout.width)))
             if draws.state is not None:
                 run.add_state(draws.state)

@@ -55,9 +55,12 @@ class Draws(Mapping[str, np.ndarray]):
         view.state = self.state if stop >= self.length else None
         return view
 
-    def pieces(self, size: int) -> Iterator[tuple[int, Draws]]:
-        """Consecutive windows, each with its start, that hold at most `size` bytes and lie in one block."""
-        width = sum(parameter.size for parameter in self.layout.parameters.values())
+    def pieces(self, size: int, derived: bool = True) -> Iterator[tuple[int, Draws]]:
+        """Consecutive windows, each with its start, that hold at most `size` bytes and lie in one block.
+
+        `derived` counts the variables that are not stored too.
+        """
+        width = sum(x.size for x in self.layout.parameters.values()) if derived else self.layout.width
         step = max(size // (8 * self.chains * width), 1)
         for low, high in pairwise(np.clip(self._starts, 0, self.length).tolist()):
             for start in range(low, high, step):

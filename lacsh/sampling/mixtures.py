@@ -15,7 +15,7 @@ WIDE_VARIANCE = 50  # half of the usual priors'
 FAR_UP, FAR_DOWN = 1.5, -5  # its centre: as sigma2_H vanishes (in logs), the first coordinate grows (in sds)
 
 
-def fit_mixture(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def fit_mixture(x: np.ndarray, wide_share: float = WIDE_SHARE) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weights, centres and scales of the pieces, for draws in rows. There are always as many."""
     size, middle = x.shape[1], x.mean(axis=0)
     x = x - middle
@@ -32,10 +32,10 @@ def fit_mixture(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     wide = np.diag([spread[0], *np.maximum(2 * spread[1:], WIDE_VARIANCE)])
     far = np.array([FAR_UP * np.sqrt(spread[0]), FAR_DOWN, -middle[-1]])[:size]
 
-    fitted = (1 - 3 * TAIL_SHARE - WIDE_SHARE) * totals / totals.sum()
+    fitted = (1 - 3 * TAIL_SHARE - wide_share) * totals / totals.sum()
     unused = MOST_PIECES - len(totals)
     return (
-        np.concatenate([fitted, np.zeros(unused), [TAIL_SHARE] * 3, [WIDE_SHARE]]),
+        np.concatenate([fitted, np.zeros(unused), [TAIL_SHARE] * 3, [wide_share]]),
         np.concatenate([centres, np.zeros((unused + 1, size)), tail_centres, [far]]) + middle,
         np.concatenate([T_SCALE * scales, np.tile(2 * overall, (unused + 1, 1, 1)), tails, [wide]]),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from lacsh._kernels.chain import EXPLORING_WALK_SHARE, WALK_SHARE
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.modular import Modular
+from lacsh.model.field import SparseField
+from lacsh.model.index.compact import effort
 from lacsh.model.problem import Problem
 from lacsh.sampling import cut
 from lacsh.sampling.method import Method, Stage
-from lacsh.sampling.mixtures import fit_mixture
-from lacsh.sampling.nodes import Refinement
+from lacsh.sampling.mixtures import WIDE_SHARE, fit_mixture
+from lacsh.sampling.nodes import Refinement, SparseRefinement
 from lacsh.sampling.proposals import autocorrelation
 
 # The index's draws must not depend on the rest of the model, so neither may its warm-up's length and chains.
@@ -22,6 +25,7 @@ START_RANGES = (0.6, 0.2, 0.95, 0.8)  # a chain each: 0 is far below the shortes
 START_VARIANCE = 0.3  # between neighbours, in index units, shared equally by the field and the nugget
 START_SCATTER = 0.3  # of the logs of the index's parameters, about the ruler's point
 WARMUP_SWEEPS = 3  # of each module, per iteration
+WALKING_SWEEPS = 6  # of the variances, while they walk from the peaks
 INDEX_MEMORY, MOST_INDEX_SWEEPS = 0.2, 6  # the autocorrelation between kept draws that its sweeps aim for
 MOST_SWEEPS = 16
 LAGGING = 15  # in log density behind the best chain, which chance does not explain
@@ -30,9 +34,13 @@ MIXTURE = ("weights", "centres", "scales")
 
 class ModularMethod(Method):
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem, WARMUP)
-        lattice = problem.field.lattice(problem.design.fixed)
-        self.nodes = Refinement(lattice, problem.settings.spacing)
+        super().__init__(problem, round(WARMUP * effort(len(problem.data.indexed), least=0.4)))
+        self.sparse, lattice = (
+            isinstance(problem.field, SparseField),
+            problem.field.lattice(problem.design.fixed),
+        )
+        self.nodes: Any = (SparseRefinement if self.sparse else Refinement)(lattice, problem.settings.spacing)
+        self.index_sweeps = 1 if problem.measurement.compact else WARMUP_SWEEPS  # a compact sweep holds many
         self.chains = [
             Modular(self.stream(c, 1), self.stream(c), problem, lattice)
             for c in range(max(problem.settings.chains, len(START_RANGES)))
@@ -41,7 +49,7 @@ class ModularMethod(Method):
     def stages(self) -> list[Stage]:
         return [
             Stage("settle the index", 0.3, before=self._disperse, after=self._set_index_aside),
-            Stage("walk", 0.08),
+            Stage("walk", 0.08, before=self._climb),
             Stage("walk further", 0.08, after=self._regroup),
             Stage("refine the lattice", 0.1, before=self._fit_mixture, after=self._refine_lattice),
             Stage("map the variances", 0.24, before=self._fit_mixture, after=self._settle),
@@ -61,7 +69,7 @@ class ModularMethod(Method):
                 else 0
             )
             chain.restore(state | {"x": [np.log(START_VARIANCE), 0, log_phi]})
-            chain.index.sweeps = WARMUP_SWEEPS
+            chain.index.sweeps = self.index_sweeps
         self.set_all(regresses=False, sweeps=WARMUP_SWEEPS, walk_share=EXPLORING_WALK_SHARE)
 
     def _set_index_aside(self) -> None:
@@ -70,32 +78,41 @@ class ModularMethod(Method):
         watched = np.concatenate([self.take(name)[:, settled] for name in ("A", "sigma2_Y")], axis=-1)
         # Less two standard errors, since the largest of many estimates would otherwise be mostly noise.
         memory = autocorrelation(watched, 1).max() - 2 / np.sqrt(watched[..., 0].size)
-        needed = WARMUP_SWEEPS * np.log(INDEX_MEMORY) / np.log(np.clip(memory, 0.05, 0.99))
-        self._index_sweeps = int(min(np.ceil(needed), MOST_INDEX_SWEEPS))
+        needed = self.index_sweeps * np.log(INDEX_MEMORY) / np.log(np.clip(memory, 0.05, 0.99))
+        self.index_sweeps = int(min(np.ceil(needed), MOST_INDEX_SWEEPS))
         self._indices = [(chain.index.state(), chain.index.bit_generator.state) for chain in self.chains]
         self.set_all(regresses=True)
 
+    def _climb(self) -> None:
+        """A walk is slow to find a sharp peak, so the chains start on the peaks above two of their starts."""
+        if self.problem.measurement.compact or self.sparse:
+            height, size = self.chains[0].heights(), self.chains[0].walk.size
+            peaks = [_peak(height, chain.state()["x"], size) for chain in self.chains[1:3]]
+            for c, chain in enumerate(self.chains):
+                chain.restore(chain.state() | {"x": peaks[c % 2]})
+            self.set_all(sweeps=WALKING_SWEEPS)
+
     def _regroup(self) -> None:
         """A chain that lags far behind, on a plateau of no weight, joins the best."""
-        heights = np.array([chain.height() for chain in self.chains])
-        best = int(heights.argmax())
+        heights, points = zip(*((chain.heights(), chain.state()["x"]) for chain in self.chains), strict=True)
+        best = int(np.argmax([height(x) for height, x in zip(heights, points, strict=True)]))
         # The chains hold different composites, so each is judged on its own at the best chain's point.
         for c, chain in enumerate(self.chains):
-            own = chain.state()
-            chain.restore(own | {"x": self.chains[best].state()["x"]})
-            if chain.height() < heights[c] + LAGGING:
-                chain.restore(own)
-            else:
+            if heights[c](points[best]) >= heights[c](points[c]) + LAGGING:
+                chain.restore(chain.state() | {"x": points[best]})
                 self.rows[c] = self.rows[best]
+        self.set_all(sweeps=WARMUP_SWEEPS)
 
     def _refine_lattice(self) -> bool:
-        if refined := self.nodes.halve(self._coordinates()[..., -1]):
+        noise = self.take("tau2") + (self.take("sigma2_V") if self.problem.field.spatial else 0)
+        if refined := self.nodes.halve(self._coordinates()[..., -1], np.log(self.take("sigma2_H") / noise)):
             for chain in self.chains:
                 chain.restore(chain.state())
         return refined
 
     def _fit_mixture(self) -> None:
-        self.use([part[None] for part in fit_mixture(np.concatenate(self._coordinates()))])
+        wide = 0 if self.sparse else WIDE_SHARE  # each far proposal would cost four new nodes
+        self.use([part[None] for part in fit_mixture(np.concatenate(self._coordinates()), wide)])
 
     def _settle(self) -> None:
         self._fit_mixture()
@@ -108,12 +125,15 @@ class ModularMethod(Method):
 
     def _coordinates(self) -> np.ndarray:
         """The last stage's draws of the x of src/modular.pyx."""
-        layout = self.problem.layout
-        H = self.rows[..., layout.start("H") + self.problem.measurement.unit_columns]
-        field = self.take("sigma2_H") / H.var(axis=-1, ddof=1)
+        layout, part = self.problem.layout, self.problem.measurement
+        if part.compact:
+            variance = self.take("H_moments")[..., 1] ** 2
+        else:
+            variance = self.rows[..., layout.start("H") + part.unit_columns].var(axis=-1, ddof=1)
+        field = self.take("sigma2_H") / variance
         if not self.problem.field.spatial:
             return np.log(field)[..., None]
-        log_phi, nugget = np.log(self.take("phi")), self.take("sigma2_V") / H.var(axis=-1, ddof=1)
+        log_phi, nugget = np.log(self.take("phi")), self.take("sigma2_V") / variance
         field *= self.nodes.lattice.semivariances(log_phi.ravel()).reshape(log_phi.shape)
         return np.stack([np.log(field + nugget), np.log(nugget / field), log_phi], axis=-1)
 
@@ -130,7 +150,7 @@ class ModularMethod(Method):
         )
         return {
             "sweeps": sweeps,
-            "index_sweeps": self._index_sweeps,
+            "index_sweeps": self.index_sweeps,
             "acceptance": acceptance,
         } | self.nodes.tuning()
 
@@ -145,3 +165,15 @@ class ModularMethod(Method):
     def restore_shared(self, state: dict[str, np.ndarray]) -> None:
         self.nodes.restore(state)
         self.use([state[name] for name in MIXTURE])
+
+
+def _peak(height: Callable[[np.ndarray], float], start: np.ndarray, size: int) -> np.ndarray:
+    """The highest point that a simplex finds by moving the first `size` coordinates."""
+    from scipy.optimize import fmin  # slow to load, and no small study needs it
+
+    def depth(x: np.ndarray) -> float:
+        return -height(np.r_[x, start[size:]])
+
+    simplex = start[:size] + np.eye(size + 1, size)
+    found = fmin(depth, start[:size], xtol=0.02, ftol=0.5, disp=False, initial_simplex=simplex)
+    return np.r_[found, start[size:]]

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from lacsh._kernels.lattice import LARGE, Lattice
+from lacsh._kernels.vecchia import Vecchia
 
 WIDEST_SPACING, FINEST_SPACING = 0.5, 1 / 32  # in log phi
 FIRST_LARGE_SPACING = 2.0  # in a large study each node costs a long eigendecomposition
 SPACING_PER_SD = 1.1  # of log phi's posterior: at this the midpoint rule's error is below Monte Carlo error
 MARGIN = 0.6  # of the old spacing: how far past the visited nodes a large lattice is refined
+# A sparse lattice is refined while its draws would need no more nodes than this, or than have so many rows.
+MOST_NODES, MOST_ROWS = 40, 1_000_000
 
 
 class Refinement:
@@ -28,7 +31,7 @@ class Refinement:
         longest = 0 if distances is None else np.log(distances.max())
         return lowest + share * (longest - lowest)
 
-    def halve(self, log_phi: np.ndarray) -> bool:
+    def halve(self, log_phi: np.ndarray, log_ratio: np.ndarray | None = None) -> bool:
         """Halve the spacing, unless it is fine enough for these draws, indexed (chain, draw)."""
         spread = log_phi.std(axis=1).mean()
         wanted = self.asked or float(np.clip(SPACING_PER_SD * spread, FINEST_SPACING, WIDEST_SPACING))
@@ -54,3 +57,32 @@ class Refinement:
         if self.lattice.distances is None:
             return {}
         return {"spacing": self.spacing, "nodes": self.lattice.nodes.tolist()}
+
+
+class SparseRefinement:
+    """The same for a Vecchia lattice, whose spacing is even. A coarse one serves a broad posterior."""
+
+    def __init__(self, lattice: Vecchia, asked: float | None) -> None:
+        self.lattice, self.asked = lattice, asked
+
+    def log_phi_at(self, share: float) -> float:
+        return self.lattice.lowest + share * (self.lattice.highest - self.lattice.lowest)
+
+    def halve(self, log_phi: np.ndarray, log_ratio: np.ndarray) -> bool:
+        finer = max(self.lattice.spacing / 2, self.asked or WIDEST_SPACING)
+        if finer >= self.lattice.spacing:
+            return False
+        nodes = self.lattice.count_nodes(np.exp(log_ratio).ravel(), log_phi.ravel())
+        if self.asked is None and 3 * nodes > max(MOST_NODES, MOST_ROWS / self.lattice.size):
+            return False
+        self.lattice.spacing = finer
+        return True
+
+    def state(self) -> dict[str, Any]:
+        return {"spacing": self.lattice.spacing}
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        self.lattice.spacing = float(state["spacing"])
+
+    def tuning(self) -> dict[str, Any]:
+        return self.state()

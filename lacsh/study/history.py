@@ -60,7 +60,7 @@ class History:
         if len(faults) > MOST_LISTED:
             faults[MOST_LISTED:] = [f"{len(faults) - MOST_LISTED:,} more cells of {name!r}."]
         self._notes += [f"Missing from the history: {fault}" for fault in faults]
-        if self._spec.years.span is None and panel.columns.max() >= date.today().year:
+        if self._spec.years.span is None and panel.columns.isin(range(date.today().year, YEARS.stop)).any():
             self._notes.append(PROJECTIONS)
             last = min(last, self._outcome)
         return panel.loc[:, panel.columns.isin(range(first, last + 1))]

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy  # loads scipy.sparse on first use
+from scipy.special import ndtri
 
 from lacsh.errors import InputError
-from lacsh.model.field import DenseField
+from lacsh.model.field import SpatialField
+from lacsh.model.places import Places, by_members
 from lacsh.options import whole_number
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.surface import regression
-from lacsh.summaries.table import Table, estimates, interval
+from lacsh.summaries.table import Table, estimates, interval, shares
 
 STATISTICS = ("sd", "skewness", "minimum", "maximum", "curvature")
 REPLICATES = 500
-PERMUTATIONS = 999
+PERMUTATIONS, FEWEST_PERMUTATIONS = 999, 99
+MOST_PAIRS = 10_000_000  # units times their neighbours, or times the permutations
+MOST_TIES = 30  # for a unit's last neighbour
 MISFIT = 0.01  # in either tail
 
 
@@ -73,25 +76,35 @@ def _residuals(sample: Sample) -> np.ndarray:
 def residuals(sample: Sample, level: float) -> Table:
     units = sample.data.units.rename("unit")
     names = sample.data.info["name"].reindex(units).to_numpy()
-    table = Table(estimates("residual", _residuals(sample), level) | {"name": names}, units)
+    draws = _residuals(sample)
+    columns = estimates("residual", draws, level)
+    if sample.compact:  # whose draws are too few for their tails
+        middle, sd = draws.mean(axis=0), draws.std(axis=0)
+        columns = {name: middle + z * sd for name, z in zip(columns, ndtri(shares(level)), strict=True)}
+    table = Table(columns | {"name": names}, units)
     return table.noted(*sample.subset_notes)
 
 
 def morans_i(sample: Sample, neighbours: int, level: float) -> Table:
     """Each unit weighs its nearest neighbours equally, with all that tie for the last place."""
-    distances, units = sample.data.distance_matrix(), len(sample.data.units)
+    units = len(sample.data.units)
     count = min(whole_number("neighbours", neighbours, 1), units - 2)
-    np.fill_diagonal(distances, np.inf)
-    near = distances <= np.partition(distances, count - 1, axis=1)[:, count - 1, None] * (1 + 1e-9)
-    weights = scipy.sparse.diags_array(1 / near.sum(axis=1)) @ scipy.sparse.csr_array(near)
+    whole_number("neighbours times units", count * units, 1, MOST_PAIRS)
+    places = Places.of(sample.data)
+    near = places.neighbours(min(count + MOST_TIES, units - 1))
+    far = places.between(np.arange(units)[:, None], near)
+    chosen = far <= far[:, count - 1, None] * (1 + 1e-9)
+    weights = by_members(chosen / chosen.sum(axis=1, keepdims=True), near, units)
+    weights.eliminate_zeros()
 
     def statistic(rows: np.ndarray) -> np.ndarray:
         return _dots(rows, (weights @ rows.T).T) / _dots(rows, rows)
 
     draws = _residuals(sample)
     typical = draws.mean(axis=0, keepdims=True)
-    shuffled = sample.generator("Moran").permuted(np.repeat(np.sort(typical), PERMUTATIONS, axis=0), axis=1)
-    p_value = (1 + np.count_nonzero(statistic(shuffled) >= statistic(typical))) / (1 + PERMUTATIONS)
+    rng, shuffles = sample.generator("Moran"), np.clip(MOST_PAIRS // units, FEWEST_PERMUTATIONS, PERMUTATIONS)
+    shuffled = rng.permuted(np.repeat(np.sort(typical), shuffles, axis=0), axis=1)
+    p_value = (1 + np.count_nonzero(statistic(shuffled) >= statistic(typical))) / (1 + shuffles)
     columns = estimates("morans_i", statistic(draws)[:, None], level)
     table = Table(columns | {"expected": -1 / (units - 1), "p_value": p_value})
     if sample.problem.field.spatial:
@@ -101,7 +114,7 @@ def morans_i(sample: Sample, neighbours: int, level: float) -> Table:
 
 def spatial_correlation(sample: Sample, distances: Any, level: float) -> Table:
     field = sample.problem.field
-    if not isinstance(field, DenseField):
+    if not isinstance(field, SpatialField):
         raise InputError("This fit has no spatial correlation.")
     if distances is None:
         distances = np.linspace(0, 1000 * field.extent[1], 101)

@@ -51,7 +51,7 @@ def starred(ranking: pd.DataFrame, joint: bool) -> tuple[pd.Series, str]:
 
 def subset_warning(sample: Sample, ranked: Sample) -> list[str]:
     total = sample.draws.chains * sample.draws.length
-    if ranked.size == total:
+    if ranked.size == total or sample.compact:
         return []
     if sample.size == total:
         return [f"To bound memory, the ranking uses {ranked.size:,} evenly spaced draws of the {total:,}."]

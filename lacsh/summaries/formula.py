@@ -14,6 +14,7 @@ from lacsh.summaries.sample import Sample
 
 STRETCH_RIDGE = 0.02  # of each term's sum of squares, since the terms are collinear
 LEAST_STRETCH = 0.1  # so that every metric still counts, and the right way
+_BLOCK = 1_000_000  # draws times units handled at once
 
 
 @dataclass(eq=False)
@@ -43,8 +44,11 @@ class Formula:
         return z.fillna(0) * self._slopes(z.isna().to_numpy())
 
     def _slopes(self, gaps: np.ndarray) -> np.ndarray:
-        patterns, pattern = np.unique(gaps, axis=0, return_inverse=True)
-        counts = self._counts(patterns)
+        packed = np.packbits(gaps, axis=1)  # as one item a row, which sorts many times faster
+        _, first, pattern = np.unique(
+            np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0], True, True
+        )
+        counts = self._counts(gaps[first])
         slopes = self.scorer.mean_slopes(np.where(counts > 0, 0, np.nan), self.gain[:, 0]) / np.maximum(
             counts, 1
         )
@@ -63,7 +67,9 @@ class Formula:
     def slope_ratios(self) -> np.ndarray:
         """Each draw's `slopes` over their mean, as (draw, metric)."""
         each = np.eye(len(self.part.pillar))
-        slopes = (self.gain * self.scorer.moments(each, 0 * each)[0])[:, self.part.ruler.column]
+        slopes = (self.gain * self.scorer.moments(each, 0 * each, np.arange(self.sample.size))[0])[
+            :, self.part.ruler.column
+        ]
         return slopes / np.maximum(slopes.mean(axis=0), 1e-300)
 
     def observed(self, gaps: np.ndarray) -> np.ndarray:
@@ -92,12 +98,22 @@ class Formula:
             self.stretch += np.linalg.solve(gram + ridge, (target - terms @ self.stretch) @ terms)
         self.stretch = np.maximum(self.stretch, LEAST_STRETCH)
 
-    def draws(
-        self, given: pd.DataFrame, normal: np.ndarray, rows: slice | np.ndarray = slice(None)
-    ) -> np.ndarray:
+    def match_spread(self, drawn: np.ndarray) -> None:
+        """Make the noise as large, over all the units, as that of these draws about the formula's scores."""
+        given, first = self.part.given, np.zeros(1, int)
+        point = self.point(given)
+        noise = self.draws(given, np.ones((1, 1)), first) - point
+        self.spread = self.spread * np.sqrt(np.mean((drawn - point) ** 2) / max(np.mean(noise**2), 1e-300))
+
+    def draws(self, given: pd.DataFrame, normal: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """These rows of the draws of the units' scores, as (draw, unit), given standard normal noise."""
-        mean, variance = self.scorer.moments(*map(np.ascontiguousarray, self.part.ruler.columns(given)))[
-            :, rows
-        ]
-        mean *= self.gain[rows]
-        return self.point(given) + (mean - mean.mean(axis=0)) + self.spread[rows] * np.sqrt(variance) * normal
+        rows = np.arange(self.sample.size) if rows is None else rows
+        z, spare = map(np.ascontiguousarray, self.part.ruler.columns(given))
+        point, normal = self.point(given), np.broadcast_to(normal, (len(rows), len(given)))
+        draws, step = np.empty(normal.shape, normal.dtype), max(1, _BLOCK // len(rows))
+        for some in (slice(start, start + step) for start in range(0, len(given), step)):
+            mean, variance = self.scorer.moments(z[some], spare[some], rows)
+            mean *= self.gain[rows]
+            noise = self.spread[rows] * np.sqrt(variance) * normal[:, some]
+            draws[:, some] = point[some] + (mean - mean.mean(axis=0)) + noise
+        return draws

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lacsh.data import NewUnits
+from lacsh.model.field import DenseField
 from lacsh.sampling.workers import one_blas_thread
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
@@ -125,7 +126,7 @@ def left_out_densities(sample: Sample, groups: list[np.ndarray]) -> tuple[np.nda
 def can_draw_together(sample: Sample, new: NewUnits) -> bool:
     """What-ifs are each by themselves, and the user's distances may not say how far apart new units are."""
     field = sample.problem.field
-    if not (field.spatial and 1 < len(new) <= MOST_TOGETHER) or new.same_as.notna().any():
+    if not (isinstance(field, DenseField) and 1 < len(new) <= MOST_TOGETHER) or new.same_as.notna().any():
         return False
     return not np.isnan(_reach(sample, new)).any()
 

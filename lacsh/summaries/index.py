@@ -13,7 +13,7 @@ from lacsh.errors import InputError, refuse_unknown
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.summaries.formula import Formula
 from lacsh.summaries.ranking import Scores, predictions
-from lacsh.summaries.sample import COSTLY_DRAWS, Sample
+from lacsh.summaries.sample import COSTLY_DRAWS, FEWEST_COSTLY, Sample
 from lacsh.summaries.table import Table
 
 
@@ -32,7 +32,9 @@ class OwnScores:
 
     @cached_property
     def _draws(self) -> np.ndarray:
-        return self.ranked.identified("score")
+        if not self.part.compact:
+            return self.ranked.identified("score")
+        return self.formula.draws(self.part.given, self.sample.normals("scores", len(self.part.units)))
 
     @cached_property
     def formula(self) -> Formula:
@@ -52,7 +54,10 @@ class OwnScores:
             groups=part.pillar[part.ruler.column],
         )
         if part.heap_variances.any():
-            formula.match(self._draws.mean(axis=0), alike=self._fixed)
+            drawn = self.sample.fewer(FEWEST_COSTLY).identified("score") if part.compact else self._draws
+            formula.match(drawn.mean(axis=0), alike=self._fixed)
+            if part.compact:  # whose intervals come from the formula too
+                formula.match_spread(drawn)
         return formula
 
     @cached_property
@@ -100,8 +105,8 @@ class OwnScores:
         given = self.part.given.dropna(how="all", subset=self.part.data.pillars[name])
         draws = formula.point(given)[None]
         if formula.spread.any():
-            rng = self.sample.generator(f"pillar {self.part.pillar_names.index(name)}")
-            draws = formula.draws(given, rng.standard_normal((self.sample.size, len(given))))
+            purpose = f"pillar {self.part.pillar_names.index(name)}"
+            draws = formula.draws(given, self.sample.normals(purpose, len(given)))
         return self._scores(self.sample, formula, given, draws)
 
     def breakdown(self) -> Table:
@@ -123,8 +128,10 @@ class OwnScores:
     def predict(self, new: NewUnits, level: float) -> Table:
         sample, given = self.sample, new.given["metrics"]
         # One noise serves all the units, so that equal metrics get equal intervals too.
-        draws = self.formula.draws(given, sample.generator("new units").standard_normal((sample.size, 1)))
-        rivals = Scores(sample, self.part.units, sample.identified("score"), {})
+        draws = self.formula.draws(given, sample.normals("new units", 1).astype(float))
+        rivals = Scores(
+            sample, self.part.units, self._draws if sample.compact else sample.identified("score"), {}
+        )
         table = predictions(rivals, new, draws, level, self.formula.point(given))
         return table.assign(observed=self.formula.observed(given.isna().to_numpy()))
 

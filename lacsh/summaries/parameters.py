@@ -30,7 +30,9 @@ def variables_with(sample: Sample, chosen: Callable[[Parameter], bool]) -> list[
 
 def diagnosed(sample: Sample) -> list[str]:
     # The slopes in index units move as beta and the scores do, which are both diagnosed.
-    names = ["score", "loading", *variables_with(sample, lambda parameter: parameter.diagnosed)]
+    # A compact index's scores are drawn afresh from its parameters, and among thousands some fail by chance.
+    names = ["loading", *variables_with(sample, lambda parameter: parameter.diagnosed)]
+    names = names if sample.compact else ["score", *names]
     return [name for name in dict.fromkeys(names) if name != "beta_over_s"]
 
 
@@ -145,6 +147,7 @@ def _error_products(sample: Sample) -> np.ndarray:
 
 def missing_values(sample: Sample, level: float) -> Table:
     part = sample.problem.measurement
+    sample = sample.for_scores(0) if part.compact else sample
     table = part.all_metrics.iloc[np.argsort(part.unit_columns)]  # as the cells are stored
     units, metrics = np.nonzero(table.isna().to_numpy())
     stored = [name for name in ("missing", "missing_outside") if name in sample.draws]

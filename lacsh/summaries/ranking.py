@@ -177,8 +177,9 @@ def predictions(
 def ranks_of(scores: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
     """Each draw's ranks among these columns, 1 for the highest."""
     units = len(scores[0, columns])
-    ranks = np.empty((len(scores), units), np.int16)
-    places, step = np.arange(units, 0, -1, dtype=np.int16), max(1, 200_000 // units)
+    kind = np.int16 if units <= np.iinfo(np.int16).max else np.int32
+    ranks = np.empty((len(scores), units), kind)
+    places, step = np.arange(units, 0, -1, dtype=kind), max(1, 200_000 // units)
     for start in range(0, len(scores), step):
         rows = slice(start, start + step)
         np.put_along_axis(ranks[rows], scores[rows][:, columns].argsort(axis=1), places, axis=1)

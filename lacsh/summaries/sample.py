@@ -7,8 +7,10 @@ from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from lacsh.errors import LacshError
+from lacsh.model.index.compact import CompactMeasurement
 from lacsh.model.parameters import Parameter
 from lacsh.model.problem import Problem
 from lacsh.notes import Kind, Note
@@ -17,6 +19,9 @@ from lacsh.sampling.draws import Draws
 MOST_DRAWS = 100_000  # no summary reads more
 COSTLY_DRAWS = 2_000  # for summaries that solve a linear system per draw: means to about 0.02 sd
 MOST_SCORES = 12_000_000  # units times draws that a ranking holds at once
+# For a compact index, the units times draws of a ranking and of a costly summary, and their fewest draws.
+COMPACT_SCORES, FEWEST_SCORES = 24_000_000, 200
+COMPACT_COSTLY, FEWEST_COSTLY = 5_000_000, 20
 _BLOCK = 2_500_000  # values read at once
 # The scale of H is not identified, and these are: each is its parameter in index units.
 DERIVED = {"score": "H", "loading": "a", "beta_over_s": "beta"}
@@ -38,7 +43,19 @@ class Sample:
 
     def for_scores(self, new_units: int) -> Sample:
         """As many draws as fit in memory. Scoring a new unit takes seven numbers a draw."""
-        return self.fewer(MOST_SCORES // (len(self.problem.measurement.units) + 7 * new_units))
+        units = len(self.problem.measurement.units) + 7 * new_units
+        return self.fewer(
+            _within(COMPACT_SCORES // units, FEWEST_SCORES) if self.compact else MOST_SCORES // units
+        )
+
+    def costly(self) -> Sample:
+        """For summaries that hold several numbers for each draw and unit."""
+        units = len(self.problem.measurement.units)
+        return self.fewer(_within(COMPACT_COSTLY // units, FEWEST_COSTLY) if self.compact else COSTLY_DRAWS)
+
+    @property
+    def compact(self) -> bool:
+        return self.problem.measurement.compact
 
     def parameter(self, name: str) -> Parameter:
         """The declaration behind a variable, which may be one of DERIVED."""
@@ -75,9 +92,14 @@ class Sample:
         """All of score, loading or beta_over_s. The score is of every unit that has an H in the draws."""
         return self._identified(name, self._stored(name, slice(None)))
 
-    def _stored(self, name: str, columns: slice) -> np.ndarray:
+    def scores_of(self, units: np.ndarray) -> np.ndarray:
+        return self._identified("score", self._stored("score", units))
+
+    def _stored(self, name: str, columns: slice | np.ndarray) -> np.ndarray:
         if name != "score":
             return self.columns(DERIVED.get(name, name), columns)
+        if isinstance(part := self.problem.measurement, CompactMeasurement):
+            return part.health(self.__getitem__, np.arange(len(part.units))[columns])
         chosen = self.draws.layout.start("H") + self.problem.measurement.unit_columns[columns]
         return self.draws.read(self.draws.positions(self.most), chosen).reshape(self.size, -1)
 
@@ -100,6 +122,8 @@ class Sample:
 
     @cached_property
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.compact:
+            return self["H_moments"][:, :1], self["H_moments"][:, 1:]
         units, width = len(self.problem.measurement.units), max(1, _BLOCK // self.size)
         first, (total, squares) = self._stored("score", slice(1)), np.zeros((2, self.size, 1))
         for start in range(0, units, width):
@@ -131,12 +155,28 @@ class Sample:
         """A stream of its own for each purpose, so that a summary repeats whatever was asked before it."""
         return np.random.default_rng([self.problem.settings.seed, *purpose.encode()])
 
+    def normals(self, purpose: str, units: int) -> np.ndarray:
+        """Standard normal noise, as (draw, unit).
+
+        A compact index can afford few draws, so each unit gets the normal's own quantiles, in a random order.
+        """
+        rng = self.generator(purpose)
+        if not self.compact:
+            return rng.standard_normal((self.size, units))
+        quantiles = ndtri(np.linspace(0, 1, self.size).clip(0.3 / self.size, 1 - 0.3 / self.size))
+        tiled = np.tile(quantiles.astype(np.float32), (units, 1))
+        return np.ascontiguousarray(rng.permuted(tiled, axis=1, out=tiled).T)
+
     @property
     def subset_notes(self) -> list[Note]:
         total = self.draws.chains * self.draws.length
         if self.size == total:
             return []
         return [Note(f"From {self.size:,} evenly spaced draws of {total:,}.", Kind.SUBSET)]
+
+
+def _within(draws: int, fewest: int) -> int:
+    return min(max(draws, fewest), COSTLY_DRAWS)
 
 
 def once_per_sample(function: Callable[[Sample], np.ndarray]) -> Callable[[Sample], np.ndarray]:

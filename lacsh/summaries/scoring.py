@@ -8,10 +8,12 @@ import pandas as pd
 from lacsh._kernels.evidence import held_out_base
 from lacsh.data import Data, NewUnits
 from lacsh.errors import InputError, LacshError, listing, unknown
+from lacsh.model.field import SparseField
 from lacsh.summaries import groups, psis
+from lacsh.summaries.kriging import priors, priors_without
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table
-from lacsh.summaries.units import Evidence, jacobian, joined, left_out
+from lacsh.summaries.units import Evidence, conditionals, jacobian, joined, left_out
 
 MOST_PARETO_K = 0.7  # beyond this, importance sampling needs far more draws than any run has
 
@@ -39,11 +41,18 @@ def pointwise_terms(sample: Sample) -> pd.DataFrame:
     if sample.size < 2:
         raise LacshError("WAIC and leave-one-out need at least two draws.")
     given_own, given_others = (np.array(values.T, order="C") for values in log_densities(sample))
-    weights, pareto_k = psis.smoothed(-given_others)
+    weights, pareto_k = _importance(sample, -given_others)
     elpd, p_waic = _log_sum_exp(weights + given_others), given_own.var(axis=1, ddof=1)
     fitted = _log_sum_exp(given_own) - np.log(sample.size)
     columns = {"waic": -2 * (fitted - p_waic), "p_waic": p_waic, "elpd_loo": elpd, "p_loo": fitted - elpd}
     return pd.DataFrame(columns | _reliability(sample, pareto_k), sample.data.units.rename("unit"))
+
+
+def _importance(sample: Sample, log_ratios: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Among thousands of units none moves the parameters, and the few draws could not show Pareto's k."""
+    if not sample.compact:
+        return psis.smoothed(log_ratios)
+    return log_ratios - _log_sum_exp(log_ratios)[:, None], np.full(len(log_ratios), np.nan)
 
 
 def _reliability(sample: Sample, pareto_k: np.ndarray) -> dict[str, np.ndarray]:
@@ -69,6 +78,13 @@ def grouping(data: Data, by: str | pd.Series) -> pd.Series:
 def group_terms(sample: Sample, members: pd.Series, terms: pd.DataFrame) -> pd.DataFrame:
     """`terms` with each unit predicted from the other groups alone, by importance sampling over its group."""
     group = members.factorize()[0]
+    field = sample.problem.field
+    if isinstance(field, SparseField) or (sample.compact and not field.spatial):
+        metrics = Evidence(sample, sample.problem.measurement.metrics, base=True)
+        found = priors_without(sample, group) if field.spatial else priors(sample)
+        each = metrics.base + jacobian(sample) + conditionals(sample, metrics, found).density
+        terms = with_elpd(terms, pd.Series(_log_sum_exp(each.T) - np.log(sample.size), terms.index))
+        return terms.assign(group=members)
     each, together = groups.left_out_densities(sample, [np.flatnonzero(group == k) for k in np.unique(group)])
     weights, pareto_k = psis.smoothed(-together.T)
     terms = with_elpd(terms, pd.Series(_log_sum_exp(weights[group] + each.T), terms.index))

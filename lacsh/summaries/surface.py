@@ -44,8 +44,5 @@ def smoothed_health(sample: Sample) -> np.ndarray:
     return below + own * (sample.composite() - below) + noise
 
 
-def population(sample: Sample, nodes: Nodes) -> Population:
-    variances = sample["sigma2_H"][:, 0] * nodes.stretch, sample.nugget[:, 0]
-    return Population(
-        sample.problem.design, surface(sample), sample["beta"], *variances, *_propensity(sample)
-    )
+def population(sample: Sample) -> Population:
+    return Population(sample.problem.design, sample["beta"], *_propensity(sample))

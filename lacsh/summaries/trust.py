@@ -7,7 +7,7 @@ import pandas as pd
 
 from lacsh.data.components import leading_axis, z_scores
 from lacsh.errors import listing
-from lacsh.model.field import DenseField
+from lacsh.model.field import SpatialField
 from lacsh.model.spec import Model
 from lacsh.sampling.anchoring import MOST_MIRRORED
 from lacsh.sampling.modes import find_modes
@@ -58,7 +58,7 @@ def lagged_metrics_in_model(model: Model) -> list[str]:
 def unidentified_range(sample: Sample) -> list[str]:
     """Whether phi's interval reaches a plateau, where every correlation is near one or near zero."""
     field = sample.problem.field
-    if not isinstance(field, DenseField):
+    if not isinstance(field, SpatialField):
         return []
     _, low, high = interval(sample["phi"], 0.9)[:, 0]
     nearest, longest = field.extent

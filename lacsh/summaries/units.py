@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,8 @@ from lacsh._kernels.evidence import Metrics
 from lacsh.data import NewUnits
 from lacsh.model.design import Design
 from lacsh.sampling.workers import one_blas_thread
+from lacsh.summaries.kriging import Prior, priors
 from lacsh.summaries.sample import Sample
-from lacsh.summaries.spatial import Nodes
 from lacsh.summaries.surface import population
 from lacsh.summaries.table import Table
 
@@ -48,28 +49,28 @@ class Conditionals(NamedTuple):
     draw: np.ndarray
 
 
+def conditionals(
+    sample: Sample, metrics: Evidence, found: Iterable[Prior], new: NewUnits | None = None
+) -> Conditionals:
+    """Each of the `new` units, or else of the fitted ones, given its prior and its metrics."""
+    problem, out = sample.problem, np.empty((len(Conditionals._fields), *metrics.information.shape))
+    design = problem.design if new is None else Design.of(new, problem.model)
+    stream = None if new is None else sample.generator("new units").bit_generator
+    fitted = population(sample)
+    with one_blas_thread():
+        for prior in found:
+            fitted.condition(design, *prior, metrics.information, metrics.precision, out, stream)
+    return Conditionals(*out)
+
+
 def left_out(sample: Sample, metrics: Evidence) -> Conditionals:
     """Each fitted unit given the others."""
-    nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
-    fitted = population(sample, nodes)
-    with one_blas_thread():
-        for node, draws in nodes:
-            fitted.leave_out(nodes.inverse(node), draws, metrics.information, metrics.precision, out)
-    return Conditionals(*out)
+    return conditionals(sample, metrics, priors(sample))
 
 
 def joined(sample: Sample, new: NewUnits, metrics: Evidence) -> Conditionals:
     """Each new unit given the fitted ones."""
-    nodes, out = Nodes(sample), np.empty((len(Conditionals._fields), *metrics.information.shape))
-    fitted, design = population(sample, nodes), Design.of(new, sample.problem.model)
-    distances, replaces = nodes.field.distances_to(new), sample.data.units.get_indexer(pd.Index(new.same_as))
-    given = (metrics.information, metrics.precision, out, design)
-    stream = sample.generator("new units").bit_generator
-    with one_blas_thread():
-        for node, draws in nodes:
-            correlations = None if distances is None else nodes.correlations(node, distances)
-            fitted.join(nodes.inverse(node), draws, *given, correlations, replaces, stream)
-    return Conditionals(*out)
+    return conditionals(sample, metrics, priors(sample, new), new)
 
 
 def new_scores(sample: Sample, new: NewUnits) -> np.ndarray:

@@ -88,9 +88,9 @@ class Paths:
         )
 
     @cached_property
-    def _normal(self) -> np.ndarray:
+    def _normal(self) -> list[np.ndarray]:
         """Noise for the anchors' scores and for the paths, each (draw, unit)."""
-        return self.sample.generator("paths").standard_normal((2, self.sample.size, len(self.units)))
+        return [self.sample.normals(purpose, len(self.units)) for purpose in ("levels", "paths")]
 
     @cached_property
     def _level_draws(self) -> np.ndarray:
@@ -99,7 +99,8 @@ class Paths:
     def _moves(self, start: int | np.ndarray, end: int, terms: np.ndarray) -> np.ndarray:
         """Draws of the changes under the doubt about the weights and the world's path, as (draw, unit)."""
         loads = np.hstack([terms, *self._between(self._pulls, start, end)])
-        return np.hstack([self._slope_draws, self._world_errors]) @ loads.T
+        kind = self._normal[0].dtype  # single precision, for many units
+        return np.hstack([self._slope_draws, self._world_errors]).astype(kind) @ loads.T.astype(kind)
 
     def point(self, year: int) -> np.ndarray:
         return self.level + self.terms(self.anchor, year).sum(axis=1)
@@ -118,7 +119,8 @@ class Paths:
         variance = self.noise.scale * (self._denoised if denoise else self._own).variance(start, end)
         draws = self._moves(start, end, self.terms(start, end, denoise))
         draws += np.sqrt(variance) * self.noise.doubt(start, end, len(draws)) * self._normal[1]
-        return draws / self.formula.shrinkage[self._drawn]
+        draws /= self.formula.shrinkage[self._drawn]
+        return draws
 
     def world(self) -> tuple[np.ndarray, np.ndarray]:
         """The path of a unit with the outcome year's mean score, and its draws as (draw, year)."""

@@ -260,9 +260,9 @@ def test_a_column_that_is_constant_only_after_trimming_is_named(given):
         Data(**given).subset(UNITS.drop("u09"))
 
 
-def test_limits_are_refused_with_the_memory_needed():
-    with pytest.raises(InputError, match=r"20,000 units.* about 128 GB"):
-        Data(np.zeros((20_000, 2)))
+def test_limits_are_refused():
+    with pytest.raises(InputError, match="250,001 units, and the limit is 250,000"):
+        Data(np.zeros((250_001, 2)))
     with pytest.raises(InputError, match="201 metrics, and the limit is 200"):
         Data(np.zeros((10, 201)))
 

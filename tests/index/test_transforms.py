@@ -57,7 +57,8 @@ def test_every_line_rises_inverts_and_gives_a_heap_a_value_within_its_interval(f
 
 def test_the_latent_cells_are_the_gaps_and_the_heaps(fit, data):
     part, given = fit.problem.measurement, data.given_metrics
-    column, unit, low, high = part.latent_cells()
+    rows = part.rows
+    column, unit, low, high = rows.cell_column, rows.cell_unit, rows.low, rows.high
     latent = given.isna().assign(capped=given["capped"] == given["capped"].max(), grade=True, votes=True)
     assert {*zip(unit, part.first_metric[column], strict=True)} == {*map(tuple, np.argwhere(latent))}
     values = part.values[unit, column]

@@ -27,7 +27,7 @@ def test_a_score_is_the_dense_regression_of_H_on_the_metrics_that_a_unit_has():
     scorer = Scorer(g, *(np.array([truth[name] for truth in truths]) for name in ("l", "s2", "A", "v")), None)
     z = rng.standard_normal((4, len(g)))
     z[1, 0] = z[2, 3:5] = z[3, [1, 5]] = np.nan
-    means, variances = scorer.moments(z, np.zeros_like(z))
+    means, variances = scorer.moments(z, np.zeros_like(z), np.arange(3))
     for d, truth in enumerate(truths):
         l, a = truth["l"], truth["A"][g] * truth["l"]
         covariance = (

@@ -26,12 +26,18 @@ def design(T, Z):
     return support.design([np.ones(len(T)), T], ["R", "R2", "TR"], T, Z)
 
 
-def population(draws, nugget):
-    tiled = [np.tile(values, (draws, 1)) for values in (H, BETA)]
-    propensity = (np.tile(GAMMA, (draws, 1)), np.full(draws, 0.8))
-    return Population(
-        design(T[:-1], Z[:, :-1]), *tiled, np.full(draws, SIGMA2), np.full(draws, nugget), *propensity
+def conditioned(units, replaces, draws, nugget, information, precision, *stream):
+    """The planes of the units of a design, which replace these fitted ones."""
+    slopes, left = SpatialInverse(OMEGA[:-1, :-1]).regress_each(replaces, OMEGA[-1:, :-1])
+    prior = [np.tile(x, (draws, 1)) for x in (slopes @ (H - MU[:-1]), SIGMA2 * left + nugget, BETA, GAMMA)]
+    fitted, out = (
+        Population(design(T[:-1], Z[:, :-1]), *prior[2:], np.full(draws, 0.8)),
+        np.empty((5, *information.shape)),
     )
+    fitted.condition(
+        units, np.arange(draws), *prior[:2], information, np.full(information.shape, precision), out, *stream
+    )
+    return out
 
 
 def residual_prior(unit, nugget):
@@ -75,11 +81,8 @@ def test_held_out_base_is_a_student_t():
 
 @pytest.mark.parametrize("nugget", [0.0, 0.2])
 def test_leaving_out_matches_a_fresh_solve(nugget):
-    information, precision, out = np.linspace(-3, 3, UNITS), 2.5, np.empty((5, 1, UNITS))
-    inverse = SpatialInverse(OMEGA[:-1, :-1])
-    population(1, nugget).leave_out(
-        inverse, np.arange(1), information[None], np.full((1, UNITS), precision), out
-    )
+    information, precision = np.linspace(-3, 3, UNITS), 2.5
+    out = conditioned(design(T[:-1], Z[:, :-1]), np.arange(UNITS), 1, nugget, information[None], precision)
     np.testing.assert_allclose(
         means(design(T[:-1], Z[:, :-1]), BETA[None], GAMMA[None], np.array([0.8]))[0], MU[:-1]
     )
@@ -98,11 +101,7 @@ def test_a_new_unit_is_drawn_from_its_posterior(known, precision, b, nugget):
     new = design(
         T[-1:] * (np.nan if known == "nothing" else 1), Z[:, -1:] * (1 if known == "all" else np.nan)
     )
-    out, given = np.empty((5, draws, 1)), (np.full((draws, 1), b), np.full((draws, 1), precision))
-    inverse = SpatialInverse(OMEGA[:-1, :-1])
-    population(draws, nugget).join(
-        inverse, np.arange(draws), *given, out, new, OMEGA[-1:, :-1], np.array([-1]), bit_generator(1)
-    )
+    out = conditioned(new, np.array([-1]), draws, nugget, np.full((draws, 1), b), precision, bit_generator(1))
     lent = BETA[0] + BETA[1] * t + BETA[2:] @ np.array([R, R * R, t * R])[:, :-1]
     shift, D = residual_prior(UNITS, nugget)
     grid = np.linspace(-10, 10, 4001)

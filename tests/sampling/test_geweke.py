@@ -15,7 +15,6 @@ from montecarlo import z_limit
 from scipy import stats
 
 import lacsh
-from lacsh._kernels.correlation import correlation
 from lacsh._kernels.lattice import Lattice
 from lacsh._kernels.treatment import Propensity, Regressors
 from lacsh.model.problem import Problem
@@ -168,12 +167,7 @@ def run_geweke(case, sampler_priors=None, after_each=lambda state, rng: state, r
     rows, starts, ends = np.empty((1, layout.width)), [], []
     for _ in range(replications):
         state = draw_parameters(rng, problem.priors, gaps.shape[1], X.shape[1], 1)
-        omega = (
-            None
-            if distances is None
-            else correlation(case.model.correlation or "exponential", distances, state["phi"])
-        )
-        state = draw_health(rng, state, X @ state["beta"], omega, case.anchor, case.anchor.unit)
+        state = draw_health(rng, state, X @ state["beta"], problem.field, case.anchor, case.anchor.unit)
         for cycle in range(CYCLES):
             state["Y"] = draw_metrics(rng, state)
             if cycle == 0:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.data import Data, NewUnits
+from lacsh.model.index.rows import Rows
 from lacsh.model.index.ruler import Ruler
 from lacsh.model.measurement import Measurement
 from lacsh.model.parameters import Dimension, Parameter, Reader
@@ -91,8 +92,13 @@ class IndexMeasurement(Measurement):
         within = read("l") * read("w")
         return within * ((self.fixed_weights / (within @ self.membership)) @ self.membership.T)
 
-    def latent_cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The column, the unit and the two bounds of each cell that is missing or in a heap."""
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows.of(self.values, *self.bounds, self.compact)
+
+    @cached_property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each cell that is missing or in a heap, as (unit, column). NaN for the others."""
         low = np.where(np.isnan(self.values), -np.inf, np.nan)
         high = -low
         turned = self.ruler.turned(self.given)
@@ -101,8 +107,7 @@ class IndexMeasurement(Measurement):
             if self.repeats[j] == 1:  # an average of repeats is taken as it is
                 heap = line.heap_of(turned[:, j])
                 low[heap >= 0, c], high[heap >= 0, c] = (end[heap[heap >= 0]] for end in line.intervals())
-        columns, units = np.nonzero(~np.isnan(low.T))
-        return columns, units, low[units, columns], high[units, columns]
+        return low, high
 
     @cached_property
     def thresholds(self) -> np.ndarray:
