@@ -144,6 +144,10 @@ class PolicyAndPlace:
     def X(self) -> np.ndarray:
         return Regressors(self.problem.design).matrix(PROPENSITY[:-1], PROPENSITY[-1])
 
+    @cached_property
+    def distances(self) -> np.ndarray | None:
+        return self.problem.field.distances()
+
     def _between_neighbours(self, state: State) -> float:
         """The field's variance."""
         return state["sigma2_H"] * self.method.nodes.lattice.semivariances(np.log([state["phi"]]))[0]
@@ -151,7 +155,7 @@ class PolicyAndPlace:
     def _covariance(self, state: State) -> np.ndarray:
         if not self.problem.field.spatial:
             return (state["sigma2_H"] + TAU2) * np.eye(UNITS)
-        omega = correlation(self.model.correlation, self.problem.field.distances(), state["phi"])
+        omega = correlation(self.model.correlation, self.distances, state["phi"])
         return state["sigma2_H"] * omega + (state["sigma2_V"] + TAU2) * np.eye(UNITS)
 
     def truth(self, rng: np.random.Generator) -> State:

@@ -6,6 +6,7 @@ import itertools
 import os
 import shutil
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from stored_runs import assert_same_draws, contents
 import lacsh
 from lacsh import plots, report
 from lacsh.outputs import HOME
+from lacsh.report.page import Page
 from lacsh.runs.derived import MARK
 from lacsh.validation import sections
 
@@ -69,9 +71,21 @@ def brief_reports(monkeypatch):
         page.files["figures/ranking.svg"] = f"{page.fit.draws.length} {len(sections(page.fit))}".encode()
 
     monkeypatch.setattr(report, "_chapters", lambda fit: [chapter])
+    monkeypatch.setattr(Page, "html", lambda page, **_: f"{page.fit.settings.seed} {page.fit.draws.length}")
+    monkeypatch.setattr("lacsh.cli.results.show_table", lambda *_, **__: None)
     blank = plots.style.axes()
     monkeypatch.setattr(plots, "ladder", lambda *_, **__: blank)
     monkeypatch.setattr(plots.style, "svg", lambda _: "<svg/>")
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """In the working folder. Its data never change, so the hundreds of commands share one preparation."""
+    monkeypatch.chdir(tmp_path)
+    write_study(Path())
+    data = lacsh.Study.read("study.toml").data()
+    monkeypatch.setattr(lacsh.Study, "data", lambda _: data)
+    monkeypatch.setattr(lacsh.Data, "from_bytes", cache(lacsh.Data.from_bytes))
 
 
 def visible(folder):
@@ -81,7 +95,6 @@ def visible(folder):
 
 
 def set_up(name):
-    write_study(Path())
     for folder, seed in (("out", 1), ("other", 3)):
         assert command("fit", "study.toml", "--out", folder, "--seed", seed)[0] == 0
     assert command("compare", "out", "other", "--out", "out")[0] == 0
@@ -95,8 +108,7 @@ def set_up(name):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_fault_leaves_the_old_result_or_the_new(name, tmp_path, monkeypatch, brief_reports):
-    monkeypatch.chdir(tmp_path)
+def test_every_fault_leaves_the_old_result_or_the_new(name, study, brief_reports):
     set_up(name)
     out, runs = Path("out"), {fit.settings.seed: fit for fit in map(lacsh.load, ("old", "new"))}
     old, new = visible(Path("old")), visible(Path("new"))
