@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -27,8 +28,26 @@ def pytest_configure(config):
         config.option.hypothesis_seed = shift
 
 
+def pytest_collection_finish():
+    """Or a twentieth of the time goes on searching the imported modules for garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def pytest_report_header(config):
     return f"seed shift: {config.option.seed_shift}"
+
+
+@pytest.fixture
+def no_caveats(monkeypatch):
+    """For tests of many short fits. The diagnostics behind a table's caveats cost as much as such a fit."""
+    monkeypatch.setattr("lacsh.Fit.caveats", ())
+
+
+@pytest.fixture
+def blank_figures(monkeypatch):
+    """For tests of a report's files, not of what they show. Rendering is half of a small report's cost."""
+    monkeypatch.setattr("lacsh.plots.style.svg", lambda figure: "<svg></svg>")
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ PRIORS = lacsh.Priors(log_phi_variance=1.0, log_sigma2_H_variance=1.0)  # so tha
 QUICK = {"anchor": "NA", "priors": PRIORS, "chains": 2, "warmup": 200, "draws": 60}
 
 
+@cache
 def small_data(gaps=True):
     """Twenty units from the worst, Namibia, to the best."""
     rng = np.random.default_rng(0)
@@ -32,6 +34,7 @@ def small_data(gaps=True):
     )
 
 
+@cache
 def pillared_data():
     """The same with pillars, a ceiling that five units share, and a unit with no dose."""
     inputs = small_data().inputs
@@ -57,8 +60,9 @@ def contents(folder):
 
 
 def start_python(code, cwd):
-    """Run code in a new process that has this module's names."""
+    """Run code in a new process that has this module's names, and that saves its draws without delay."""
     prelude = f"import sys; sys.path.append({str(Path(__file__).parent)!r}); from stored_runs import *\n"
+    prelude += "from lacsh.runs import store; store.SHORTEST_WAIT = 0.05\n"
     pipe = subprocess.PIPE
     return subprocess.Popen(
         [sys.executable, "-c", prelude + code], cwd=cwd, stdout=pipe, stderr=pipe, text=True

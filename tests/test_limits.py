@@ -71,6 +71,7 @@ def test_huge_sizes_are_refused_under_a_cap():
         "lacsh.simulate(10**9)": "10,000",
         "lacsh.simulate(100, 10**8)": "200",
         "lacsh.simulate(100, 5, 10**8)": "200",
+        "data.replace(distances=pd.DataFrame(np.broadcast_to(1.0, (10**5,) * 2), copy=False))": "200,000,000",
     }
     for said, limit in zip(refusals(*expected), expected.values(), strict=True):
         assert f"the limit is {limit}." in said
@@ -124,11 +125,6 @@ def test_the_sizes_that_summaries_take(fit):
     assert len(fit.dose_response_draws(curves=huge)) == 80
     assert len(fit.residual_covariances(huge)) == 6
     assert len(fit.morans_i(huge)) == 1
-
-
-def test_a_huge_table_of_distances_is_refused_before_it_is_copied():
-    table = "pd.DataFrame(np.broadcast_to(1.0, (20_000,) * 2), copy=False)"
-    assert "the limit is 200,000,000" in refusals(f"data.replace(distances={table})")[0]
 
 
 def workbook(path, stray, value="x"):

@@ -156,7 +156,8 @@ def replicate_module(module: Module, seed: int) -> Outcome:
     truth = module.with_data(module.truth(rng), rng)
     draws = module.sample(truth, module.truth(rng), rng, WARMUP + DRAWS, THIN)[WARMUP:]
     table = pd.DataFrame(map(module.quantities, [truth, *draws]))
-    return {f"default: {name}": int((x.iloc[1:] < x.iloc[0]).sum()) for name, x in table.items()}
+    ranks = (table.iloc[1:] < table.iloc[0]).sum()
+    return {f"default: {name}": int(rank) for name, rank in ranks.items()}
 
 
 REPLICATES = {name: partial(replicate_module, module) for name, module in (MODULES | CONTROLS).items()} | {

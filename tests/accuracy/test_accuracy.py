@@ -1,8 +1,10 @@
 """A short form of each benchmark in benchmarks/accuracy/. The bounds allow for so few replications."""
 
 import json
-import subprocess
+import runpy
 import sys
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import calibration
@@ -24,6 +26,7 @@ from support import needs_paper
 
 from lacsh.validation.replications import Runner
 
+pytestmark = pytest.mark.usefixtures("no_caveats")
 RUNNER = Runner(jobs=1, progress=False)
 
 
@@ -59,15 +62,24 @@ def test_the_default_models_modules_are_calibrated(case, tmp_path):
     assert errors.max() < z_limit(len(errors), df=np.inf)
 
 
-@pytest.mark.parametrize("case", modules.CONTROLS)
-def test_calibration_catches_a_wrong_module(case, tmp_path):
-    _, errors = calibration_errors(case, 200, tmp_path)
+@pytest.mark.parametrize(
+    "module",
+    [replace(modules.MIXED, sees_heaps=False), replace(modules.SPATIAL, misstated=30)],
+    ids=["index", "policy"],
+)
+def test_calibration_catches_a_wrong_module(module, tmp_path, monkeypatch):
+    monkeypatch.setitem(calibration.REPLICATES, "wrong", partial(calibration.replicate_module, module))
+    _, errors = calibration_errors("wrong", 80, tmp_path)  # 15 and 10 standard errors
     assert errors.max() > z_limit(len(errors), df=np.inf)
 
 
-def test_calibration_catches_wrong_priors(tmp_path):
-    # Each module has a rank that is off by 0.6 sd, or 9 standard errors.
-    table, errors = calibration_errors("control: wrong priors", 240, tmp_path)
+def test_calibration_catches_wrong_priors(tmp_path, monkeypatch):
+    # Each module has a rank that is off by 1.4 sd, or 11 standard errors.
+    case = replace(
+        calibration.CASES["collapsed"], assumed=replace(calibration.PRIORS, Psi=6.0, sigma2_T_scale=6)
+    )
+    monkeypatch.setitem(calibration.REPLICATES, "wrong", partial(calibration.replicate, case))
+    table, errors = calibration_errors("wrong", 60, tmp_path)
     assert table["passed"].tolist() == [False, False]
     for module in ("outcome", "propensity"):
         assert errors[errors.index.str.startswith(module)].max() > z_limit(len(errors), df=np.inf)
@@ -136,10 +148,13 @@ def test_simulation_one_on_the_papers_data():
     assert coverage.max() <= high
 
 
-def test_simulation_two_from_the_command_line(tmp_path):
+def test_simulation_two_from_the_command_line(tmp_path, monkeypatch):
     script = Path(ten_units.__file__).with_name("run.py")
     options = ["--replications", "15", "--only", "paper", "--jobs", "1", "--out", "found"]
-    subprocess.run([sys.executable, script, "ten_units", *options], cwd=tmp_path, check=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [script.name, "ten_units", *options])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_path(script, run_name="__main__")
     table = pd.read_csv(tmp_path / "found" / "ten_units.csv", index_col=["priors", "curve"])
     assert len(table) == 3
     least, _ = share_limits(3 * 15, ten_units.LEVEL, 3)  # at worst, a data set's intervals all miss together

@@ -20,7 +20,7 @@ ODD_NAMES = ["[bold red]loud[/]", "[/oops]", ":smile:", "\x1b[31mred", "=1+1"]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys, blank_figures):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, code=0):

@@ -12,9 +12,9 @@ REPLICATIONS = int(os.environ.get("GEWEKE_REPLICATIONS", 3000))
 CYCLES, SWEEPS = 4, 4
 
 
-def errors_of_drift(module):
+def errors_of_drift(module, replications=REPLICATIONS):
     rng, starts, ends = np.random.default_rng(1), [], []
-    for _ in range(REPLICATIONS):
+    for _ in range(replications):
         state = module.with_data(module.truth(rng), rng)
         starts.append(list(module.quantities(state).values()))
         for cycle in range(CYCLES):
@@ -34,5 +34,6 @@ def test_the_joint_distribution_is_kept(name):
 
 @pytest.mark.parametrize("name", CONTROLS)
 def test_a_wrong_sampler_drifts(name):
-    errors = errors_of_drift(CONTROLS[name])
-    assert errors.max() > z_limit(len(errors), REPLICATIONS - 1)
+    replications = REPLICATIONS // 2  # the faintest is then 13 errors off
+    errors = errors_of_drift(CONTROLS[name], replications)
+    assert errors.max() > z_limit(len(errors), replications - 1)

@@ -61,7 +61,7 @@ def failing(step):
 
 
 @pytest.fixture
-def brief_reports(monkeypatch):
+def brief_reports(monkeypatch, blank_figures):
     """Of three files in three folders, since drawing a whole one for each fault would take minutes."""
 
     def chapter(page):
@@ -75,7 +75,6 @@ def brief_reports(monkeypatch):
     monkeypatch.setattr("lacsh.cli.results.show_table", lambda *_, **__: None)
     blank = plots.style.axes()
     monkeypatch.setattr(plots, "ladder", lambda *_, **__: blank)
-    monkeypatch.setattr(plots.style, "svg", lambda _: "<svg/>")
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ def template(tmp_path_factory):
 
 
 @pytest.fixture
-def fitted(template, tmp_path, monkeypatch):
+def fitted(template, tmp_path, monkeypatch, blank_figures):
     """A study, and its run and report in out/."""
     shutil.copytree(template, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

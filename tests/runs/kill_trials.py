@@ -26,6 +26,7 @@ from stored_runs import assert_same_draws, pillared_data, quick_fit, small_data
 import lacsh
 from lacsh.runs import store
 
+BEFORE, STANDING = "before the first save", "with the older run standing"
 DATA = small_data()
 OLDER = quick_fit(seed=2, draws=20, jobs=1)
 CASES = [
@@ -38,20 +39,30 @@ CASES = [
 store.CHUNK_BYTES = 40_000  # so that much of a short run is spent saving
 
 
-def holds_older(out):
-    if not store.holds_run(out) or (fit := lacsh.load(out)).settings.seed != OLDER.settings.seed:
-        return False
-    assert_same_draws(fit, OLDER)
-    return True
+def moment(out, overwrites):
+    """Where a kill landed, judged by what it left."""
+    if not store.holds_run(out):
+        assert not overwrites
+        return BEFORE
+    run = store.StoredRun.open(out)
+    fit = run.view(lacsh.Fit)
+    if fit.settings.seed == OLDER.settings.seed:
+        assert_same_draws(fit, OLDER)
+        return STANDING
+    assert not overwrites or fit.draws.length
+    if run._unlisted():
+        return "mid-save"
+    return "warm-up" if run.state is None else "sampling"
 
 
-def carry_on(out, case):
-    if store.holds_run(out) and not holds_older(out):
+def carry_on(out, case, last):
+    """From the moment of the `last` kill."""
+    if last not in (BEFORE, STANDING):
         return lacsh.resume(out, jobs=random.choice([1, 2]))
     return quick_fit(**{"data": DATA} | case, out=out, overwrite=True)
 
 
-def killed(out, case, after=None, at_step=None):
+def killed(out, case, last=BEFORE, after=None, at_step=None):
     """Carry on in a child. Kill it `after` some seconds, or as it makes its nth change to the disk."""
     child = os.fork()
     if child == 0:
@@ -60,7 +71,7 @@ def killed(out, case, after=None, at_step=None):
                 steps = itertools.count()
                 for name in ("fsync", "replace", "unlink"):
                     setattr(os, name, fatal(getattr(os, name), lambda: next(steps) == at_step))
-            carry_on(out, case)
+            carry_on(out, case, last)
             os._exit(0)
         except BaseException:
             traceback.print_exc()
@@ -82,18 +93,6 @@ def fatal(function, due):
     return wrapped
 
 
-def moment(out, overwrites):
-    if holds_older(out):
-        return "with the older run standing"
-    assert not overwrites or lacsh.load(out).draws.length
-    if not store.holds_run(out):
-        return "before the first save"
-    record = store.StoredRun.open(out)
-    if record._unlisted():
-        return "mid-save"
-    return "warm-up" if record.state is None else "sampling"
-
-
 def main(trials):
     unbroken, seconds, landed = [], [], Counter()
     for case in CASES:
@@ -103,8 +102,8 @@ def main(trials):
             killed(Path(folder), case)
             seconds.append(time.perf_counter() - started)
 
-    def finish(out, which):
-        fit = carry_on(out, CASES[which])
+    def finish(out, which, last):
+        fit = carry_on(out, CASES[which], last)
         assert not fit.partial
         assert all(entry["exact"] for entry in fit.history)
         assert_same_draws(fit, unbroken[which])
@@ -114,18 +113,20 @@ def main(trials):
         with tempfile.TemporaryDirectory() as folder:
             if overwrites := trial % 2:
                 OLDER.save(folder)
+            last = BEFORE
             for _ in range(3):
-                if killed(Path(folder), CASES[which], after=random.uniform(0, 0.7 * seconds[which])):
-                    landed[moment(Path(folder), overwrites)] += 1
-            finish(Path(folder), which)
+                hit = killed(Path(folder), CASES[which], last, after=random.uniform(0, 0.7 * seconds[which]))
+                last = moment(Path(folder), overwrites)
+                landed.update([last] * hit)
+            finish(Path(folder), which, last)
     at_steps = Counter()
     for overwrites, step in itertools.product((False, True), range(36)):
         with tempfile.TemporaryDirectory() as folder:
             if overwrites:
                 OLDER.save(folder)
             assert killed(Path(folder), CASES[0], at_step=step)
-            at_steps[moment(Path(folder), overwrites)] += 1
-            finish(Path(folder), 0)
+            at_steps[last := moment(Path(folder), overwrites)] += 1
+            finish(Path(folder), 0, last)
     print(json.dumps({"trials": trials, "random kills": landed, "kills at each step": at_steps}))
 
 

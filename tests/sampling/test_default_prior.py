@@ -45,7 +45,7 @@ def test_sixty_metrics_recover_the_true_index():
     assert index.corr(study.score) > 0.98
 
 
-def test_intervals_for_the_index_hold_the_truth_nine_times_in_ten():
+def test_intervals_for_the_index_hold_the_truth_nine_times_in_ten(no_caveats):
     held = []
     for seed in range(40):
         study = lacsh.simulate(120, 15, seed=seed)

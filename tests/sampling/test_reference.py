@@ -48,7 +48,7 @@ def test_the_posterior_matches_the_reference(treatment, priors):
 
 
 @pytest.mark.parametrize("treatment", PUBLISHED)
-def test_the_ranks_agree_with_the_published_ones(treatment):
+def test_the_ranks_agree_with_the_published_ones(treatment, no_caveats):
     table, least = PUBLISHED[treatment]
     ranks = lacsh.fit(paper_data(treatment), anchor="BDI", priors="paper").ranking()["rank_median"]
     assert ranks.corr(paper_table(f"published/{table}")["q50"], method="spearman") >= least

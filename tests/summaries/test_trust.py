@@ -102,10 +102,11 @@ def test_other_caveats(joint_fit, edited):
 @both_models
 def test_two_factors_are_named(joint):
     rng = np.random.default_rng(0)
-    factors = np.linalg.qr(rng.normal(size=(100, 2)))[0] * 10
-    factors[0] = -3
+    # Uncorrelated but for the anchor, so that the first component is their sum and not their difference.
+    columns = np.linalg.qr(np.c_[np.ones(99), rng.normal(size=(99, 8))])[0][:, 1:] * 10
+    values = np.r_[np.full((1, 6), -3), columns[:, :2].repeat(3, axis=1) + 0.5 * columns[:, 2:]]
     names = [f"{kind}{number}" for kind in "ab" for number in range(3)]
-    metrics = pd.DataFrame(factors.repeat(3, axis=1) + 0.5 * rng.normal(size=(100, 6)), columns=names)
+    metrics = pd.DataFrame(values, columns=names)
     fit = lacsh.fit(lacsh.Data(metrics), 0, joint=joint, draws=500)
     (warning,) = [text for text in fit.warnings if "two competing factors" in text]
     order = "".join(name[0] for name in sorted(names, key=warning.index))

@@ -21,11 +21,11 @@ def each_draw(fit):
         yield draw, mu, draw["sigma2_H"] * correlation(fit.model.correlation, distances, draw["phi"])
 
 
-def test_breakdown_follows_its_definition(joint_fit, edited):
-    fit = joint_fit
-    short, Y = edited(fit, length=25), fit.data.metrics.to_numpy()
+def test_breakdown_follows_its_definition(joint_fit):
+    fit = joint_fit.refit(spacing=0.1, draws=25)
+    Y = fit.data.metrics.to_numpy()
     expected = np.zeros((len(Y), 8))
-    for draw, mu, covariance in each_draw(short):
+    for draw, mu, covariance in each_draw(fit):
         H, Q = draw["H"], np.linalg.inv(covariance)
         prior_mean = H - Q @ (H - mu) / np.diag(Q)
         for i, y in enumerate(Y):
@@ -36,9 +36,9 @@ def test_breakdown_follows_its_definition(joint_fit, edited):
             policy = mu[i] - mu.mean()
             expected[i, seen] += slopes * (y[seen] - a * H.mean()) / scale
             expected[i, 6:] += Q[i, i] * np.array([policy, prior_mean[i] - H.mean() - policy]) / scale
-    table = short.breakdown(fit.data.units)
+    table = fit.breakdown(fit.data.units)
     assert table.columns[-2:].tolist() == ["policy", "neighbours"]
-    np.testing.assert_allclose(table, expected, atol=0.01)  # the lattice's error
+    np.testing.assert_allclose(table, expected, atol=0.005)  # the lattice's error, about 0.0006
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def predicted(seed):
     return (H[60:] - H[:60].mean()) / H[:60].std(), cases
 
 
-def test_new_units_are_covered_with_all_some_or_none_of_their_metrics():
+def test_new_units_are_covered_with_all_some_or_none_of_their_metrics(no_caveats):
     held, widths = [], []
     for truth, cases in map(predicted, range(30)):  # the units of one data set share its fit's errors
         held.append([truth.between(table["score_low"], table["score_high"]).mean() for table in cases])

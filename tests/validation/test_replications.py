@@ -75,7 +75,8 @@ def processes(records):
     return {record.pop("process") for record in records.values()}
 
 
-def test_processes_give_the_same_results(refit):
+def test_processes_give_the_same_results(refit, monkeypatch):
+    monkeypatch.setattr("lacsh.validation.replications.usable_cores", lambda: 2)
     tasks = scores(refit, 4) | {
         "hidden": lambda seed: holdout.replicate(refit, refit.data.indexed, seed) | {"process": os.getpid()}
     }
