@@ -1,6 +1,7 @@
 import gc
 import os
 import signal
+from functools import cache
 
 import pytest
 
@@ -48,6 +49,16 @@ def no_caveats(monkeypatch):
 def blank_figures(monkeypatch):
     """For tests of a report's files, not of what they show. Rendering is half of a small report's cost."""
     monkeypatch.setattr("lacsh.plots.style.svg", lambda figure: "<svg></svg>")
+
+
+@pytest.fixture(scope="module")
+def shared_rulers():
+    """For tests of runs, which fit the same `Data` many times. Its ruler costs as much as a short fit."""
+    from lacsh.model.index.ruler import Ruler
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Ruler, "learn", cache(Ruler.learn))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -52,7 +52,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @each([page for page in PAGES if page != TUTORIAL and "```python" in page.read_text("utf-8")])
-def test_the_examples_run(page, empty_folder):
+def test_the_examples_run(page, empty_folder, blank_figures):
     assert follow(page)["lacsh"] is sys.modules["lacsh"]
 
 

@@ -17,8 +17,9 @@ import lacsh
 from lacsh import plots, report
 from lacsh.outputs import HOME
 from lacsh.report.page import Page
+from lacsh.runs import manifest
 from lacsh.runs.derived import MARK
-from lacsh.validation import sections
+from lacsh.validation import holdout, sections
 
 MINE = {str(Path(name)): b"mine" for name in ("notes.txt", "tables/mine.csv", "run/mine.txt")}
 COMMANDS = {
@@ -77,14 +78,30 @@ def brief_reports(monkeypatch, blank_figures):
     monkeypatch.setattr(plots, "ladder", lambda *_, **__: blank)
 
 
+def once(function, key):
+    """Like `cache`, for arguments that are not hashable."""
+    found = {}
+
+    def remembered(*arguments):
+        if key(*arguments) not in found:
+            found[key(*arguments)] = function(*arguments)
+        return found[key(*arguments)]
+
+    return remembered
+
+
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    """In the working folder. Its data never change, so the hundreds of commands share one preparation."""
+def study(tmp_path, monkeypatch, shared_rulers, no_caveats):
+    """In the working folder. The hundreds of commands share whatever they work out without the disk."""
     monkeypatch.chdir(tmp_path)
     write_study(Path())
     data = lacsh.Study.read("study.toml").data()
     monkeypatch.setattr(lacsh.Study, "data", lambda _: data)
     monkeypatch.setattr(lacsh.Data, "from_bytes", cache(lacsh.Data.from_bytes))
+    for name in ("notes", "warnings"):
+        monkeypatch.setattr(lacsh.Fit, name, ())
+    monkeypatch.setattr(holdout, "replicate", once(holdout.replicate, lambda refit, units, seed: seed))
+    monkeypatch.setattr(manifest, "rebuild", once(manifest.rebuild, lambda plain, *rest: (str(plain), *rest)))
 
 
 def visible(folder):

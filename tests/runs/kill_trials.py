@@ -18,12 +18,14 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
 from stored_runs import assert_same_draws, pillared_data, quick_fit, small_data
 
 import lacsh
+from lacsh.model.index.ruler import Ruler
 from lacsh.runs import store
 
 BEFORE, STANDING = "before the first save", "with the older run standing"
@@ -37,6 +39,8 @@ CASES = [
     {"draws": 100, "until_ess": 300, "anchor": None, "data": small_data(gaps=False)},
 ]
 store.CHUNK_BYTES = 40_000  # so that much of a short run is spent saving
+# Neither touches the disk, and the children inherit what they have found.
+Ruler.learn, lacsh.Data.from_bytes = cache(Ruler.learn), cache(lacsh.Data.from_bytes)
 
 
 def moment(out, overwrites):

@@ -16,6 +16,7 @@ from lacsh.runs import loop, stopping, store
 from lacsh.sampling.sampler import Sampler
 from lacsh.sampling.workers import Workers
 
+pytestmark = pytest.mark.usefixtures("shared_rulers")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
 

@@ -18,6 +18,8 @@ from lacsh import LacshError, disk
 from lacsh.runs import provenance, store
 from lacsh.sampling.sampler import Sampler
 
+pytestmark = pytest.mark.usefixtures("shared_rulers")
+
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):

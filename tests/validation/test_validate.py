@@ -121,7 +121,7 @@ def test_hidden_cells_leave_every_unit_in_the_fit():
 
 
 @both_models
-def test_holdout_covers_under_the_model(joint):
+def test_holdout_covers_under_the_model(joint, no_caveats):
     data = simulated(1000, 6, model=lacsh.Model((), "none"), missing=0.03)
     skewed = data.replace(metrics=np.exp(-data.inputs["metrics"]), lower_is_better=list(data.metrics))
     skewed = skewed.replace(transforms=dict.fromkeys(data.metrics, "log"))
@@ -132,7 +132,7 @@ def test_holdout_covers_under_the_model(joint):
     assert low <= found.table.loc["All metrics", "coverage"] <= high
 
 
-def test_holdout_fails_under_a_wrong_model():
+def test_holdout_fails_under_a_wrong_model(no_caveats):
     data = simulated(1000, 6, model=lacsh.Model((), "none"), missing=0.03)
     overconfident = short_fit(data, model=lacsh.Model((), "none"), priors=lacsh.Priors(nu=50_000, Psi=5000))
     found = validated(overconfident, "holdout", replications=3)
@@ -207,7 +207,7 @@ def test_a_placebo_follows_the_past_and_nothing_else():
     ).std()
 
 
-def test_placebos_catch_the_papers_curve_but_not_the_adjusted_one():
+def test_placebos_catch_the_papers_curve_but_not_the_adjusted_one(no_caveats):
     model = lacsh.Model(None, "none")
     fit = short_fit(simulated(200, model=model, parameters={"beta": (0, 1, 0, 0, 0, 0)}), model=model)
     found = validated(fit, "placebo", replications=50)
