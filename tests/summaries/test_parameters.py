@@ -75,14 +75,16 @@ def test_hidden_cells_are_predicted_in_the_users_units(joint):
 
 @both_models
 def test_the_largest_residual_covariance_is_found(joint):
-    Sigma = 0.4 * np.eye(7)
-    Sigma[1, 4] = Sigma[4, 1] = -0.3
-    simulated = lacsh.simulate(120, 7, parameters={"Sigma_Y": Sigma})
-    fit = lacsh.fit(simulated.data, lowest(simulated.data), joint=joint, draws=200)
+    # Many equal metrics, since among a few the two whose errors cancel can take the factor for themselves.
+    Sigma = 0.4 * np.eye(12)
+    Sigma[1, 4] = Sigma[4, 1] = -0.24
+    model = lacsh.Model((), "none")
+    simulated = lacsh.simulate(300, 12, model=model, parameters={"a": np.ones(12), "Sigma_Y": Sigma})
+    fit = lacsh.fit(simulated.data, lowest(simulated.data), model=model, joint=joint, draws=200)
     table, draws = fit.residual_covariances(top=3), fit.draws["Sigma_Y"]
     if not joint:  # whose Sigma_Y is zero between pillars, so that the errors themselves are used
         errors = fit.transformed().to_numpy() - fit.draws["H"][..., None] * fit.draws["a"][:, :, None]
-        draws = errors.mT @ errors / 120
+        draws = errors.mT @ errors / 300
     assert (len(table), table.index[0]) == (3, ("metric_2", "metric_5"))
     assert table["covariance"].iloc[0] == pytest.approx(np.median(draws[..., 1, 4]))
     correlation = draws[..., 1, 4] / np.sqrt(draws[..., 1, 1] * draws[..., 4, 4])
