@@ -4,6 +4,7 @@ import inspect
 import re
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -52,11 +53,12 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 @each([page for page in PAGES if page != TUTORIAL and "```python" in page.read_text("utf-8")])
-def test_the_examples_run(page, empty_folder, blank_figures):
+def test_the_examples_run(page, empty_folder, blank_figures, monkeypatch):
+    monkeypatch.setattr(lacsh, "fit", partial(lacsh.fit, draws=100))  # nothing here reads the numbers
     assert follow(page)["lacsh"] is sys.modules["lacsh"]
 
 
-def test_the_tutorial_leads_to_a_sound_report(empty_folder):
+def test_the_tutorial_leads_to_a_sound_report(empty_folder, blank_figures):
     fit = follow(TUTORIAL)["fit"]
     # Not `fit.converged`: a rare long visit to the range's plateau leaves too few draws of phi's tail.
     scores = fit.summary("score")

@@ -10,6 +10,7 @@ from pathlib import Path
 import calibration
 import cut
 import effects
+import harness
 import hidden_cells
 import index_scenarios
 import modules
@@ -92,9 +93,10 @@ def test_the_cut_matches_a_nested_run_and_a_fixed_score_does_not():
     assert table.loc["control: fixed score", "errors"].min() > limit
 
 
-def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
-    coverage, stretch, count = [], [], 60
-    for world in ("linear confounding", "no effect", "product confounding"):
+def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path, monkeypatch):
+    monkeypatch.setitem(harness.SHORT, "draws", 125)  # the data sets' own errors are far larger
+    coverage, stretch, count = [], [], 70
+    for world in ("no effect", "product confounding"):  # the confounding is linear, and then bent as well
         row = effects.measure(Runner(tmp_path / world, jobs=1, progress=False), count, [world]).iloc[0]
         found = replications(tmp_path / world)
         errors = found["covariates effect"] - found["truth"]
@@ -102,9 +104,9 @@ def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path):
         assert row["paper_coverage"] < 0.3
         coverage.append(row["adjusted_coverage"])
         stretch.append(row["adjusted_width"] / (3.29 * errors.std()))
-    assert np.mean(coverage) >= share_limits(3 * count, effects.LEVEL, 5)[0]
+    assert np.mean(coverage) >= share_limits(2 * count, effects.LEVEL, 5)[0]
     # So few misses cannot show that intervals are too wide, but their width can. It is about a tenth over.
-    assert np.log(stretch).mean() < np.log(1.1) + z_limit(5) / np.sqrt(2 * 3 * count)
+    assert np.log(stretch).mean() < np.log(1.1) + z_limit(5) / np.sqrt(2 * 2 * count)
 
 
 def test_the_default_recovers_the_index_where_the_papers_priors_do_not():

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+import typer
 from small_study import command, write_study
 from stored_runs import assert_same_draws, contents
 
@@ -98,6 +99,7 @@ def study(tmp_path, monkeypatch, shared_rulers, no_caveats):
     data = lacsh.Study.read("study.toml").data()
     monkeypatch.setattr(lacsh.Study, "data", lambda _: data)
     monkeypatch.setattr(lacsh.Data, "from_bytes", cache(lacsh.Data.from_bytes))
+    monkeypatch.setattr(typer.main, "get_command", cache(typer.main.get_command))
     for name in ("notes", "warnings"):
         monkeypatch.setattr(lacsh.Fit, name, ())
     monkeypatch.setattr(holdout, "replicate", once(holdout.replicate, lambda refit, units, seed: seed))
