@@ -6,17 +6,21 @@ import itertools
 import os
 import shutil
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
+import typer
 from small_study import command, write_study
 from stored_runs import assert_same_draws, contents
 
 import lacsh
 from lacsh import plots, report
 from lacsh.outputs import HOME
+from lacsh.report.page import Page
+from lacsh.runs import manifest
 from lacsh.runs.derived import MARK
-from lacsh.validation import sections
+from lacsh.validation import holdout, sections
 
 MINE = {str(Path(name)): b"mine" for name in ("notes.txt", "tables/mine.csv", "run/mine.txt")}
 COMMANDS = {
@@ -59,7 +63,7 @@ def failing(step):
 
 
 @pytest.fixture
-def brief_reports(monkeypatch):
+def brief_reports(monkeypatch, blank_figures):
     """Of three files in three folders, since drawing a whole one for each fault would take minutes."""
 
     def chapter(page):
@@ -69,9 +73,37 @@ def brief_reports(monkeypatch):
         page.files["figures/ranking.svg"] = f"{page.fit.draws.length} {len(sections(page.fit))}".encode()
 
     monkeypatch.setattr(report, "_chapters", lambda fit: [chapter])
+    monkeypatch.setattr(Page, "html", lambda page, **_: f"{page.fit.settings.seed} {page.fit.draws.length}")
+    monkeypatch.setattr("lacsh.cli.results.show_table", lambda *_, **__: None)
     blank = plots.style.axes()
     monkeypatch.setattr(plots, "ladder", lambda *_, **__: blank)
-    monkeypatch.setattr(plots.style, "svg", lambda _: "<svg/>")
+
+
+def once(function, key):
+    """Like `cache`, for arguments that are not hashable."""
+    found = {}
+
+    def remembered(*arguments):
+        if key(*arguments) not in found:
+            found[key(*arguments)] = function(*arguments)
+        return found[key(*arguments)]
+
+    return remembered
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch, shared_rulers, no_caveats):
+    """In the working folder. The hundreds of commands share whatever they work out without the disk."""
+    monkeypatch.chdir(tmp_path)
+    write_study(Path())
+    data = lacsh.Study.read("study.toml").data()
+    monkeypatch.setattr(lacsh.Study, "data", lambda _: data)
+    monkeypatch.setattr(lacsh.Data, "from_bytes", cache(lacsh.Data.from_bytes))
+    monkeypatch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+    for name in ("notes", "warnings"):
+        monkeypatch.setattr(lacsh.Fit, name, ())
+    monkeypatch.setattr(holdout, "replicate", once(holdout.replicate, lambda refit, units, seed: seed))
+    monkeypatch.setattr(manifest, "rebuild", once(manifest.rebuild, lambda plain, *rest: (str(plain), *rest)))
 
 
 def visible(folder):
@@ -81,7 +113,6 @@ def visible(folder):
 
 
 def set_up(name):
-    write_study(Path())
     for folder, seed in (("out", 1), ("other", 3)):
         assert command("fit", "study.toml", "--out", folder, "--seed", seed)[0] == 0
     assert command("compare", "out", "other", "--out", "out")[0] == 0
@@ -95,8 +126,7 @@ def set_up(name):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_fault_leaves_the_old_result_or_the_new(name, tmp_path, monkeypatch, brief_reports):
-    monkeypatch.chdir(tmp_path)
+def test_every_fault_leaves_the_old_result_or_the_new(name, study, brief_reports):
     set_up(name)
     out, runs = Path("out"), {fit.settings.seed: fit for fit in map(lacsh.load, ("old", "new"))}
     old, new = visible(Path("old")), visible(Path("new"))
