@@ -15,7 +15,7 @@ import lacsh
 from lacsh import options
 from lacsh.errors import InputError
 from lacsh.model.problem import Problem
-from lacsh.sources import cells
+from lacsh.sources import files, workbooks
 
 # Formats that openpyxl cannot write. Each has a small table and one more cell: at Z5000 if "near", at XFD5000
 # if "stray" (IV65536 in .xls, its last), and at XFD1048576 if "corner".
@@ -26,7 +26,7 @@ UNDER_A_CAP = """
 import resource, sys
 from pathlib import Path
 import lacsh, numpy as np, pandas as pd
-from lacsh.sources.cells import read_cells
+from lacsh.sources.files import read_cells
 
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 if sys.platform == "linux":  # macOS does not enforce it
@@ -160,9 +160,9 @@ def test_a_far_stray_cell_is_refused_under_a_cap(tmp_path):
 
 @pytest.mark.parametrize("name", ["stray.xls", "stray.xlsb", "stray.ods"])
 def test_loading_is_stopped_where_the_system_would_let_it_grow(name, monkeypatch):
-    monkeypatch.setattr(cells, "LOADING_BYTES", 60_000_000)
+    monkeypatch.setattr(workbooks, "LOADING_BYTES", 60_000_000)
     with pytest.raises(InputError, match="the limit is 60 MB"):
-        cells.read_cells(WORKBOOKS / name)
+        files.read_cells(WORKBOOKS / name)
 
 
 def test_harmless_stray_cells_are_no_obstacle(tmp_path):
@@ -172,12 +172,12 @@ def test_harmless_stray_cells_are_no_obstacle(tmp_path):
         (workbook(tmp_path / "elsewhere.xlsx", "XFD5000"), "data"),
         *((WORKBOOKS / f"near.{kind}", None) for kind in ("xls", "xlsb", "ods")),
     ):
-        assert cells.read_cells(path, sheet).values.shape == (5, 3)
+        assert files.read_cells(path, sheet).values.shape == (5, 3)
 
 
 def test_a_nearly_empty_sheet_that_loads_is_refused_by_its_reach(tmp_path):
     with pytest.raises(InputError, match="row 100,000 and column 26"):
-        cells.read_cells(workbook(tmp_path / "book.xlsx", "Z100000"))
+        files.read_cells(workbook(tmp_path / "book.xlsx", "Z100000"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")

@@ -39,11 +39,11 @@ def init(
 
 def _tables(given: list[Path]) -> list[Path]:
     """The files, and the tables in the folders, less the notes that the World Bank packs with each series."""
-    from lacsh.sources.cells import SUFFIXES
+    from lacsh.sources.files import is_table
 
     paths: list[Path] = []
     for path in given:
-        inside = (file for file in sorted(path.glob("[!.~]*")) if file.suffix.casefold() in SUFFIXES)
+        inside = (file for file in sorted(path.glob("*")) if is_table(file.name))
         paths += inside if path.is_dir() else [path]
     if notes := [
         path for path in paths if path.name.startswith(("Metadata_Indicator_", "Metadata_Country_"))

@@ -9,30 +9,15 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.errors import InputError, listing, unknown
-from lacsh.sources.cells import Cells, loose, text
-from lacsh.sources.choices import YEARS, FileOptions
+from lacsh.sources.cells import SAMPLE, Cells, loose, text
+from lacsh.sources.choices import FileOptions
+from lacsh.sources.dates import split_heading, year_of
 from lacsh.sources.numbers import is_blank, looks_numeric
 
 YEAR_HEADINGS = ("year", "yr", "time", "time period", "period", "date", "jahr", "année", "año", "ano")
 SERIES_HEADING = re.compile(r"(series|indicator|variable)( ?(name|code|id|label))?")
 CODE_HEADING = re.compile(r"(.* )?(code|id|fips|iso ?[23]?|nuts ?\d?|geo|geoid|unit)")
 NAME_HEADING = re.compile(r"(.*name|country|entity|economy|region|state|province|county|district|city|area)")
-YEAR_CELL = re.compile(r"(?:yr)?(\d{4})(?:[.,]0+| \[yr\d{4}\]|-(?:01-01|12-31)(?:[ t]00:00:00)?)?", re.I)
-DATED_HEADING = re.compile(r"(|.*?[^\d _.(-]|.*?\d(?=[ _]))[ _.(-]*(\d{4})\)?")
-SAMPLE = 200
-
-
-def year_of(cell: object) -> int | None:
-    match = YEAR_CELL.fullmatch(loose(cell))
-    return int(match[1]) if match and int(match[1]) in YEARS else None
-
-
-def split_heading(heading: str) -> tuple[str, int | None]:
-    """ "hdi_2016" is ("hdi", 2016), and "2016 [YR2016]" or R's "X2016" is ("", 2016)."""
-    if (year := year_of(re.sub("^[XxYy]_?(?=[0-9])", "", heading))) is not None:
-        return "", year
-    match = DATED_HEADING.fullmatch(heading)
-    return (match[1], int(match[2])) if match and int(match[2]) in YEARS else (heading, None)
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lacsh.errors import InputError, listing, spans
 from lacsh.paths import relative
-from lacsh.sources.cells import read_cells
+from lacsh.sources.files import read_cells
 from lacsh.sources.source import UNDATED
 from lacsh.study import survey
 from lacsh.study.periods import BASELINE_YEARS

@@ -11,7 +11,8 @@ import pandas as pd
 
 from lacsh.data import Data
 from lacsh.errors import InputError, unknown
-from lacsh.sources.cells import Cells, frame_cells, read_cells
+from lacsh.sources.cells import Cells, frame_cells
+from lacsh.sources.files import read_cells
 from lacsh.study.preparation import Preparation
 from lacsh.study.spec import Spec
 

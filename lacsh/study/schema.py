@@ -9,8 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from lacsh.errors import InputError, unknown
 from lacsh.model.spec import Anchor, Priors
-from lacsh.sources.cells import SUFFIXES, check_file, read_text
 from lacsh.sources.choices import FileOptions
+from lacsh.sources.files import SUFFIXES, check_file, decoded
 from lacsh.study import spec
 
 MAX_STUDY_MEGABYTES = 10
@@ -30,7 +30,7 @@ _VALIDATOR = TypeAdapter(spec.Spec)
 
 def read_spec(path: Path) -> spec.Spec:
     check_file(path, MAX_STUDY_MEGABYTES)
-    text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
+    text = "\n".join(decoded(path.read_bytes(), path.name)[0].replace("\xa0", " ").splitlines())
     try:
         return validated(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:

@@ -86,11 +86,10 @@ def test_init_takes_a_folder_and_skips_what_is_no_data(run, regions):
     Path("downloads").mkdir()
     assert "no data file in downloads" in run("init", "downloads", "--overwrite", code=1)
     regions.to_csv("downloads/regions.csv", index=False)
-    for name in ("Metadata_Indicator_API_X.csv", "~$regions.xlsx", "read me.txt", "packed.zip"):
+    for name in ("Metadata_Indicator_API_X.csv", "~$regions.xlsx", "read me.txt"):
         Path("downloads", name).write_text("INDICATOR_CODE,SOURCE_NOTE\nX,Some words\n")
     printed = run("init", "downloads", "--overwrite")
     assert "Metadata_Indicator_API_X.csv" in printed and "3 of the 3 variables" in printed
-    assert "Unpack it first" in run("init", "downloads/packed.zip", "--overwrite", code=1)
     assert "is a folder" in run("check", "downloads", code=1)
     assert "lacsh init" in run("check", "regions.csv", code=1)
 

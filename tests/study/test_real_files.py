@@ -9,7 +9,7 @@ import pytest
 from support import PAPER, needs_paper, paper_table
 
 from lacsh import Study
-from lacsh.sources.cells import read_cells
+from lacsh.sources.files import read_cells
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Units, Variable
 
