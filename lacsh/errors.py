@@ -4,6 +4,7 @@ import difflib
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable
+from importlib.util import find_spec
 from typing import Any, ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -16,6 +17,12 @@ class LacshError(Exception):
 
 class InputError(LacshError, ValueError):
     """Data or settings that cannot be fitted."""
+
+
+def require(extra: str, *packages: str) -> None:
+    for package in packages:
+        if find_spec(package) is None:
+            raise LacshError(f"This needs {package}. Install lacsh with its [{extra}] extra.")
 
 
 def refuse(message: str) -> None:

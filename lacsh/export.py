@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lacsh import disk
-from lacsh.errors import LacshError
+from lacsh.errors import require
 from lacsh.paths import Folder
 from lacsh.runs import store
 from lacsh.summaries.sample import DERIVED
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 def to_arviz(fit: Posterior) -> Any:
     """Every draw, in memory: an InferenceData under ArviZ 0.23, and a DataTree under 1.x."""
-    _require("arviz", "xarray")
+    require("arviz", "arviz", "xarray")
     import arviz
     import xarray as xr
 
@@ -36,7 +35,7 @@ def to_arviz(fit: Posterior) -> Any:
 
 def to_netcdf(fit: Posterior, path: Folder) -> None:
     """Write every draw, a chunk at a time, to a file that `arviz.from_netcdf` opens."""
-    _require("xarray", "h5netcdf", "h5py")
+    require("arviz", "xarray", "h5netcdf", "h5py")
     import h5netcdf
 
     path, draws = Path(path).expanduser(), fit.draws
@@ -93,9 +92,3 @@ def _observed(fit: Posterior) -> xr.Dataset:
     part = fit.problem.measurement
     labels = {dim.name: np.array(dim.labels) for dim in (part.by_unit, part.by_metric)}
     return xr.Dataset({"metrics": (tuple(labels), part.metrics.to_numpy())}, labels)
-
-
-def _require(*packages: str) -> None:
-    for package in packages:
-        if find_spec(package) is None:
-            raise LacshError(f"This needs {package}. Install lacsh with its [arviz] extra.")

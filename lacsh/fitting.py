@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh import export, refitting
+from lacsh import export, geo_export, refitting
 from lacsh.data import Data
 from lacsh.errors import InputError, LacshError, listing, refuse_unknown
 from lacsh.model.index.compact import effort
@@ -249,6 +249,18 @@ class Fit(Posterior):
             The file.
         """
         export.to_netcdf(self, path)
+
+    def to_geo(self, path: Folder, overwrite: bool = False) -> None:
+        """Write the ranking, deciles, pillars and changes on the units' boundaries.
+
+        Parameters
+        ----------
+        path : path
+            A file that ends in .geojson or .gpkg.
+        overwrite : bool
+            Replace any file that is there.
+        """
+        geo_export.to_geo(self, path, overwrite)
 
     def report(self, path: Folder) -> Path:
         """Write report.html with its tables and figures, and return the page's path.

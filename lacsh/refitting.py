@@ -54,7 +54,7 @@ def _anchor(fit: Posterior, data: Data) -> Anchor | None:
     anchor = fit.problem.anchor
     if anchor is None or anchor.unit in (data.units if fit.joint else data.indexed):
         return anchor
-    ranked = fit.ranking().index
+    ranked = fit.ranking().sort_values("score", ascending=False, kind="stable").index
     remaining = ranked[ranked.isin(data.units)].tolist()
     if not remaining:
         return None

@@ -45,7 +45,10 @@ def fit_study(study: Path, out: Path, **overrides: Any) -> None:
 
     read = lacsh.Study.read(study)
     data = read.data()
-    make_way(out := out.expanduser(), [study.parent / name for name in read.spec.file_names()])
+    make_way(
+        out := out.expanduser(),
+        [study.parent / name for name in (*read.spec.file_names(), read.spec.units.boundaries) if name],
+    )
     say(headline(data))
     if len(data.left_out) or data.notes:
         say(f"To see every gap and all that was left out: lacsh check {quoted(study)}", "dim")

@@ -14,7 +14,11 @@ def report(
     out: Annotated[Path | None, Option(metavar="DIR", help="Write here, not beside the run.")] = None,
     formats: Annotated[
         list[str] | None,
-        Option("--format", metavar="KIND", help="Also save the figures as pdf or png. May be repeated."),
+        Option(
+            "--format",
+            metavar="KIND",
+            help="Also save the figures as pdf or png, or the results as geojson or gpkg.",
+        ),
     ] = None,
 ) -> None:
     """Draw the report, tables and figures of a stored run again.

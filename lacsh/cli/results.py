@@ -27,11 +27,13 @@ def present(fit: Fit, out: Path) -> None:
         raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
     show_ranking(fit.ranking(), fit.joint)
     say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
-    if (change := years.usual_change(fit)) is not None:
-        say(" ".join(years.movers(change, "units")))
+    if fit.data.worst_first:
+        say("Rank 1 has the lowest score.", "dim")
+    if fit._has_changes:
+        say(" ".join(years.movers(fit.change(), "units")))
     for note in fit.notes:
         say(f"Note: {note}")
-    for warning in (*fit.warnings, *([] if change is None else fit._doubts())):
+    for warning in (*fit.warnings, *(fit._doubts() if fit._has_changes else ())):
         say(f"Warning: {warning}", "yellow")
     fit.report(out)
     say(f"Wrote {out / 'ranking.csv'} and {out / 'report.html'}.", "bold")

@@ -10,7 +10,7 @@ from lacsh.errors import InputError
 
 FORMAT = "lacsh data 1"
 # Stored only if set, as format 1 never did.
-OPTIONAL = ("higher_is_better", "pillars", "pillar_weights", "history", "year")
+OPTIONAL = ("higher_is_better", "pillars", "pillar_weights", "boundaries", "worst_first", "history", "year")
 
 
 def pack(inputs: dict[str, Any]) -> bytes:

@@ -16,6 +16,7 @@ from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
     BY_VARIABLE,
     MAX_UNITS,
+    POPULATION,
     VARIABLES,
     checked_inputs,
     remaining_history,
@@ -60,7 +61,12 @@ class Data(HandsOutCopies):
     standardize : bool
         Whether to give each variable mean 0 and sd 1.
     units : DataFrame, optional
-        A `name` for each unit, groups (text) and indices to compare with (numbers).
+        A `name` for each unit, groups (text), a `population`, and indices to compare with (other numbers).
+    boundaries : path or GeoDataFrame, optional
+        The units' polygons, in any projection, with a column that names them. They give real maps, and their
+        centroids serve if no other place is given.
+    worst_first : bool
+        Give rank 1 to the lowest score, as an index of deprivation does.
     countries : bool, optional
         Whether the labels are countries, if the labels themselves mislead.
     missing_codes, labels : dict, optional
@@ -95,6 +101,8 @@ class Data(HandsOutCopies):
         transforms: Mapping[str, str] | None = None,
         standardize: bool = True,
         units: Any = None,
+        boundaries: Any = None,
+        worst_first: bool = False,
         countries: bool | None = None,
         missing_codes: Mapping[str, Any] | None = None,
         labels: Mapping[str, str] | None = None,
@@ -119,6 +127,8 @@ class Data(HandsOutCopies):
                 "transforms": transforms,
                 "standardize": standardize,
                 "units": units,
+                "boundaries": boundaries,
+                "worst_first": worst_first,
                 "countries": countries,
                 "missing_codes": missing_codes,
                 "labels": labels,
@@ -137,6 +147,8 @@ class Data(HandsOutCopies):
         self.indexed: pd.Index = roster.indexed
         self.unplaced: pd.Index = roster.unplaced
         self.year: int | None = inputs["year"]
+        self.boundaries: pd.Series | None = inputs["boundaries"]
+        self.worst_first = bool(inputs["worst_first"])
         self.standardize: bool = inputs["standardize"]
         self.lower_is_better: tuple[str, ...] | None = inputs["lower_is_better"]
         self.located: bool = roster.coordinates is not None or inputs["distances"] is not None
@@ -367,7 +379,7 @@ class Data(HandsOutCopies):
         """The columns of `info` that hold other indices, such as the HDI."""
         table = self._inputs["units"]
         numeric = () if table is None else table.columns[table.dtypes == np.float64]
-        return tuple(name for name in numeric if name not in geography.SPHERICAL)
+        return tuple(name for name in numeric if name not in (*geography.SPHERICAL, POPULATION))
 
     @cached_property
     def left_out(self) -> pd.DataFrame:

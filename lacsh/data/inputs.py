@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import frames, geography, history, pillars
+from lacsh.data import boundaries, frames, geography, history, pillars
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
 from lacsh.options import whole_number
 
 MAX_UNITS, MAX_METRICS = 250_000, 200  # the second holds for covariates and lagged metrics too
+POPULATION = "population"  # a column of the table of units
 SERIES = ("treatment", "lagged_treatment")
 VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")
 BY_VARIABLE = ("transforms", "missing_codes", "labels")
@@ -135,6 +136,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
     options["pillars"] = pillars.checked_pillars(given["pillars"], metrics)
     named = pillars.all_pillars(options["pillars"], given["pillar_weights"], metrics)
     options["pillar_weights"] = pillars.checked_weights(given["pillar_weights"], list(named))
+    options["worst_first"] = bool(given["worst_first"]) or None  # so that it is stored only if set
     options["year"] = None if given["year"] is None else whole_number("year", given["year"], 1, 9999)
     options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
@@ -177,6 +179,9 @@ def _checked_places(given: dict[str, Any], units: pd.Index) -> dict[str, Any]:
         places["distances"] = km if len(located) == len(units) else km.reindex(index=units, columns=units)
     if given["units"] is not None:
         places["units"] = _unit_table(frames.as_frame(given["units"], "name", units), units)
+    if given["boundaries"] is not None:
+        names = places.get("units", {}).get("name", pd.Series(units, units))
+        places["boundaries"] = boundaries.by_unit(given["boundaries"], names)
     return places
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import countries, frames, geography
+from lacsh.data import boundaries, countries, frames, geography
 from lacsh.data.inputs import VARIABLES
 from lacsh.errors import InputError, listing, unknown
 from lacsh.notes import Note
@@ -39,6 +39,8 @@ class Roster:
         self._reasons: dict[int, tuple[str, str]] = {}
         self._codes = self._country_codes()
         self.coordinates: pd.DataFrame | None = inputs["coordinates"]
+        if inputs["boundaries"] is not None and self.coordinates is None and inputs["distances"] is None:
+            self.coordinates = boundaries.centroids(inputs["boundaries"])
         self._find_aggregates()
         unplaced = self._find_unlocated()
         gaps = np.isnan(inputs["metrics"].to_numpy())

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from lacsh.data import Data, countries
+from lacsh.data import Data, boundaries, countries
 from lacsh.errors import InputError
 
 WIDEST_REGION = 170  # degrees of longitude: units that spread further get the whole world
 REACH = 0.45  # how far past its capitals a region's map follows its countries, as a share of their spread
+FINEST = 4000  # the map's size over the smallest detail of a boundary that it keeps
+_MADE: WeakKeyDictionary[Data, Atlas] = WeakKeyDictionary()
 
 
 class Ring(NamedTuple):
-    code: str
+    code: Any
     points: np.ndarray
     area: float
 
@@ -30,9 +33,18 @@ class Atlas:
     codes: pd.Series
     corners: np.ndarray
     land: list[Ring] = field(default_factory=list)
+    outlined: bool = False  # whether the land is the units' own boundaries
 
     @classmethod
     def of(cls, data: Data) -> Atlas:
+        """It is kept for as long as the data are, since a report draws several maps."""
+        if data not in _MADE:
+            outlines = data.boundaries
+            _MADE[data] = cls._of_points(data) if outlines is None else cls._of_boundaries(outlines.dropna())
+        return _MADE[data]
+
+    @classmethod
+    def _of_points(cls, data: Data) -> Atlas:
         info = data.info
         codes = info["iso3"] if "iso3" in info else pd.Series(np.nan, info.index, object)
         codes = codes.where(~codes.duplicated(keep=False))  # parts of one country cannot each fill it
@@ -54,10 +66,31 @@ class Atlas:
         land = [ring for ring in land if _overlaps(ring.points, corners)]
         return cls(pd.DataFrame(places, degrees.index), codes, corners, land)
 
+    @classmethod
+    def _of_boundaries(cls, outlines: pd.Series) -> Atlas:
+        """Each unit is its own code. Its outer rings are simplified to what a page can show."""
+        shapes, degrees = boundaries.shapes_of(outlines), boundaries.centroids(outlines).to_numpy()[:, ::-1]
+        import shapely
+
+        project: Any = equal_earth
+        if (middle := _middle_meridian(degrees[:, 0])) is not None:
+            project = partial(azimuthal, middle=middle, latitude=degrees[:, 1].mean())
+        parts, unit = shapely.get_parts(shapely.transform(shapes, project), return_index=True)
+        corners = _corners(shapely.total_bounds(parts).reshape(2, 2), margin=0.01)
+        areas = shapely.area(shapely.polygons(rings := shapely.get_exterior_ring(parts)))
+        points, ring = shapely.get_coordinates(
+            shapely.simplify(rings, np.ptp(corners) / FINEST), return_index=True
+        )
+        pieces = np.split(points, np.searchsorted(ring, np.arange(1, len(rings))))
+        land = sorted(map(Ring, outlines.index[unit], pieces, areas), key=lambda ring: -ring.area)
+        return cls(
+            pd.DataFrame(project(degrees), outlines.index), outlines.index.to_series(), corners, land, True
+        )
+
 
 def can_place(data: Data) -> bool:
     """Distances alone do not say where units are."""
-    if data.coordinates is not None:
+    if data.coordinates is not None or data.boundaries is not None:
         return True
     return {"longitude", "latitude"} <= set(data.info) and bool(
         data.info["latitude"][data.units].notna().all()
@@ -73,6 +106,17 @@ def equal_earth(degrees: np.ndarray, middle: float = 0) -> np.ndarray:
     t2, t6 = theta**2, theta**6
     x = east * np.cos(theta) / (m * (a1 + 3 * a2 * t2 + t6 * (7 * a3 + 9 * a4 * t2)))
     return np.column_stack([x, theta * (a1 + a2 * t2 + t6 * (a3 + a4 * t2))])
+
+
+def azimuthal(degrees: np.ndarray, middle: float, latitude: float) -> np.ndarray:
+    """Lambert's equal-area projection about a point, which keeps a region's shapes."""
+    east, north, centre = np.radians(degrees[:, 0] - middle), np.radians(degrees[:, 1]), np.radians(latitude)
+    along = np.cos(north) * np.cos(east)
+    scale = np.sqrt(2 / (1 + np.sin(centre) * np.sin(north) + np.cos(centre) * along))
+    return (
+        scale[:, None]
+        * np.c_[np.cos(north) * np.sin(east), np.cos(centre) * np.sin(north) - np.sin(centre) * along]
+    )
 
 
 def _middle_meridian(longitudes: np.ndarray) -> float | None:

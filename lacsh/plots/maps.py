@@ -1,4 +1,4 @@
-"""Maps: countries are filled, and other units, like countries too small to see, are dots."""
+"""Maps: countries and units with boundaries are filled. Others, and those too small to see, are dots."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from lacsh.posterior import Posterior
 
 SMALL_COUNTRY = 0.0036  # of the map's width: a country smaller than a square of this side is also a dot
 NO_VALUE, BACKDROP = "#cdd0d4", "#e9ebee"
+MOST_BORDERED = 1000  # rings
 KEY = 0.5  # inches beneath the map
 
 
@@ -109,12 +110,28 @@ def _map(
     faces = [fills.get(ring.code, blank) for ring in atlas.land]
     border = style.GREY if of_countries and palette != "viridis" else "white"  # the others have pale shades
     rings = [ring.points for ring in atlas.land]
-    ax.add_collection(PolyCollection(rings, facecolors=faces, edgecolors=border, linewidths=0.25))
-    visible = {ring.code for ring in atlas.land if ring.area > (SMALL_COUNTRY * width) ** 2}
-    dotted = ~codes.isin(visible).to_numpy()
+    # Borders would hide small areas, whose own colour also closes the seams between them.
+    edge, many = (
+        faces if len(rings) > MOST_BORDERED else border,
+        max(len(rings), len(values)) > style.MOST_VECTORS,
+    )
+    ax.add_collection(
+        PolyCollection(rings, facecolors=faces, edgecolors=edge, linewidths=0.25, rasterized=many)
+    )
+    least = 0 if atlas.outlined and len(rings) > MOST_BORDERED else (SMALL_COUNTRY * width) ** 2
+    dotted = ~codes.isin({ring.code for ring in atlas.land if ring.area >= least}).to_numpy()
     x, y = atlas.points.loc[values.index].to_numpy()[dotted].T
-    size = 11 if of_countries else np.clip(15_000 / len(values), 4, 36)
-    ax.scatter(x, y, size, colours[dotted], edgecolors=style.INK, linewidths=min(0.3, size / 40), zorder=3)
+    size = 11 if of_countries else np.clip(15_000 / len(values), 1, 36)
+    ax.scatter(
+        x,
+        y,
+        size,
+        colours[dotted],
+        edgecolors=style.INK,
+        linewidths=0 if many else min(0.3, size / 40),
+        zorder=3,
+        rasterized=many,
+    )
 
     ax.set(xlim=atlas.corners[:, 0], ylim=atlas.corners[:, 1], aspect="equal")
     ax.set_axis_off()

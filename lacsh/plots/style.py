@@ -33,6 +33,7 @@ MARKERS = ("o", "s", "D", "^", "v", "P", "X")  # so that groups also survive a b
 WIDE, HALF = 7.2, 3.6  # inches: a journal's page, and one of its two columns
 PANEL_COLUMNS, PANEL_HEIGHT = 4, 1.35  # of a grid of small panels; the second in inches
 FONT, SMALL = 8.0, 6.5  # points
+MOST_VECTORS = 2000  # shapes of one artist. More are drawn as an image, which keeps the file small
 LONGEST_LABEL = 40  # characters
 CHARACTER = 0.58 / 72  # inches of width per character and point of size, on the generous side
 
@@ -218,7 +219,7 @@ def name_axes(ax: Axes, x: object = "", y: object = "") -> None:
 def segments(ax: Axes, x0: Any, y0: Any, x1: Any, y1: Any, **look: Any) -> None:
     """Many straight lines as one artist."""
     ends = np.column_stack(np.broadcast_arrays(*np.atleast_1d(x0, y0, x1, y1))).astype(float)
-    ax.add_collection(LineCollection(ends.reshape(-1, 2, 2), **look))  # type: ignore[arg-type]
+    ax.add_collection(LineCollection(ends.reshape(-1, 2, 2), rasterized=len(ends) > MOST_VECTORS, **look))  # type: ignore[arg-type]
     ax.autoscale_view()
 
 
@@ -228,6 +229,7 @@ def dots(ax: Axes, x: Any, y: Any, colour: str = BLUE, size: float = 3.6, **look
         "markersize": size,
         "markeredgewidth": 0.7,
         "linestyle": "none",
+        "rasterized": np.size(x) > MOST_VECTORS,
     }
     return ax.plot(np.asarray(x, float), np.asarray(y, float), color=colour, **defaults | look)[0]
 

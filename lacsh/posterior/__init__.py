@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from lacsh.notes import Kind, Note
+from lacsh.posterior.areas import AreaQuestions
 from lacsh.posterior.checks import CheckQuestions
 from lacsh.posterior.makeup import MakeupQuestions
 from lacsh.posterior.policy import PolicyQuestions
@@ -14,7 +15,7 @@ from lacsh.summaries.convergence import extremes
 from lacsh.summaries.table import wrapped
 
 
-class Posterior(RankingQuestions, MakeupQuestions, PolicyQuestions, CheckQuestions):
+class Posterior(RankingQuestions, AreaQuestions, MakeupQuestions, PolicyQuestions, CheckQuestions):
     """A posterior sample. Summaries are DataFrames that print their notes, kept in `attrs["notes"]`.
 
     Scores are in index units (one sd over the fitted units), doses in the user's own, and `low` and `high`

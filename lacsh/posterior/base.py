@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -22,21 +23,39 @@ from lacsh.summaries.sample import MOST_DRAWS, Sample
 from lacsh.summaries.table import Table
 
 Arguments = ParamSpec("Arguments")
+REMEMBERED = 16  # answers
 
 
 def question(
     method: Callable[Concatenate[Any, Arguments], Table],
 ) -> Callable[Concatenate[Any, Arguments], Table]:
-    """Mark a question whose answer is a table of the draws: it is a copy, and carries the run's caveats."""
+    """Mark a question whose answer is a table of the draws: it is a copy, and carries the run's caveats.
+
+    The latest answers are remembered, since a report and its figures ask the same things again.
+    """
     checked = checks_keywords(method)
 
     @functools.wraps(method)
     def answer(self: Base, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Table:
-        table = checked(self, *arguments, **keywords).copy()
+        key = _key(method, arguments, keywords)
+        if (found := self._answers.get(key)) is None:
+            found = checked(self, *arguments, **keywords)
+            if key is not None:
+                self._answers = dict([*self._answers.items(), (key, found)][-REMEMBERED:])
+        table = found.copy()
         table.attrs["notes"] = (*self.caveats, *table.attrs.get("notes", ()))
         return table
 
     return answer
+
+
+def _key(method: Callable[..., Table], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> str | None:
+    """The same for every way of writing one call. None unless its arguments are plain values."""
+    call = inspect.signature(method).bind_partial(None, *arguments)
+    call.apply_defaults()
+    given = call.arguments | keywords
+    plain = all(isinstance(value, str | float | int | None) for value in given.values())
+    return f"{method.__qualname__}{sorted(given.items())}" if plain else None
 
 
 class Base:
@@ -56,6 +75,7 @@ class Base:
         self.target, self.path, self.history, self.jobs = target, path, tuple(history), jobs
         self.data, self.model, self.priors = problem.data, problem.model, problem.priors
         self.settings = problem.settings
+        self._answers: dict[str | None, Table] = {}
 
     @property
     def joint(self) -> bool:

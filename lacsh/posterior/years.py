@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from lacsh.errors import LacshError
 from lacsh.posterior.base import Base, question
 from lacsh.summaries.table import Table
 from lacsh.years.panel import Panel
@@ -39,7 +40,7 @@ class YearQuestions(Base):
         DataFrame
             By unit, largest rise first: change and relative (less the average unit's), each with _low and
             _high; p_rise, p_relative_rise; position_from, position_to (among these units) and rank_change
-            (places gained), with _low and _high; name. `attrs` has from_year and to_year.
+            (places moved toward 1), with _low and _high; name. `attrs` has from_year and to_year.
         """
         return self._years.change(*self._span(from_year, to_year), level, pillar, denoise)
 
@@ -108,6 +109,13 @@ class YearQuestions(Base):
     @cached_property
     def _years(self) -> Years:
         return Years(self._own, Panel.of(self._part))
+
+    @property
+    def _has_changes(self) -> bool:
+        try:
+            return bool(self._usual_span)
+        except LacshError:  # one year, the joint model, or too few metrics in the other years
+            return False
 
     @property
     def _usual_span(self) -> tuple[int, int]:

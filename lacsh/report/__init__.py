@@ -8,16 +8,18 @@ from pathlib import Path
 import matplotlib.style
 
 from lacsh.errors import LacshError, unknown
+from lacsh.geo_export import DRIVERS, geo_bytes
 from lacsh.paths import Folder
 from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import checks, inputs, makeup, policy, ranking, years
+from lacsh.report import areas, checks, inputs, makeup, policy, ranking, years
 from lacsh.report.files import NAMES, PAGE
 from lacsh.report.page import Page
 from lacsh.runs import derived, manifest, store
+from lacsh.runs.progress import Progress
 from lacsh.summaries.display import model_name
 
-FORMATS = ("svg", "pdf", "png")
+FORMATS = ("svg", "pdf", "png", *DRIVERS)
 POLICY_CHAPTERS = (policy.curves_chapter, policy.balance_chapter, policy.shift_chapter)
 
 
@@ -31,6 +33,7 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
         The folder.
     formats : str or iterable of str
         Figures are SVG, and also any of "pdf" and "png" that is named here or that an earlier report had.
+        Likewise "geojson" and "gpkg" add the results on the units' boundaries.
     """
     folder, formats = Path(path).expanduser(), [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
@@ -40,11 +43,16 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
     report = derived.report_in(folder)
-    formats += [name.rpartition(".")[2] for name in report.owned()]
-    page = Page(fit, [kind for kind in FORMATS[1:] if kind in formats])
+    earlier = {name.rpartition(".")[2] for name in report.owned()}
+    formats += earlier if fit.data.boundaries is not None else earlier - DRIVERS.keys()
+    page = Page(fit, [kind for kind in ("pdf", "png") if kind in formats])
+    page.files |= {f"ranking.{kind}": geo_bytes(fit, kind) for kind in DRIVERS if kind in formats}
+    chapters, progress = _chapters(fit), Progress(None if fit.problem.measurement.compact else False)
     with style.context(), matplotlib.style.context(["default", style.STYLE]):  # whatever the user's settings
-        for write in _chapters(fit):
+        for done, write in enumerate(chapters):
+            progress.update("Report", done / len(chapters))
             write(page)
+    progress.clear()
     policy_name = fit.data.label("treatment") if fit.model.treated else None
     html = page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem))
     origin = derived.origin(derived.fingerprint(fit.problem), fit.draws.length)
@@ -57,6 +65,7 @@ def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
     return [
         ranking.ranking_chapter,
         years.years_chapter,
+        areas.areas_chapter,
         makeup.pillars_chapter,
         ranking.metrics_chapter,
         *(POLICY_CHAPTERS if fit.model.treated else ()),

@@ -175,4 +175,5 @@ def sampler_chapter(page: Page) -> None:
     note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s."
     page.table("Parameters", shown, f"{note} phi is in 1,000 km." if fit.problem.field.spatial else note)
     page.save("parameters", parameters)
-    page.save("latent_health", fit.summary("H"))
+    if not fit.problem.measurement.compact:
+        page.save("latent_health", fit.summary("H"))

@@ -20,7 +20,8 @@ _BOTH = """paths balance covariate_balance dose_response_covariates dose_respons
 _TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities missing_values morans_i
     notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
     residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics
-    change change_breakdown drift pillar_change_breakdown pillar_paths"""
+    change change_breakdown drift pillar_change_breakdown pillar_paths
+    deciles areas_1 areas_2 areas_3 areas_4"""
 _FIGURES = """change_map index_map metric_strongest metric_weakest movers ranking residual_map traces
     transforms uncertainty_map"""
 NAMES = frozenset(

@@ -13,12 +13,13 @@ from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
 from lacsh.plots.metrics import REVERSED, arrow, model_parts
 from lacsh.plots.style import number
-from lacsh.report import makeup, words, years
+from lacsh.report import areas, makeup, words, years
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
 from lacsh.summaries.display import starred
 
 MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
+MOST_LISTED, AT_EACH_END = 2000, 100  # units in the table. The rest of a longer ranking are found by a search
 MOST_COMPARISONS = 6
 
 
@@ -29,24 +30,26 @@ def ranking_chapter(page: Page) -> None:
     page.say(
         f"A score of 0 is the average of the fitted {page.noun}, and one index unit is their standard",
         "deviation. Each interval holds the true value with probability 90%, if the model is right.",
-        "A new tier starts at the first place that is almost surely (95%) below the top of the tier before.",
+        "A new tier starts at the first place that is almost surely (95%) behind the last tier's first.",
     )
     page.say(*of_kind(table.attrs["notes"], Kind.WARNING))
     page.save("ranking", table[["name", *table.columns.drop("name")]], folder="")
     top = 10 if len(table) > 30 else 3
-    pairs, best = (
-        fit.pairwise(table.index[:MOST_PAIRED] if len(table) > MOST_PAIRED else None),
-        fit.probability_top(top),
-    )
+    pairs, best = fit.pairwise(table.index[:MOST_PAIRED]), fit.probability_top(top)
     page.save("pairwise", pairs)
     page.save("top_probability", best.rename(columns={"probability": f"p_top_{top}"}))
     page.save("breakdown", fit.breakdown())
     labels = groups.columns(fit.data)
+    about, everyone = fit.data.info.loc[table.index, labels].fillna("").astype(str), None
+    if len(table) > MOST_LISTED:
+        everyone = areas.directory(table, fit.quantiles(10)["quantile"], about)
+        table = pd.concat([table.head(AT_EACH_END), table.tail(AT_EACH_END)])
+        pairs = pairs.iloc[:AT_EACH_END, :AT_EACH_END]
     stars, footnote = starred(table, fit.joint)
-    rows = _rows(page, table.assign(star=stars), best["probability"], labels)
-    details, footnote = _details(page, table, pairs), footnote if stars.any() else ""
+    rows = _rows(table.assign(star=stars), best["probability"][table.index], about.loc[table.index])
     shown = {"rows": rows, "group": labels[:1], "top": top, "trends": years.trends(fit, table.index)}
-    page.add("ranking", details=details, footnote=footnote, **shown)
+    details = _details(page, table, pairs)
+    page.add("ranking", details=details, footnote=footnote * bool(stars.any()), everyone=everyone, **shown)
     page.figure("ranking", plots.ranking(fit), "Scores and their 90% intervals.")
     if can_place(fit.data):
         caption = "Borders imply no view on any territory's status." if page.noun == "countries" else ""
@@ -61,10 +64,11 @@ def _findings(page: Page, table: pd.DataFrame) -> None:
     first = chance(page.fit.probability_top(1)["probability"].iloc[0])
     leaders = names[table["position"] == 1]
     verb, next_two = "ranks" if len(leaders) == 1 else "tie for", names.iloc[len(leaders) :][:2]
+    leads, order = ("is lowest", ", from the lowest score") if page.fit.data.worst_first else ("leads", "")
     page.finding(
-        f"{words.series(leaders)} {verb} first of {len(table):,} {page.noun}.",
-        f"The chance that {'it' if len(leaders) == 1 else leaders.iloc[0]} truly leads is {first}"
-        + (f", and the data cannot tell it from the next {rivals}." if rivals > 1 else "."),
+        f"{words.series(leaders)} {verb} first of {len(table):,} {page.noun}{order}.",
+        f"The chance that {'it' if len(leaders) == 1 else leaders.iloc[0]} truly {leads} is {first}"
+        + (f", and the data cannot tell it from the next {rivals:,}." if rivals > 1 else "."),
         f"{words.series(next_two)} come next, and {names.iloc[-1]} comes last.",
     )
     width = (table["rank_high"] - table["rank_low"] + 1).median()
@@ -75,8 +79,8 @@ def _findings(page: Page, table: pd.DataFrame) -> None:
     )
 
 
-def _rows(page: Page, table: pd.DataFrame, top: pd.Series, labels: list[str]) -> list[dict[Any, Any]]:
-    about = page.fit.data.info.loc[table.index, labels].fillna("").astype(str).to_numpy().tolist()
+def _rows(table: pd.DataFrame, top: pd.Series, groups: pd.DataFrame) -> list[dict[Any, Any]]:
+    about = groups.to_numpy().tolist()
     ends = table[["score_low", "score", "score_high"]].to_numpy()
     bars = (100 * (ends - ends.min()) / (np.ptp(ends) or 1)).round(1).tolist()
     written = {
@@ -102,7 +106,7 @@ def _details(page: Page, table: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, 
         "metrics": len(metrics),
         "labels": [*(data.label(name) + arrow(fit, name) for name in metrics), *model_parts(fit)],
         "values": [[*column(row, number), ""] for row in np.column_stack([values, doses]).tolist()],
-        "parts": fit.breakdown().to_numpy().round(3).tolist(),
+        "parts": fit.breakdown().loc[table.index].to_numpy().round(3).tolist(),
         "above": (100 * pairs.to_numpy()).round().astype(int).tolist(),
     }
 

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from lacsh import plots
-from lacsh.errors import LacshError
 from lacsh.notes import Kind, of_kind
 from lacsh.plots.atlas import can_place
 from lacsh.posterior import Posterior
@@ -17,14 +16,6 @@ from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, signed, spans, whole
 
 SPARK_WIDTH, SPARK_HEIGHT = 100, 30  # of its own coordinates
-
-
-def usual_change(fit: Posterior) -> pd.DataFrame | None:
-    """None if the fit has no years, or too few to give one."""
-    try:
-        return fit.change()
-    except LacshError:
-        return None
 
 
 def movers(change: pd.DataFrame, noun: str) -> tuple[str, str]:
@@ -122,8 +113,9 @@ def _ruler(page: Page) -> None:
 
 def trends(fit: Posterior, units: pd.Index) -> dict[str, Any] | None:
     """For the ranking's rows. Sparklines share one scale, so a steeper one is a larger change."""
-    if (change := usual_change(fit)) is None:
+    if not fit._has_changes:
         return None
+    change = fit.change()
     scores = fit.paths()["score"].unstack().reindex(units)
     top, bottom, years = scores.max(axis=1), scores.min(axis=1), scores.columns.to_numpy()
     x = (SPARK_WIDTH * (years - years[0]) / np.ptp(years)).round()

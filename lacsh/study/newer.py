@@ -44,7 +44,7 @@ def _metrics_only(spec: Spec, fitted: Data, outcome: int | None) -> Spec:
         name: replace(variable, lag=None, role="metric" if variable.role == "metric" else "unused")
         for name, variable in spec.variables.items()
     }
-    units = replace(spec.units, compare=[])
+    units = replace(spec.units, compare=[], boundaries=None, population=None)
     if units.dose_range:  # which chose the units once and for all
         units = replace(units, dose_range=None, include=fitted.tracked.index.tolist())
     return replace(spec, variables=variables, units=units, years=Years(outcome))

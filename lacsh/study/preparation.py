@@ -1,12 +1,13 @@
 """From a study's specification and its tables to `Data`."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lacsh.data import Data
-from lacsh.data.inputs import check_size
+from lacsh.data import Data, boundaries
+from lacsh.data.inputs import POPULATION, check_size
 from lacsh.errors import InputError, spans
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED
@@ -14,18 +15,21 @@ from lacsh.study import periods, unit_table
 from lacsh.study.history import History
 from lacsh.study.panels import Panels, addresses, part
 from lacsh.study.periods import Period, Timeline
-from lacsh.study.sources import Reader, Sources, check_options
+from lacsh.study.sources import Reader, Sources, check_options, locate
 from lacsh.study.spec import Spec, Variable
 
 FITTED_ROLES = ("metric", "covariate", "treatment")
 
 
 class Preparation:
-    def __init__(self, spec: Spec, read: Reader) -> None:
+    def __init__(self, spec: Spec, read: Reader, folder: Path = Path()) -> None:
         check_size(0, len(spec.named("metric")))
         self._spec, self._timeline = spec, Timeline(spec)
         # The treatment comes first: where only its heading dates it, covariates are checked against that.
         self._names = spec.named("treatment") + spec.named("metric", "covariate", "comparison")
+        if spec.units.population in spec.variables.keys() - self._names:
+            self._names.append(str(spec.units.population))
+        self._folder = folder
         self._periods = {name: self._timeline.period(name) for name in self._names}
         needed = [found for name in self._names for found in addresses(spec, name, spec.variables[name])]
         check_options(spec.files, spec.file_names())
@@ -76,6 +80,10 @@ class Preparation:
         described = unit_table.description(spec.units, self._sources, self._units)
         for name in spec.named("comparison"):
             described[spec.variables[name].label or name] = values[name]
+        if (people := spec.units.population) is not None:
+            described[POPULATION] = (
+                values[people] if people in values else unit_table.attribute(self._sources, people, True)
+            )
         year = spec.years.outcome or max(self._metric_years, default=None)
         history = None
         if year is not None:
@@ -94,6 +102,8 @@ class Preparation:
             transforms={name: variable.transform for name, variable in fitted.items() if variable.transform},
             standardize=spec.model.standardize,
             units=described,
+            boundaries=self._boundaries(described["name"]),
+            worst_first=spec.model.worst_first,
             countries=self._sources.identities.are_countries,
             missing_codes=dict.fromkeys(fitted, ()),  # they were sought in every year already
             labels={name: variable.label for name, variable in fitted.items() if variable.label},
@@ -102,6 +112,13 @@ class Preparation:
             history=history,
             year=year,
         )
+
+    def _boundaries(self, names: pd.Series) -> pd.Series | None:
+        options = self._spec.units
+        if options.boundaries is None:
+            return None
+        shapes = boundaries.read(locate(self._folder, options.boundaries), options.boundary_layer)
+        return boundaries.by_unit(shapes, names, options.boundary_key)
 
     def _measure(self, name: str, notes: list[str], with_lag: bool) -> tuple[pd.Series, pd.Series | None]:
         """A variable's value and, if it is wanted and exists, its baseline mean."""

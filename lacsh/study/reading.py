@@ -14,15 +14,16 @@ from lacsh.errors import InputError, unknown
 from lacsh.sources.cells import Cells, frame_cells
 from lacsh.sources.files import read_cells
 from lacsh.study.preparation import Preparation
+from lacsh.study.sources import locate
 from lacsh.study.spec import Spec
 
 
 def read_in(folder: Path, file: str, sheet: str | None, encoding: str | None) -> Cells:
-    return read_cells(folder / Path(file.replace("\\", "/")).expanduser(), sheet, encoding)
+    return read_cells(locate(folder, file), sheet, encoding)
 
 
 def prepare_files(spec: Spec, folder: Path) -> Data:
-    return Preparation(spec, partial(read_in, folder)).data()
+    return Preparation(spec, partial(read_in, folder), folder).data()
 
 
 def prepare(

@@ -1,6 +1,7 @@
 """The tables that a study reads, each read once, with their rows joined into one set of units."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from lacsh.errors import InputError, refuse_unknown
 from lacsh.sources.cells import Cells
@@ -52,3 +53,8 @@ def need_file(file: str | None, name: str) -> str:
     if file is None:
         raise InputError(f"The variable {name!r} names no file. Give it one, or give `file` at the top.")
     return file
+
+
+def locate(folder: Path, file: str) -> Path:
+    """A file that a study in this folder names, on any platform."""
+    return folder / Path(file.replace("\\", "/")).expanduser()

@@ -98,6 +98,10 @@ class Units(Keys):
     sheet: str | None = None
     groups: list[str] = field(default_factory=list)
     compare: list[str] = field(default_factory=list)
+    population: str | None = None
+    boundaries: str | None = None
+    boundary_key: str | None = None
+    boundary_layer: str | None = None
     distances: str | None = None
     countries: bool | None = None
     include: list[str | int] | None = None
@@ -138,6 +142,7 @@ class ModelOptions(Keys):
     pillar_weights: str | dict[str, float] | None = None
     drop_suspects: bool = False
     standardize: bool = True
+    worst_first: bool = False
 
     def __post_init__(self) -> None:
         if self.name is not None and self.terms is not None:

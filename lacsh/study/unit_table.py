@@ -16,7 +16,7 @@ from lacsh.study.spec import Units
 USUAL_GROUPS = {"income group": "income_group", "incomegroup": "income_group", "region": "region"}
 
 
-def _attribute(sources: Sources, heading: str, numeric: bool) -> pd.Series:
+def attribute(sources: Sources, heading: str, numeric: bool) -> pd.Series:
     """From the table of units, or else from any table with this column, or else from the built-in groups."""
     tables = sorted(sources.tables.values(), key=lambda table: table is not sources.unit_table)
     for table in tables:
@@ -38,7 +38,7 @@ def excluded(options: Units, sources: Sources) -> dict[str, str]:
         reasons |= dict.fromkeys(included - sources.units, "no file has it")
     for heading, values in options.where.items():
         wanted = values if isinstance(values, list) else [values]
-        column = _attribute(sources, heading, numeric=False)
+        column = attribute(sources, heading, numeric=False)
         keys = column.map(_comparable)
         for value in wanted:
             if not (keys == _comparable(value)).any():
@@ -66,9 +66,9 @@ def description(options: Units, sources: Sources, units: pd.Index) -> pd.DataFra
             if loose(table.cells.headings[j]) in USUAL_GROUPS
         ]
     for heading in groups:
-        columns[USUAL_GROUPS.get(loose(heading), heading)] = _attribute(sources, heading, numeric=False)
+        columns[USUAL_GROUPS.get(loose(heading), heading)] = attribute(sources, heading, numeric=False)
     for heading in options.compare:
-        columns[heading] = _attribute(sources, heading, numeric=True)
+        columns[heading] = attribute(sources, heading, numeric=True)
     return pd.DataFrame({name: column.reindex(units) for name, column in columns.items()}, units)
 
 

@@ -99,11 +99,19 @@ class OwnScores:
             groups=part.ruler.column,
         )
 
+    def points(self, pillar: str | None) -> pd.Series:
+        """The scores without their draws, of the index or of a pillar."""
+        formula, given = self.formula, self.part.given
+        if pillar is not None:
+            formula = self.pillar_formula(pillar)
+            given = given.dropna(how="all", subset=self.part.data.pillars[pillar])
+        return pd.Series(formula.point(given), given.index)
+
     def pillar(self, name: str) -> Scores:
         if (formula := self.pillar_formula(name)) is self.formula:
             return self.index
-        given = self.part.given.dropna(how="all", subset=self.part.data.pillars[name])
-        draws = formula.point(given)[None]
+        points = self.points(name)
+        given, draws = self.part.given.loc[points.index], points.to_numpy()[None]
         if formula.spread.any():
             purpose = f"pillar {self.part.pillar_names.index(name)}"
             draws = formula.draws(given, self.sample.normals(purpose, len(given)))

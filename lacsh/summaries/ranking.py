@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lacsh.data import NewUnits
+from lacsh.data import Data, NewUnits
 from lacsh.data.frames import chosen_labels
 from lacsh.errors import InputError, listing, unknown
 from lacsh.options import whole_number
@@ -24,7 +24,7 @@ SCORES, RANKS = ("score", "score_low", "score_high"), ("rank_median", "rank_low"
 class Scores:
     """Draws of some units' scores, as (draw, unit). `about` has further columns for their ranking.
 
-    Units are ordered by `point`, or else by their median.
+    Units are ordered by `point`, or else by their median. Rank 1 is the highest, unless `up` is -1.
     """
 
     def __init__(
@@ -37,13 +37,22 @@ class Scores:
     ) -> None:
         self.sample, self.data, self.units = sample, sample.data, units.rename("unit")
         self.values, self._about, self._point = values, about, point
+        self.up = direction(self.data)
         self._known: dict[tuple[float, ...], tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def ranks(self) -> np.ndarray:
         if len(self.values) == 1 and self._point is not None:  # no noise, so ties are real
-            return positions_of(self.values[0])[None]
-        return ranks_of(self.values)
+            return self.positions[None]
+        return self._ranks_among(slice(None), self.up)
+
+    def _ranks_among(self, columns: slice | np.ndarray, up: int) -> np.ndarray:
+        ranks = ranks_of(self.values, columns)
+        return ranks if up > 0 else np.subtract(ranks.shape[1] + 1, ranks, out=ranks)
+
+    @property
+    def positions(self) -> np.ndarray:
+        return positions_of(self.up * self.point)
 
     @cached_property
     def point(self) -> np.ndarray:
@@ -51,8 +60,8 @@ class Scores:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The units' columns, best first."""
-        return np.argsort(-self.point, kind="stable")
+        """The units' columns, from rank 1."""
+        return np.argsort(-self.up * self.point, kind="stable")
 
     def column(self, unit: Hashable) -> int:
         found = self.data.find(unit)
@@ -64,7 +73,7 @@ class Scores:
         """For None, all of them, best first."""
         return self.order if units is None else np.array([*map(self.column, chosen_labels(units))], int)
 
-    def _best_first(self, columns: dict[str, np.ndarray]) -> Table:
+    def _in_order(self, columns: dict[str, np.ndarray]) -> Table:
         ordered = {name: values[self.order] for name, values in columns.items()}
         return Table(ordered, self.units[self.order]).noted(*self.sample.subset_notes)
 
@@ -78,17 +87,17 @@ class Scores:
             self._known[key] = around(self._point, self.values, level), interval(self.ranks, level)
         return self._known[key]
 
-    def ranking(self, level: float, scale: str, ends: Scores | None = None) -> Table:
+    def ranking(self, level: float, scale: str, ends: pd.Series | None = None) -> Table:
         """`ends` has the scores whose lowest and highest are 0 and 100. By default these."""
         if scale not in SCALES:
             raise unknown("scale", scale, SCALES)
         points, ranks = self._intervals(level)
         if scale == "0-100":
-            reference = (ends or self).point
+            reference = self.point if ends is None else ends
             points = (points - reference.min()) / np.ptp(reference) * 100
-        columns = {"position": positions_of(self.point)}
+        columns = {"position": self.positions}
         columns |= dict(zip(SCORES + RANKS, (*points, *ranks), strict=True))
-        return self._best_first(columns | {"group": self._groups, "name": self._names()} | self._about)
+        return self._in_order(columns | {"group": self._groups, "name": self._names()} | self._about)
 
     @cached_property
     def _groups(self) -> np.ndarray:
@@ -97,9 +106,9 @@ class Scores:
         group, leader, last = 1, self.order[0], np.inf
         for unit in self.order:
             above = np.count_nonzero(ranks[leader] < ranks[unit]) >= GROUP_PROBABILITY * len(self.values)
-            if above and self.point[unit] < last:  # units that tie are never parted
+            if above and self.up * self.point[unit] < last:  # units that tie are never parted
                 group, leader = group + 1, unit
-            tiers[unit], last = group, self.point[unit]
+            tiers[unit], last = group, self.up * self.point[unit]
         return tiers
 
     def probability_above(self, unit: Hashable, other: Hashable) -> float:
@@ -110,12 +119,28 @@ class Scores:
         labels = self.units[columns]
         if labels.has_duplicates:
             raise InputError(f"{listing(labels[labels.duplicated()])} is named twice.")
-        table = Table(exceedance(-self.ranks[:, columns]), labels, labels.rename("other"))
+        table = Table(exceedance(-self.up * self.ranks[:, columns]), labels, labels.rename("other"))
         return table.noted(*self.sample.subset_notes)
 
     def top(self, k: int) -> Table:
         probability = (self.ranks <= min(whole_number("k", k, 1), len(self.units))).mean(axis=0)
-        return self._best_first({"probability": probability, "name": self._names()})
+        return self._in_order({"probability": probability, "name": self._names()})
+
+    def quantiles(self, count: int, level: float) -> Table:
+        count, size = whole_number("count", count, 2), len(self.units)
+        if count > size:
+            raise InputError(f"{size} units cannot make {count} groups.")
+        ends = -(-size * np.arange(1, count + 1) // count)  # each group's last rank
+        first, last = (self.ranks <= ends[0]).mean(axis=0), (self.ranks > ends[-2]).mean(axis=0)
+        middle, low, high = 1 + np.searchsorted(ends, [self.positions, *self._intervals(level)[1][1:]])
+        columns = {
+            "quantile": middle,
+            "quantile_low": np.minimum(low, middle),
+            "quantile_high": np.maximum(high, middle),
+        }
+        columns |= dict(zip(("p_worst", "p_best"), (last, first)[:: self.up], strict=True))
+        names = self._about.get("name", self._names())
+        return self._in_order(columns | {"position": self.positions, "name": names})
 
     def beside(self, other: Scores | pd.Series, level: float) -> Table:
         """This ranking and another, both over the units that they share. The rest follow, without places."""
@@ -126,12 +151,14 @@ class Scores:
                 f"The two rankings share fewer than two units. This has {listing(self.units, 3)}; "
                 f"the other has {listing(theirs.index, 3)}."
             )
-        places = interval(ranks_of(self.values, self.units.get_indexer(shared)), level)
+        places = interval(self._ranks_among(self.units.get_indexer(shared), self.up), level)
         table = pd.DataFrame(dict(zip(RANKS, places, strict=True)), shared, dtype=float)
-        table.insert(0, "position", positions_of(self.point[self.units.get_indexer(shared)]).astype(float))
-        table["other_position"] = middle = theirs[shared].rank(ascending=False)
+        table.insert(
+            0, "position", positions_of(self.up * self.point[self.units.get_indexer(shared)]).astype(float)
+        )
+        table["other_position"] = middle = theirs[shared].rank(ascending=self.up < 0)
         if isinstance(other, Scores):
-            places = interval(ranks_of(other.values, other.units.get_indexer(shared)), level)
+            places = interval(other._ranks_among(other.units.get_indexer(shared), self.up), level)
             table[[f"other_{name}" for name in RANKS]] = places.T.astype(float)
             middle = table["other_rank_median"]
         table["change"] = table["other_position"] - table["position"]
@@ -147,6 +174,11 @@ class Scores:
         only_in = np.select([units.isin(shared), units.isin(self.units)], ["", "this"], "other")
         table = table.reindex(units).assign(moved=units.isin(moved), only_in=only_in, name=names)
         return Table(table).noted(*self.sample.subset_notes, spearman=spearman)
+
+
+def direction(data: Data) -> int:
+    """1 if rank 1 is the highest score, and -1 if it is the lowest."""
+    return -1 if data.worst_first else 1
 
 
 def around(point: np.ndarray | None, values: np.ndarray, level: float) -> np.ndarray:
@@ -167,7 +199,7 @@ def predictions(
     """New units' scores, and their ranks among rivals of the same draws. A what-if is not its own rival."""
     ranks = np.ones(scores.shape, int)
     for k, own in enumerate(rivals.units.get_indexer(pd.Index(new.same_as))):
-        above = rivals.values > scores[:, k, None]
+        above = (np.greater if rivals.up > 0 else np.less)(rivals.values, scores[:, k, None])
         ranks[:, k] += np.count_nonzero(above, axis=1) - (above[:, own] if own >= 0 else 0)
     columns = dict(zip(SCORES + RANKS, (*around(point, scores, level), *interval(ranks, level)), strict=True))
     columns["metrics_used"] = new.metrics.notna().sum(axis=1).to_numpy()
@@ -177,7 +209,7 @@ def predictions(
 def ranks_of(scores: np.ndarray, columns: slice | np.ndarray = slice(None)) -> np.ndarray:
     """Each draw's ranks among these columns, 1 for the highest."""
     units = len(scores[0, columns])
-    kind = np.int16 if units <= np.iinfo(np.int16).max else np.int32
+    kind = np.int16 if units < np.iinfo(np.int16).max else np.int32
     ranks = np.empty((len(scores), units), kind)
     places, step = np.arange(units, 0, -1, dtype=kind), max(1, 200_000 // units)
     for start in range(0, len(scores), step):

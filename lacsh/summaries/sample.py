@@ -20,7 +20,7 @@ MOST_DRAWS = 100_000  # no summary reads more
 COSTLY_DRAWS = 2_000  # for summaries that solve a linear system per draw: means to about 0.02 sd
 MOST_SCORES = 12_000_000  # units times draws that a ranking holds at once
 # For a compact index, the units times draws of a ranking and of a costly summary, and their fewest draws.
-COMPACT_SCORES, FEWEST_SCORES = 24_000_000, 200
+COMPACT_SCORES, FEWEST_SCORES = 12_000_000, 200
 COMPACT_COSTLY, FEWEST_COSTLY = 5_000_000, 20
 _BLOCK = 2_500_000  # values read at once
 # The scale of H is not identified, and these are: each is its parameter in index units.
@@ -36,7 +36,7 @@ class Sample:
         self.problem, self.data, self.draws, self.tuning = problem, problem.data, draws, tuning
         self.most = min(most, MOST_DRAWS)
         self.size = draws.chains * len(draws.positions(self.most))
-        self.known: dict[Callable[..., Any], np.ndarray] = {}
+        self.known: dict[str | Callable[..., Any], np.ndarray] = {}
 
     def fewer(self, most: int) -> Sample:
         return self if most >= self.size else Sample(self.problem, self.draws, self.tuning, most)
@@ -67,6 +67,10 @@ class Sample:
         return self.parameter(name).quantities(name)
 
     def __getitem__(self, name: str) -> np.ndarray:
+        if self.compact and name in ("H", "composite"):  # which are costly to draw again
+            if name not in self.known:
+                self.known[name] = self.columns(name, slice(None))
+            return self.known[name]
         return self.columns(name, slice(None))
 
     def columns(self, name: str, columns: Any) -> np.ndarray:

@@ -99,7 +99,9 @@ def movements(years: Years, year: int, since: int, published: pd.Series, level: 
     units = new.units[new.order].append(published.index).unique().rename("unit")
 
     def places(scores: pd.Series) -> pd.Series:
-        return pd.Series(positions_of(scores.to_numpy()), scores.index).reindex(units).astype("Int64")
+        return (
+            pd.Series(positions_of(new.up * scores.to_numpy()), scores.index).reindex(units).astype("Int64")
+        )
 
     # So that rounding, as in a CSV file, is no revision and parts no tie.
     revision = (revised[both] - published[both]).where(lambda gap: gap.abs() > ROUNDING, 0)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lacsh.errors import InputError, listing, refuse_unknown
 from lacsh.summaries.index import OwnScores
-from lacsh.summaries.ranking import SCORES, Scores, around, positions_of, ranks_of
+from lacsh.summaries.ranking import SCORES, Scores, around, direction, positions_of, ranks_of
 from lacsh.summaries.table import Table, interval
 from lacsh.years import drift
 from lacsh.years.panel import Panel
@@ -26,13 +26,10 @@ class Years:
         self.own, self.panel, self._revised = own, panel, revised
         self._paths: dict[str | None, Paths] = {}
 
-    def published(self, pillar: str | None) -> Scores:
-        return self.own.index if pillar is None else self.own.pillar(pillar)
-
     def of(self, pillar: str | None = None) -> Paths:
         if pillar not in self._paths:
             formula = self.own.formula if pillar is None else self.own.pillar_formula(pillar)
-            self._paths[pillar] = Paths(self.panel, formula, self.published(pillar).units)
+            self._paths[pillar] = Paths(self.panel, formula, self.own.points(pillar).index)
         return self._paths[pillar]
 
     @cached_property
@@ -61,7 +58,7 @@ class Years:
     def scores(self, year: int, pillar: str | None = None) -> Scores:
         t = self.panel.place(year)
         if t == self.panel.outcome and not self._revised:
-            return self.published(pillar)
+            return self.own.index if pillar is None else self.own.pillar(pillar)
         paths = self.of(pillar)
         if not (rows := paths.scored[:, t]).any():
             raise InputError(f"In {year} no unit has metrics for half of the weight.")
@@ -76,10 +73,10 @@ class Years:
         )
 
     def ranking(self, year: int, level: float, scale: str, pillar: str | None) -> Table:
-        table = self.scores(year, pillar).ranking(level, scale, self.published(pillar))
+        table = self.scores(year, pillar).ranking(level, scale, self.own.points(pillar))
         return table.noted(*self.doubts([year]))
 
-    def _in_both(self, paths: Paths, from_year: int, to_year: int) -> tuple[int, int, np.ndarray, list[str]]:
+    def in_both(self, paths: Paths, from_year: int, to_year: int) -> tuple[int, int, np.ndarray, list[str]]:
         start, end = map(self.panel.place, (from_year, to_year))
         if start == end:
             raise InputError(f"A change is between two years, but both are {from_year}.")
@@ -91,12 +88,13 @@ class Years:
 
     def change(self, from_year: int, to_year: int, level: float, pillar: str | None, denoise: bool) -> Table:
         paths = self.of(pillar)
-        start, end, rows, notes = self._in_both(paths, from_year, to_year)
+        start, end, rows, notes = self.in_both(paths, from_year, to_year)
         point = paths.terms(start, end, denoise)[rows].sum(axis=1)
         draws, scores = paths.change_draws(start, end, denoise)[:, rows], paths.score_draws(end)[:, rows]
         relative = draws - draws.mean(axis=1, keepdims=True)
-        before, after = (positions_of(paths.point(year)[rows]) for year in (start, end))
-        _, fewest, most = interval(ranks_of(scores - draws) - ranks_of(scores), level)
+        up = direction(self.own.part.data)
+        before, after = (positions_of(up * paths.point(year)[rows]) for year in (start, end))
+        _, fewest, most = interval(up * (ranks_of(scores - draws) - ranks_of(scores)), level)
         columns = {
             **_with_interval("change", around(point, draws, level)),
             **_with_interval("relative", around(point - point.mean(), relative, level)),
@@ -117,7 +115,7 @@ class Years:
     def breakdown(self, from_year: int, to_year: int, by: str, denoise: bool) -> Table:
         refuse_unknown("breakdown", [by], ("metric", "pillar"))
         paths = self.of()
-        start, end, rows, notes = self._in_both(paths, from_year, to_year)
+        start, end, rows, notes = self.in_both(paths, from_year, to_year)
         terms = paths.terms(start, end, denoise)[rows]
         table = Table(terms, paths.units[rows], paths.metrics).iloc[
             np.argsort(-terms.sum(axis=1), kind="stable")
@@ -132,7 +130,7 @@ class Years:
             scores = self.scores(year := int(paths.years[t]), pillar)
             rows = paths.units.get_indexer(scores.units)
             columns = dict(zip(SCORES, around(scores.point, scores.values, level), strict=True))
-            columns |= {"position": positions_of(scores.point), "observed": paths.observed[rows, t]}
+            columns |= {"position": scores.positions, "observed": paths.observed[rows, t]}
             parts[year] = pd.DataFrame(
                 columns | _with_interval("world", world[:, t]) | {"name": paths.names[rows]}, rows
             )

@@ -1,15 +1,18 @@
 """Cells that may be typing errors."""
 
 import numpy as np
+from scipy.special import ndtri
 
 SURPRISE = 3.5  # standard deviations from what a unit's other metrics predict
+BY_CHANCE = 5  # cells that may be listed by chance, which in a large table takes more than that
 FARTHER = 8  # times as far from the median as the first value that is not among the extremes
 EXTREME_SHARE, FEWEST_EXTREMES = 0.023, 2
 
 
 def surprising(filled: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     inverse = np.linalg.inv(covariance)
-    return np.abs(filled @ inverse) > SURPRISE * np.sqrt(np.diag(inverse))
+    limit = max(SURPRISE, -ndtri(BY_CHANCE / 2 / filled.size))
+    return np.abs(filled @ inverse) > limit * np.sqrt(np.diag(inverse))
 
 
 def far_out(values: np.ndarray) -> np.ndarray:

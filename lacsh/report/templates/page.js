@@ -2,6 +2,7 @@
 "use strict";
 
 const FIRST_ROWS = 20;
+const MOST_FOUND = 100;
 const [table, search, shown, more] = ["ranks", "search", "shown", "more"].map((id) => document.getElementById(id));
 const details = JSON.parse(document.getElementById("details").textContent);
 const body = table.tBodies[0];
@@ -94,6 +95,43 @@ function toggle(unit) {
   unit.row.querySelector("button").setAttribute("aria-expanded", Boolean(unit.detail));
 }
 
+// A long ranking has only its ends in the table, and every unit in a compressed list.
+function searchEveryone() {
+  const found = document.getElementById("found");
+  const bytes = Uint8Array.from(atob(document.getElementById("everyone").textContent), (c) => c.charCodeAt(0));
+  const loaded = new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  const fixed = (value) => value.toFixed(2).replace("-", "−");
+  const whole = (value) => value.toLocaleString("en");
+  let words;
+  search.oninput = async () => {
+    const all = await loaded;
+    words ??= all.name.map((name, i) => folded(`${name} ${all.unit[i]} ${all.about[i]}`));
+    const wanted = folded(search.value).trim();
+    const terms = wanted.split(/\s+/);
+    const matches = wanted ? [...words.keys()].filter((i) => terms.every((term) => words[i].includes(term))) : [];
+    const exact = (i) => [all.name[i], all.unit[i]].some((text) => text.toLowerCase() === wanted);
+    const rows = [...new Set([...matches.filter(exact), ...matches.slice(0, MOST_FOUND)])].slice(0, MOST_FOUND).map((i) => {
+      const row = document.createElement("tr");
+      row.append(
+        element("td", "number", whole(all.position[i])),
+        element("td", "", all.name[i] === all.unit[i] ? all.name[i] : `${all.name[i]} (${all.unit[i]})`),
+        element("td", "wide quiet", all.about[i]),
+        element("td", "number", fixed(all.score[i])),
+        element("td", "number middling quiet", `${fixed(all.score_low[i])} to ${fixed(all.score_high[i])}`),
+        element("td", "number", `${whole(all.rank_low[i])} to ${whole(all.rank_high[i])}`),
+        element("td", "number middling", all.decile[i]),
+      );
+      return row;
+    });
+    found.querySelector("tbody").replaceChildren(...rows);
+    found.hidden = !wanted;
+    table.parentNode.hidden = Boolean(wanted);
+    more.hidden = Boolean(wanted) || everyRow;
+    const cut = matches.length > MOST_FOUND ? `; the first ${MOST_FOUND} are shown` : "";
+    shown.textContent = wanted ? `${whole(matches.length)} of ${whole(words.length)} match${cut}` : "";
+  };
+}
+
 function showAll() {
   everyRow = true;
   refresh();
@@ -103,6 +141,7 @@ for (const button of table.tHead.querySelectorAll("button")) button.onclick = ()
 for (const unit of units) unit.row.onclick = () => toggle(unit);
 for (const figure of document.querySelectorAll("figure")) figure.onclick = () => figure.classList.toggle("enlarged");
 search.oninput = refresh;
+if (document.getElementById("everyone")) searchEveryone();
 more.onclick = showAll;
 addEventListener("beforeprint", () => {
   for (const folder of document.querySelectorAll("details")) folder.open = true;
