@@ -16,6 +16,7 @@ import numpy as np
 import lacsh
 from lacsh._kernels.correlation import correlation
 from lacsh._kernels.index import Index
+from lacsh._kernels.linalg import pad
 from lacsh._kernels.modular import Modular
 from lacsh._kernels.treatment import Regressors
 from lacsh.model.index.factors import VariancePriors
@@ -43,6 +44,8 @@ class IndexModule:
     kinds: tuple[str, ...]
     misstated: float = 1
     sees_heaps: bool = True
+    units: int = UNITS
+    compact: bool = False
 
     @cached_property
     def priors(self) -> VariancePriors:
@@ -61,11 +64,13 @@ class IndexModule:
             "s2": priors.s2_scales / rng.gamma(priors.s2_shape, size=len(self.pillar)),
             "A": A[[0, 0]] if len(A) == 2 else A,
             "v": np.where(sizes > 1, priors.v_scale / rng.gamma(priors.v_shape, size=len(sizes)), 0),
-            "H": rng.standard_normal(UNITS),
+            "H": rng.standard_normal(self.units),
         }
 
     def with_data(self, state: State, rng: np.random.Generator) -> State:
-        F = np.outer(state["H"], state["A"]) + rng.normal(0, np.sqrt(state["v"]), (UNITS, len(state["A"])))
+        F = np.outer(state["H"], state["A"]) + rng.normal(
+            0, np.sqrt(state["v"]), (self.units, len(state["A"]))
+        )
         return state | {"z": rng.normal(F[:, self.pillar] * state["l"], np.sqrt(state["s2"])).T}
 
     def sample(
@@ -82,9 +87,13 @@ class IndexModule:
         latent, yes_no = low < high, (np.array(self.kinds) == "yes/no") & self.sees_heaps
         priors = self.priors._replace(s2_scales=self.misstated * self.priors.s2_scales)
         values = np.where(np.isnan(low), z, np.clip(0, low, high))
-        start = start | {"z": np.where(latent, start.get("z", values), values)}
+        rows = Rows.of(values.T, *np.where(latent, [low, high], np.nan).swapaxes(1, 2), self.compact)
+        cells = rows.z[:-1].copy()
+        cells[rows.cell_column, rows.cell_row] = start.get("z", values)[rows.cell_column, rows.cell_unit]
+        start = {name: start[name] for name in ("l", "s2", "A", "v")}
         measurement = SimpleNamespace(
-            rows=Rows.of(values.T, *np.where(latent, [low, high], np.nan).swapaxes(1, 2), compact=False),
+            rows=rows,
+            known=pad(np.where(latent, 0, values)),
             pillar=np.array(self.pillar),
             thresholds=np.where(yes_no, HEAPS["yes/no"][1][0], np.nan),
             A_variances=lambda _: self.A_variances,
@@ -92,6 +101,7 @@ class IndexModule:
             ruler=SimpleNamespace(priors=priors, point=SimpleNamespace(**start)),
         )
         kernel, found = Index(rng.bit_generator, measurement, A_VARIANCE), []
+        kernel.restore(start | {"z": cells})
         kernel.sweeps = thin
         for _ in range(draws):
             kernel.update()
@@ -110,7 +120,7 @@ class IndexModule:
             | {f"v[{k}]": v[k] for k in shared}
             | {f"l[{j}]": l[j] for j in np.flatnonzero(np.isin(g, shared))}
             | {"H[0]": H[0], "H[1]": H[1], "H'H": H @ H, "missing cell": z[0, 1], "its square": z[0, 1] ** 2}
-            | {"log p(z | H)": -(squares + UNITS * np.linalg.slogdet(covariance)[1]) / 2}
+            | {"log p(z | H)": -(squares + self.units * np.linalg.slogdet(covariance)[1]) / 2}
         )
 
 
@@ -126,10 +136,11 @@ class PolicyAndPlace:
 
     model: lacsh.Model
     misstated: float = 1
+    units: int = UNITS
 
     @cached_property
     def problem(self) -> Problem:
-        data = lacsh.simulate(UNITS, 3, 1, parameters={"a": [0.9] * 3, "Sigma_Y": 0.1 * np.eye(3)}).data
+        data = lacsh.simulate(self.units, 3, 1, parameters={"a": [0.9] * 3, "Sigma_Y": 0.1 * np.eye(3)}).data
         return Problem.build(data.replace(lower_is_better=[]), None, self.model, PRIORS, Settings(chains=1))
 
     @cached_property
@@ -154,9 +165,9 @@ class PolicyAndPlace:
 
     def _covariance(self, state: State) -> np.ndarray:
         if not self.problem.field.spatial:
-            return (state["sigma2_H"] + TAU2) * np.eye(UNITS)
+            return (state["sigma2_H"] + TAU2) * np.eye(self.units)
         omega = correlation(self.model.correlation, self.distances, state["phi"])
-        return state["sigma2_H"] * omega + (state["sigma2_V"] + TAU2) * np.eye(UNITS)
+        return state["sigma2_H"] * omega + (state["sigma2_V"] + TAU2) * np.eye(self.units)
 
     def truth(self, rng: np.random.Generator) -> State:
         state = {
@@ -169,7 +180,7 @@ class PolicyAndPlace:
         return state
 
     def with_data(self, state: State, rng: np.random.Generator) -> State:
-        noise = np.linalg.cholesky(self._covariance(state)) @ rng.standard_normal(UNITS)
+        noise = np.linalg.cholesky(self._covariance(state)) @ rng.standard_normal(self.units)
         return state | {"u": self.X @ state["beta"] + noise}
 
     def sample(

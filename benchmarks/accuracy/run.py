@@ -15,6 +15,7 @@ Name = Literal[
     "index_scenarios",
     "outside_truths",
     "years",
+    "small_areas",
     "effects",
     "hidden_cells",
     "ten_units",

@@ -62,7 +62,8 @@ def by_unit(given: Any, names: pd.Series, key: str | None = None) -> pd.Series:
         return _as_text(pd.DataFrame(given).iloc[:, 0], names.index)
     import shapely
 
-    attributes = pd.DataFrame(given).select_dtypes(exclude="geometry")
+    attributes = pd.DataFrame(given)
+    attributes = attributes.loc[:, attributes.dtypes != "geometry"]
     attributes = attributes.reset_index(drop=isinstance(given.index, pd.RangeIndex) and given.ndim == 2)
     refuse_unknown("column of the boundaries:", [key] if key else [], attributes.columns)
     units = _joined(attributes[[key]] if key else attributes, names)

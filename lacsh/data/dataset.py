@@ -15,7 +15,7 @@ from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
     BY_VARIABLE,
-    MAX_UNITS,
+    MAX_NEW_UNITS,
     POPULATION,
     VARIABLES,
     checked_inputs,
@@ -302,7 +302,7 @@ class Data(HandsOutCopies):
         if not tables:
             raise InputError("Give the new units' metrics, treatment, covariates or location.")
         units = detached(tables[0].index)
-        whole_number("The number of new units", len(units), 0, MAX_UNITS)
+        whole_number("The number of new units", len(units), 0, MAX_NEW_UNITS)
         same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
         if absent := raw.keys() - self._scales.keys():
             raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")

@@ -12,6 +12,7 @@ from lacsh.errors import InputError, refuse_unknown, unknown
 from lacsh.options import whole_number
 
 MAX_UNITS, MAX_METRICS = 250_000, 200  # the second holds for covariates and lagged metrics too
+MAX_NEW_UNITS = 10_000
 POPULATION = "population"  # a column of the table of units
 SERIES = ("treatment", "lagged_treatment")
 VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")

@@ -15,13 +15,14 @@ from lacsh._kernels.spatial_inverse import SpatialInverse
 from lacsh._kernels.vecchia import Vecchia
 from lacsh.data import Data, NewUnits
 from lacsh.errors import InputError
+from lacsh.model.index.compact import COMPACT_ABOVE
 from lacsh.model.parameters import Parameter
 from lacsh.model.places import Places
 
 # As a share of Omega's diagonal for each unit. A smooth correlation at a long range is singular to rounding.
 JITTER = 1e-15
 NUGGET = 1e-11  # in a simulated field, where it only absorbs rounding at very long ranges
-SPARSE_ABOVE, MOST_DENSE = 1000, 10_000  # units
+MOST_DENSE = 10_000  # units
 MATRICES_IN_A_FIT = 40
 LONGEST_RANGE = 2  # in log phi, past the map's size: beyond it a sparse factor changes no more
 
@@ -32,15 +33,15 @@ def field_for(data: Data, name: str | None, sparse: bool | None = None) -> Field
     if sparse and data.coordinates is None:
         raise InputError("A sparse field needs coordinates, not a table of distances.")
     if sparse is None:
-        sparse = data.coordinates is not None and len(data.units) > SPARSE_ABOVE
+        sparse = data.coordinates is not None and len(data.indexed) > COMPACT_ABOVE
     return (SparseField if sparse else DenseField)(data, str(name))
 
 
 def check_dense(units: int) -> None:
     if units > MOST_DENSE:
         raise InputError(
-            f"There are {units:,} units, and the limit is {MOST_DENSE:,} for the joint model or a dense "
-            f"field: a fit would need about {8 * units**2 * MATRICES_IN_A_FIT / 1e9:,.0f} GB of memory. "
+            f"There are {units:,} units, and the limit is {MOST_DENSE:,}. The joint model, or a dense "
+            f"field, would need about {8 * units**2 * MATRICES_IN_A_FIT / 1e9:,.0f} GB of memory. "
             "The default model takes more, with coordinates."
         )
 

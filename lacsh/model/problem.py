@@ -67,7 +67,7 @@ class Problem:
         if joint and settings.sparse:
             raise InputError("The joint model's field is dense. sparse=True applies to the default model.")
         if joint or type(field_for(data, model.correlation, settings.sparse)) is DenseField:
-            check_dense(len(data.units))
+            check_dense(len(data.units) + len(data.outside))
         if not joint:
             ruler = Ruler.learn(data, anchor, bool(drop_suspects))
             return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)

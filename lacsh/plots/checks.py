@@ -18,6 +18,7 @@ from lacsh.summaries.sample import DERIVED, Sample
 
 TRACE_POINTS, TRACE_CHAINS = 250, 7  # per chain, and chains
 REACH = 2.4  # of an observed statistic, in half-widths of its interval, before it becomes an arrow
+FADED = 0.01  # a correlation
 
 
 @style.of_fit
@@ -33,6 +34,8 @@ def spatial_correlation(fit: Posterior, ax: Axes | None = None, *, level: float 
         The probability of the intervals.
     """
     table = fit.spatial_correlation(level=level)
+    if (gone := table["high"] < FADED).mean() > 0.5:  # so that a short range is not a spike at zero
+        table = fit.spatial_correlation(np.linspace(0, table["distance_km"][gone].iloc[0], len(table)), level)
     km, middle, low, high = table[["distance_km", "correlation", "low", "high"]].to_numpy().T
     ax = style.axes(ax, right=0.25)
     band = ax.fill_between(km, low, high, facecolor=SKY, alpha=0.3, linewidth=0)

@@ -19,6 +19,7 @@ from lacsh.posterior import Posterior
 
 SMALL_COUNTRY = 0.0036  # of the map's width: a country smaller than a square of this side is also a dot
 NO_VALUE, BACKDROP = "#cdd0d4", "#e9ebee"
+LEAST_RANGE = 0.5  # of positive values, such as the widths of intervals, as a share of their size
 MOST_BORDERED = 1000  # rings
 KEY = 0.5  # inches beneath the map
 
@@ -145,6 +146,8 @@ def _edges(values: np.ndarray, centred: bool) -> np.ndarray:
     low, high = np.quantile(values, [0.02, 0.98])
     if centred:
         low, high = -max(-low, high), max(-low, high)
+    elif high - low < LEAST_RANGE * low:  # the classes would show only the noise of the draws
+        low, high = (low + high) / 2 * (1 + LEAST_RANGE * np.array([-0.5, 0.5]))
     edges = MaxNLocator(10 if centred else 9, steps=[1, 2, 2.5, 5, 10], symmetric=centred).tick_values(
         low, high
     )

@@ -110,7 +110,10 @@ def _curve(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     place, score, low, high = table[["position", "score", "score_low", "score_high"]].to_numpy(float).T
     style.segments(ax, place, low, place, high, colors=groups.colours, linewidth=0.4, alpha=0.35)
     groups.draw(ax, place, score, 1)
-    ends = ((table.head(NAMED_AT_EACH_END), 0.72, 0.98), (table.tail(NAMED_AT_EACH_END), 0.03, 0.35))
+    first, last = (0.72, 0.98), (0.03, 0.35)  # the corners that a falling curve leaves free
+    if score[0] < score[-1]:
+        first, last = (0.72, 0.35), (0.03, 0.98)
+    ends = ((table.head(NAMED_AT_EACH_END), *first), (table.tail(NAMED_AT_EACH_END), *last))
     for end, x, y in ends:
         for line, (name, position) in enumerate(end[["name", "position"]].to_numpy()):
             text = f"{position:,} · {style.label(name, LONGEST_NAME)}"

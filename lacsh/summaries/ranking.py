@@ -197,10 +197,10 @@ def predictions(
     rivals: Scores, new: NewUnits, scores: np.ndarray, level: float, point: np.ndarray | None = None
 ) -> Table:
     """New units' scores, and their ranks among rivals of the same draws. A what-if is not its own rival."""
-    ranks = np.ones(scores.shape, int)
-    for k, own in enumerate(rivals.units.get_indexer(pd.Index(new.same_as))):
-        above = (np.greater if rivals.up > 0 else np.less)(rivals.values, scores[:, k, None])
-        ranks[:, k] += np.count_nonzero(above, axis=1) - (above[:, own] if own >= 0 else 0)
+    ranks, own = np.empty(scores.shape, int), rivals.units.get_indexer(pd.Index(new.same_as))
+    for row, theirs, ours in zip(ranks, rivals.values, -rivals.up * scores, strict=True):
+        theirs = -rivals.up * theirs
+        row[:] = 1 + np.searchsorted(np.sort(theirs), ours) - ((own >= 0) & (theirs[own] < ours))
     columns = dict(zip(SCORES + RANKS, (*around(point, scores, level), *interval(ranks, level)), strict=True))
     columns["metrics_used"] = new.metrics.notna().sum(axis=1).to_numpy()
     return Table(columns, new.units.rename("unit")).noted(*rivals.sample.subset_notes)

@@ -21,7 +21,7 @@ COSTLY_DRAWS = 2_000  # for summaries that solve a linear system per draw: means
 MOST_SCORES = 12_000_000  # units times draws that a ranking holds at once
 # For a compact index, the units times draws of a ranking and of a costly summary, and their fewest draws.
 COMPACT_SCORES, FEWEST_SCORES = 12_000_000, 200
-COMPACT_COSTLY, FEWEST_COSTLY = 5_000_000, 20
+COMPACT_COSTLY, FEWEST_COSTLY = 3_000_000, 20
 _BLOCK = 2_500_000  # values read at once
 # The scale of H is not identified, and these are: each is its parameter in index units.
 DERIVED = {"score": "H", "loading": "a", "beta_over_s": "beta"}

@@ -2,6 +2,7 @@
 
 import os
 
+import large_modules
 import numpy as np
 import pytest
 from modules import CONTROLS, MODULES
@@ -37,3 +38,11 @@ def test_a_wrong_sampler_drifts(name):
     replications = REPLICATIONS // 2  # the faintest is then 13 errors off
     errors = errors_of_drift(CONTROLS[name], replications)
     assert errors.max() > z_limit(len(errors), replications - 1)
+
+
+@pytest.mark.parametrize("name", [*large_modules.MODULES, *large_modules.CONTROLS])
+def test_the_modules_of_many_units_keep_it_too(name):
+    wrong = name in large_modules.CONTROLS
+    replications = REPLICATIONS // (6 if wrong else 2)
+    errors = errors_of_drift((large_modules.MODULES | large_modules.CONTROLS)[name], replications)
+    assert (errors.max() > z_limit(len(errors), replications - 1)) == wrong

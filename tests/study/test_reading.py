@@ -202,8 +202,9 @@ def test_files_past_the_limits_are_refused_unread(read, tmp_path, monkeypatch):
         file.truncate(501_000_000)
     with pytest.raises(InputError, match=r"501 MB, and the limit is 500 MB"):
         read(None, "huge.csv")
-    with pytest.raises(InputError, match="10,001 units"):
-        read("id,gdp_pc,growth\n" + "".join(f"u{i},{i},{i % 7}\n" for i in range(10_001)))
+    monkeypatch.setattr("lacsh.data.inputs.MAX_UNITS", 1000)
+    with pytest.raises(InputError, match="1,001 units"):
+        read("id,gdp_pc,growth\n" + "".join(f"u{i},{i},{i % 7}\n" for i in range(1001)))
     monkeypatch.setattr(cells, "MAX_CELLS", 50)
     with pytest.raises(InputError, match="cells, and the limit is 50"):
         read(CLEAN)

@@ -24,6 +24,7 @@ RIDGE = 3  # times the metrics over the units, added to the diagonal of their co
 FEW_VALUES = 10  # in a metric with no more, each is a heap
 HEAP_UNITS, HEAP_SHARE = 3, 0.05  # otherwise a heap has at least so many units, and such a share of them
 KNOTS, FEW_KNOTS, MANY_UNITS = (-2, -1.2, -0.4, 0.4, 1.2, 2), (-1, 0, 1), 100  # as normal scores
+TAIL_KNOTS, BEYOND_A_KNOT = (2.8, 3.5), 5  # each is added once so many units lie beyond it
 SLOPE_VARIANCE = 10  # of b's prior, which keeps it finite where one metric determines another
 MOST_STEPS, CONVERGED = 30, 1e-4  # of Newton's method, and the gain in the objective at which it stops
 FAR = 1e3  # stands for the open end of an interval
@@ -181,6 +182,7 @@ def _knots(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     heaps = (
         distinct if len(distinct) <= FEW_VALUES else distinct[counts >= max(HEAP_UNITS, HEAP_SHARE * len(y))]
     )
-    shares = ndtr(KNOTS if len(y) >= MANY_UNITS else FEW_KNOTS)
+    tails = [side * z for z in TAIL_KNOTS for side in (-1, 1) if len(y) * ndtr(-z) >= BEYOND_A_KNOT]
+    shares = ndtr([*KNOTS, *tails] if len(y) >= MANY_UNITS else FEW_KNOTS)
     knots = np.unique(np.r_[distinct[[0, -1]], heaps, np.quantile(y, shares, method="nearest")])
     return knots, np.isin(knots, heaps)
