@@ -53,15 +53,20 @@ def awkward(joint=False):
     }
     other = np.r_[np.nan, np.arange(35) // 2]
     metrics = tables["metrics"].set_axis(AWKWARD_METRICS, axis=1)
-    before = metrics + np.random.default_rng(0).normal(0, 0.1, metrics.shape)
+    dose, rng = (
+        made.data.inputs["treatment"].rename(index=names).rename(AWKWARD_DOSE),
+        np.random.default_rng(0),
+    )
+    dated = metrics.join(dose)
+    before = [(dated + rng.normal(0, 0.1, dated.shape)).assign(year=year) for year in range(2010, 2020)]
     data = lacsh.Data(
         metrics,
-        made.data.inputs["treatment"].rename(index=names).rename(AWKWARD_DOSE),
+        dose,
         tables["covariates"].set_axis(["+x", "name"], axis=1),
         coordinates=tables["coordinates"],
         units=pd.DataFrame({"<i>": AWKWARD_GROUPS * 12, AWKWARD_INDEX: other}, tables["metrics"].index),
         pillars={AWKWARD_PILLARS[0]: AWKWARD_METRICS[:2], AWKWARD_PILLARS[1]: AWKWARD_METRICS[2]},
-        history=before.assign(year=2010),
+        history=pd.concat(before),
         year=2020,
     )
     return quick(data, names[made.anchor], joint=joint)

@@ -22,7 +22,7 @@ LAYERS = [
     ["years"],
     ["summaries", "datasets"],
     ["sampling", "study"],
-    ["model", "sources"],
+    ["model", "sources", "effects"],
     ["data"],
     ["options", "notes", "version", "_kernels", "outputs"],
     ["disk", "paths"],

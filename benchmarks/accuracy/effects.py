@@ -1,129 +1,77 @@
-"""Coverage and bias of both dose-response curves, for the move from the dose's lower quartile to its upper.
-
-Every scenario is a world whose effect of the dose is known. None of them is the model that is fitted.
-"""
+"""Coverage and bias of both curves in one cross-section, between the quartiles and along them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import frame, short_sample
-from scipy.spatial.distance import cdist
+from effect_worlds import WORLDS, Programme
+from harness import AtMode, frame, short_sample
 
 import lacsh
-from lacsh.summaries.dose import Curves
+from lacsh.summaries import contrasts
+from lacsh.summaries.findings import MAIN, NOISY, SPILLING, Finding
+from lacsh.summaries.past import Choices
+from lacsh.summaries.policies import Policies
 from lacsh.validation.replications import Outcome, Runner
 
-UNITS, METRICS, LEVEL = 100, 6, 0.9
-RANGE_KM, SIDE_KM = 1500, 10_000
+LEVEL, POINTS = 0.9, (5, 25, 50, 75, 95)
+SAMPLED = 100  # data sets that get a short fit. The rest take the index at its mode, which is faster
 
 
-@dataclass(frozen=True)
-class World:
-    """Three covariates drive both the dose and H. The dose adds `effect` (T - T^2 / 6) to H."""
-
-    effect: float = 0.5
-    confounding: float = 0.6  # the covariates' pull on H
-    shape: str = "linear"  # of that pull: linear, quadratic, product or threshold
-    dose_noise: float = 0.7  # the sd of the dose given the covariates, which explain an sd of 0.7
-    skewed: bool = False
-    loadings: tuple[float, float] = (0.6, 0.9)
-    standing: bool = False  # the policy is old: it has already moved the lagged metrics
-    proxy_noise: float = 0.0  # the sd of the error with which the covariates are seen
-    hidden: int = 0  # how many of the covariates are not seen at all
-    direct: float = 0.0  # the dose's effect on the first metric, bypassing H
+def policies_of(data: lacsh.Data, sampled: bool, seed: int) -> Policies:
+    return Policies(short_sample(data, seed, chains=1, draws=200, warmup=100) if sampled else AtMode(data))
 
 
-MEASURED = {
-    "no confounding": World(confounding=0),
-    "linear confounding": World(),
-    "no effect": World(effect=0),
-    "quadratic confounding": World(shape="quadratic"),
-    "product confounding": World(shape="product"),
-    "threshold confounding": World(shape="threshold"),
-    "weak overlap": World(dose_noise=0.2),
-    "skewed dose": World(skewed=True),
-    "weak metrics": World(loadings=(0.3, 0.5)),
-    "standing policy": World(standing=True),
-}
-UNMEASURED = {
-    "noisy proxies": World(proxy_noise=0.5),
-    "hidden confounder": World(hidden=1),
-    "direct effect on a metric": World(direct=0.3),
-}
-WORLDS = MEASURED | UNMEASURED
+def held(row: pd.Series | dict, truth: float) -> bool:
+    return bool(row["low"] <= truth <= row["high"])
 
 
-def response(world: World, dose: np.ndarray) -> np.ndarray:
-    return world.effect * (dose - dose**2 / 6)
-
-
-def draw(world: World, rng: np.random.Generator) -> tuple[lacsh.Data, float]:
-    """A data set, and the sd of its true H, which is one index unit."""
-    places = rng.uniform(0, SIDE_KM, (UNITS, 2))
-    field = np.linalg.cholesky(np.exp(-cdist(places, places) / RANGE_KM)) @ rng.standard_normal(UNITS)
-    Z = rng.standard_normal((UNITS, 3))
-    linear = Z.sum(axis=1) / np.sqrt(3)
-    bent = {
-        "linear": linear,
-        "quadratic": (Z[:, 0] ** 2 - 1) / np.sqrt(2),
-        "product": Z[:, 0] * Z[:, 1],
-        "threshold": np.sign(Z[:, 0]),
-    }[world.shape]
-    cause = (linear + bent) / (linear + bent).std()
-    dose = 0.7 * cause + world.dose_noise * rng.standard_normal(UNITS)
-    if world.skewed:
-        dose = (np.exp(0.7 * dose) - 1.3) / 1.05
-    a = rng.uniform(*world.loadings, METRICS)
-
-    def observe(H: np.ndarray) -> pd.DataFrame:
-        noise = np.sqrt(1 - a**2) * rng.standard_normal((UNITS, METRICS))
-        return pd.DataFrame(np.outer(H / H.std(), a) + noise).add_prefix("metric_")
-
-    rest, past = world.confounding * cause + 0.6 * field, {}
-    if world.standing:  # a third of the units then change their dose
-        past = {"lagged_metrics": observe(rest + response(world, dose)), "lagged_treatment": pd.Series(dose)}
-        dose = dose + 0.7 * rng.standard_normal(UNITS) * (rng.random(UNITS) < 1 / 3)
-        rest = rest + 0.2 * rng.standard_normal(UNITS)
-    H = rest + response(world, dose)
-    metrics = observe(H)
-    metrics["metric_0"] += world.direct * dose
-    seen = pd.DataFrame(Z + world.proxy_noise * rng.standard_normal(Z.shape)).add_prefix("covariate_")
-    data = lacsh.Data(
-        metrics,
-        pd.Series(dose, name="dose"),
-        seen.iloc[:, world.hidden :],
-        lower_is_better=[],
-        coordinates=pd.DataFrame(places, columns=["x", "y"]),
-        **past,
+def replicate(name: str, sampled: bool, seed: int) -> Outcome:
+    data, truth = WORLDS[name](np.random.default_rng(seed))
+    policies = policies_of(data, sampled, seed)
+    curves, policy = policies.adjusted(Choices()), data.policy()
+    start, end = contrasts.quartiles(policy)
+    rise, row = truth(end) - truth(start), curves.effect(start, end, LEVEL).iloc[0]
+    section = curves.adjusted.section
+    slope = np.linalg.lstsq(np.c_[section.dose, section.plain], section.outcome)[0][0]
+    outcome = {
+        "truth": rise,
+        "held": held(row, rise),
+        "error": row["effect"] - rise,
+        "width": row["high"] - row["low"],
+        "claimed": not held(row, 0),
+        "least_squares_error": slope * np.diff(policy.to_model([start, end]))[0] - rise,
+    }
+    if sampled:
+        paper = policies.curves("gps", Choices()).effect(start, end, LEVEL).iloc[0]
+        outcome |= {"paper_held": held(paper, rise), "paper_error": paper["effect"] - rise}
+    doses = np.percentile(policy.dose, POINTS, method="nearest")
+    along = pd.DataFrame(curves.band(None, doses, LEVEL))
+    outcome |= {f"held_at_{point}": held(along.iloc[k], truth(doses[k])) for k, point in enumerate(POINTS)}
+    outcome["held_5_to_50"] = held(
+        curves.effect(doses[0], doses[2], LEVEL).iloc[0], truth(doses[2]) - truth(doses[0])
     )
-    return data, float(H.std(ddof=1))
-
-
-def replicate(world: World, seed: int) -> Outcome:
-    data, index_unit = draw(world, np.random.default_rng(seed))
-    curves = Curves(short_sample(data, seed))
-    doses = np.quantile(data.inputs["treatment"], [0.25, 0.75])
-    outcome = {"truth": np.diff(response(world, doses))[0] / index_unit}
-    for adjust in ("covariates", "gps"):
-        row = curves.effect(*doses, adjust, None, LEVEL).iloc[0]
-        outcome |= {f"{adjust} {column}": row[column] for column in ("effect", "low", "high")}
+    if name == "spillovers" or isinstance(WORLDS[name], Programme):
+        finding = Finding(curves, start, end, None, LEVEL)
+        other = finding.sensitivity().reindex([MAIN, SPILLING if name == "spillovers" else NOISY]).iloc[1]
+        outcome |= {"variant_held": held(other, rise), "claimed": bool(finding.claim)}
     return outcome
 
 
-def measure(runner: Runner, replications: int = 300, only: Iterable[str] = WORLDS) -> pd.DataFrame:
+def summarised(found: pd.DataFrame) -> dict[str, float]:
+    """Means, with the errors as biases, and the error's size against that of least squares."""
+    row = found.astype(float).mean().rename(lambda name: name.replace("error", "bias")).to_dict()
+    sizes = np.sqrt(np.square(found[["error", "least_squares_error"]]).mean())
+    del row["least_squares_bias"]
+    return row | {"error": sizes.iloc[0], "against_least_squares": sizes.iloc[0] / sizes.iloc[1]}
+
+
+def measure(runner: Runner, replications: int = 500, only: Iterable[str] = WORLDS) -> pd.DataFrame:
     rows = {}
     for name in only:
-        tasks = {f"{name} {k}": partial(replicate, WORLDS[name]) for k in range(replications)}
-        found = frame(runner.run(name, tasks).values())
-        rows[name] = row = {"truth": found["truth"].mean()}
-        for curve, adjust in (("adjusted", "covariates"), ("paper", "gps")):
-            effect, low, high = (found[f"{adjust} {column}"] for column in ("effect", "low", "high"))
-            row[f"{curve}_coverage"] = found["truth"].between(low, high).mean()
-            row[f"{curve}_bias"] = (effect - found["truth"]).mean()
-            row[f"{curve}_width"] = (high - low).mean()
+        tasks = {f"{name} {k}": partial(replicate, name, k < SAMPLED) for k in range(replications)}
+        rows[name] = summarised(frame(runner.run(name, tasks).values()))
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("scenario")

@@ -6,10 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import lacsh
+from lacsh._kernels.index import Index
 from lacsh.fitting import whole_fit
+from lacsh.model.problem import Problem
 from lacsh.summaries.sample import MOST_DRAWS, Sample
 from lacsh.validation.replications import Outcome
 
@@ -22,6 +25,26 @@ def short_sample(data: lacsh.Data, seed: int, **settings: Any) -> Sample:
     """The draws of a short fit. Summarising them directly skips the diagnostics, which cost as much again."""
     fit = whole_fit(data, seed=seed, **SHORT | settings)
     return Sample(fit.problem, fit.draws, fit.tuning, MOST_DRAWS)
+
+
+class AtMode(Sample):
+    """The default index at the mode that sampling starts from, as one draw. It serves adjusted effects."""
+
+    size, scale, subset_notes = 1, np.ones((1, 1)), ()
+
+    def __init__(self, data: lacsh.Data) -> None:
+        self.problem, self.data = Problem.build(data), data
+        part = self.problem.measurement
+        found = Index(np.random.SFC64(0), part, self.problem.priors.a_variance).reported()
+        self._w, self._a = found["w"][part.ruler.column] / part.repeats, found["a"][part.ruler.column]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return {"w": self._w, "loading": self._a}[name][None]
+
+    identified = __getitem__
+
+    def composite(self) -> np.ndarray:
+        return self._w[None] @ self.problem.measurement.metrics.to_numpy().T
 
 
 def frame(outcomes: Iterable[Outcome]) -> pd.DataFrame:

@@ -16,6 +16,8 @@ Name = Literal[
     "outside_truths",
     "years",
     "effects",
+    "effects_over_time",
+    "published_effects",
     "hidden_cells",
     "ten_units",
 ]

@@ -73,6 +73,8 @@ def check(
 def headline(data: Data) -> str:
     kinds = data.left_out["kind"]
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
+    if len(data.policies) > 1:
+        treatment = f"the policies {listing(repr(data.label(name)) for name in data.policies)}"
     unmatched = data.left_out["name"][kinds == "unmatched"]
     sentences = [f"{len(data.indexed):,} units, {data.metrics.shape[1]} metrics and {treatment}."]
     if data.years:
@@ -115,13 +117,16 @@ def _show_variables(spec: Spec, data: Data) -> None:
     from lacsh.study.periods import Timeline
 
     inputs, timeline = data.inputs, Timeline(spec)
-    lagged = {*data.lagged_metrics, *([] if data.lagged_treatment is None else spec.named("treatment"))}
+    lagged = {
+        *data.lagged_metrics,
+        *(name for name in data.policies if data.policy(name).baseline is not None),
+    }
     rows: list[tuple[object, ...]] = []
     for role, key in (("treatment", "treatment"), ("metric", "metrics"), ("covariate", "covariates")):
         if spec.named(role):
             rows.append((f"{key.capitalize()}:", "", "", "", ""))
         for name in spec.named(role):
-            values = inputs[key] if role == "treatment" else inputs[key][name]
+            values = data.policy(name).dose if role == "treatment" else inputs[key][name]
             values = values.loc[data.indexed if role == "metric" else data.units].dropna()
             period, transform = timeline.period(name), spec.variables[name].transform
             years = [spans(period.years)] if period else []
@@ -130,7 +135,12 @@ def _show_variables(spec: Spec, data: Data) -> None:
             steps = [] if transform in (None, "none") else [str(transform)]
             if name in (data.lower_is_better or ()):
                 steps.append("reversed")
-            extent = f"{_short(values.min())} to {_short(values.max())}"
+            is_text = values.dtype.kind == "O"
+            extent = (
+                f"{values.nunique()} categories"
+                if is_text
+                else f"{_short(values.min())} to {_short(values.max())}"
+            )
             rows.append((f"  {name}", ", ".join(years), ", ".join(steps), len(values), extent))
     show_table(("Variable", "Years", "Transform", "Units", "Range"), rows, right=["Units"])
 

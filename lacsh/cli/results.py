@@ -11,7 +11,7 @@ from typer import Exit
 from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
 from lacsh.fitting import Fit
-from lacsh.report import years
+from lacsh.report import effects, years
 from lacsh.runs.stopping import Ending
 from lacsh.summaries.display import model_name, starred
 
@@ -31,6 +31,8 @@ def present(fit: Fit, out: Path) -> None:
         say("Rank 1 has the lowest score.", "dim")
     if fit._has_changes:
         say(" ".join(years.movers(fit.change(), "units")))
+    for line in effects.headlines(fit):
+        say(line)
     for note in fit.notes:
         say(f"Note: {note}")
     for warning in (*fit.warnings, *(fit._doubts() if fit._has_changes else ())):

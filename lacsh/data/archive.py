@@ -10,7 +10,19 @@ from lacsh.errors import InputError
 
 FORMAT = "lacsh data 1"
 # Stored only if set, as format 1 never did.
-OPTIONAL = ("higher_is_better", "pillars", "pillar_weights", "boundaries", "worst_first", "history", "year")
+OPTIONAL = (
+    "higher_is_better",
+    "pillars",
+    "pillar_weights",
+    "boundaries",
+    "worst_first",
+    "history",
+    "year",
+    "other_policies",
+    "lagged_other_policies",
+    "variable_years",
+    "own_year",
+)
 
 
 def pack(inputs: dict[str, Any]) -> bytes:

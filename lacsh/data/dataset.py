@@ -9,21 +9,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import archive, collinearity, frames, geography
+from lacsh.data import archive, collinearity, frames, geography, text
 from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
     BY_VARIABLE,
     MAX_UNITS,
+    OTHERS,
     POPULATION,
     VARIABLES,
+    check_size,
     checked_inputs,
     remaining_history,
+    split_policies,
     variable_names,
     variable_table,
 )
 from lacsh.data.new_units import NewUnits
+from lacsh.data.policies import Policy
 from lacsh.data.roster import Roster
 from lacsh.data.scales import Scale
 from lacsh.errors import InputError, checks_keywords, refuse_unknown
@@ -45,11 +49,12 @@ class Data(HandsOutCopies):
     ----------
     metrics : DataFrame
         The outcomes, one column each, with NaN for a missing cell. A unit may miss a third of them.
-    treatment : Series, optional
-        The dose of the policy, before the metrics were measured.
+    treatment : Series or DataFrame, optional
+        The dose of the policy, before the metrics were measured: a number, or yes or no. With several
+        columns, the first is the model's own and the rest become `other_policies`.
     covariates, lagged_metrics, lagged_treatment : table, optional
         Values from before the treatment. A lagged metric with the name of a metric shares its transform and
-        direction.
+        direction. A covariate that is text becomes an indicator for each category but the commonest.
     lower_is_better : iterable of str, optional
         The metrics to reverse; [] declares that all of them rise with well-being.
     coordinates, distances : DataFrame, optional
@@ -84,6 +89,13 @@ class Data(HandsOutCopies):
         years. Any cell may be missing, and a unit need not have metrics in `year`.
     year : int, optional
         The year that `metrics` describe. A history needs it.
+    other_policies, lagged_other_policies : DataFrame, optional
+        Further doses, and their baselines. They enter the adjusted effects alone.
+    variable_years : dict, optional
+        By policy, the year of its dose: by default that in which the history has those doses, or else the
+        year before `year`. By metric, the earliest year that its values come from, if that is not `year`.
+    own_year : bool, optional
+        False makes effects adjust for the year before the dose's, and not for its own.
     """
 
     @checks_keywords
@@ -113,6 +125,10 @@ class Data(HandsOutCopies):
         pillar_weights: str | Mapping[str, float] | None = None,
         history: Any = None,
         year: int | None = None,
+        other_policies: Any = None,
+        lagged_other_policies: Any = None,
+        variable_years: Mapping[str, int] | None = None,
+        own_year: bool | None = None,
     ) -> None:
         inputs = checked_inputs(
             {
@@ -139,6 +155,10 @@ class Data(HandsOutCopies):
                 "pillar_weights": pillar_weights,
                 "history": history,
                 "year": year,
+                "other_policies": other_policies,
+                "lagged_other_policies": lagged_other_policies,
+                "variable_years": variable_years,
+                "own_year": own_year,
             }
         )
         self._inputs = inputs = detached(inputs)  # from the caller's labels
@@ -155,11 +175,14 @@ class Data(HandsOutCopies):
         self.coordinates = None if roster.coordinates is None else _rows(roster.coordinates, self.units)
 
         raw = self._raw_tables(self.units)
+        self._levels = text.levels_of(raw["covariates"]) if "covariates" in raw else {}
         self._scales: dict[str, Scale] = {}
         for role in VARIABLES[:-1]:
             if role in raw:
                 reverse = (self.lower_is_better or ()) if role.endswith("metrics") else ()
-                self._scales[role] = Scale.of(raw[role], inputs["transforms"], self.standardize, reverse)
+                table = self._numbers(raw, role)
+                check_size(0, table.shape[1], role)
+                self._scales[role] = Scale.of(table, inputs["transforms"], self.standardize, reverse)
         self.metrics, self.treatment, self.covariates, self.lagged_metrics = self._scaled(raw, self.units)
         self.lagged_treatment: pd.Series | None = None
         if "lagged_treatment" in raw:
@@ -169,6 +192,8 @@ class Data(HandsOutCopies):
         self.pruned = collinearity.pruned_lags(self.covariates, self.lagged_metrics)
         self.Z = self._design(self.covariates, self.lagged_metrics)
         collinearity.check_design(self.Z, self.treatment)
+        for name in self.policies[1:]:
+            self.policy(name)  # refuses one that is constant, or that its transform cannot take
         if len(roster.outside):
             _ = self.outside  # now, so that a bad cell of theirs is refused before any sampling
         self._frozen = True
@@ -193,10 +218,14 @@ class Data(HandsOutCopies):
         tables = {role: self._inputs[role] for role in VARIABLES if self._inputs[role] is not None}
         return {role: _rows(frames.as_frame(table, role), units) for role, table in tables.items()}
 
+    def _numbers(self, raw: dict[str, pd.DataFrame], role: str) -> pd.DataFrame:
+        has_text = role == "covariates" and (self._levels or (raw[role].dtypes != np.float64).any())
+        return text.indicators(raw[role], self._levels) if has_text else raw[role]
+
     def _scaled(
         self, raw: dict[str, pd.DataFrame], units: pd.Index
     ) -> tuple[pd.DataFrame, pd.Series | None, pd.DataFrame, pd.DataFrame]:
-        scaled = {role: scale.to_model(raw[role]) for role, scale in self._scales.items()}
+        scaled = {role: scale.to_model(self._numbers(raw, role)) for role, scale in self._scales.items()}
         absent = pd.DataFrame(np.empty((len(units), 0)), units, pd.Index([], dtype=object))
         treatment = scaled["treatment"].iloc[:, 0] if "treatment" in scaled else None
         return (
@@ -306,11 +335,16 @@ class Data(HandsOutCopies):
         same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
         if absent := raw.keys() - self._scales.keys():
             raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
-        for role, scale in self._scales.items():
-            frame, known = raw.get(role, pd.DataFrame(index=units)), list(scale.transforms)
+        for role in self._scales:
+            frame, known = (
+                raw.get(role, pd.DataFrame(index=units)),
+                list(self._raw_tables(self.units[:0])[role]),
+            )
             if role == "treatment" and role in raw:
                 frame = frame.set_axis(known, axis=1)
             refuse_unknown(f"column of {role}:", frame.columns, known)
+            for name in frame.columns.intersection(list(self._levels)) if role == "covariates" else ():
+                refuse_unknown(f"category of {name!r}:", frame[name].dropna(), self._levels[name])
             own = frames.as_frame(self._inputs[role], role).reindex(same_as.to_numpy()).set_axis(units)
             frame = frames.without_codes(frames.join(frame, units, role), self._inputs["missing_codes"])
             raw[role] = pd.concat([frame, own.drop(columns=frame.columns)], axis=1)[known]
@@ -401,21 +435,35 @@ class Data(HandsOutCopies):
             variable = self._inputs["treatment"].name
         return str(self._inputs["labels"].get(variable, variable))
 
+    @property
+    def policies(self) -> list[str]:
+        """The names of the treatment and the other policies."""
+        tables = [self._inputs[role] for role in ("treatment", "other_policies")]
+        return [
+            str(name) for table in tables if table is not None for name in frames.as_frame(table, "treatment")
+        ]
+
+    def policy(self, name: str | None = None) -> Policy:
+        """One policy's doses, by its name or label. By default the first."""
+        names = self.policies
+        if not names:
+            raise InputError("These data have no treatment.")
+        labels = {self.label(known): known for known in names} | dict(zip(names, names, strict=True))
+        refuse_unknown("policy", [] if name is None else [str(name)], labels)
+        name = names[0] if name is None else labels[str(name)]
+        return Policy.of(name, self._inputs, self.units, self._history[0])
+
     def dose_to_model(self, dose: Any) -> Any:
         """A dose or doses in the user's units, on the scale of `treatment`: a float, or an array."""
-        scale = self._dose_scale()
-        doses = pd.DataFrame({name: np.ravel(dose) for name in scale.transforms})
-        doses = frames.numeric(doses.rename(index=lambda i: f"dose {i + 1}"), "the doses")
-        return scale.to_model(doses).to_numpy(copy=True).reshape(np.shape(dose))[()]
+        return self.policy().to_model(dose)
 
     def dose_from_model(self, dose: Any) -> Any:
         """The inverse of `dose_to_model`."""
-        return self._dose_scale().from_model(np.asarray(dose, float)[..., None])[..., 0][()]
+        return self.policy().from_model(dose)
 
-    def _dose_scale(self) -> Scale:
-        if "treatment" not in self._scales:
-            raise InputError("These data have no treatment.")
-        return self._scales["treatment"]
+    def metrics_to_model(self, given: pd.DataFrame) -> pd.DataFrame:
+        """All the metrics, from the user's units to the scale of `metrics`."""
+        return self._scales["metrics"].to_model(given)
 
     def metrics_from_model(self, values: Any) -> np.ndarray:
         """Values on the scale of `metrics`, with the metrics on the last axis, in the user's units."""
@@ -435,17 +483,22 @@ class Data(HandsOutCopies):
 
     def replace(self, **changes: Any) -> Data:
         """These data prepared afresh with some arguments changed. Settings of removed variables lapse."""
-        inputs = self._inputs | changes
-        if inputs["treatment"] is None and "lagged_treatment" not in changes:
-            inputs["lagged_treatment"] = None
+        inputs = split_policies(self._inputs | changes)
+        if inputs["treatment"] is None:
+            inputs |= dict.fromkeys({"lagged_treatment", "other_policies"} - changes.keys())
+        if inputs["lagged_other_policies"] is not None and "lagged_other_policies" not in changes:
+            others = variable_names({"other_policies": inputs["other_policies"]})
+            inputs["lagged_other_policies"] = inputs["lagged_other_policies"].filter(others)
         if self.treatment is not None and getattr(inputs["treatment"], "name", "") is None:
             inputs["treatment"] = inputs["treatment"].rename(self.treatment.name)
         for place, other in (("coordinates", "distances"), ("distances", "coordinates")):
             if changes.get(place) is not None and other not in changes:
                 inputs[other] = None
         known = variable_names(inputs)
-        for option in set(BY_VARIABLE) - changes.keys():
-            inputs[option] = {name: value for name, value in inputs[option].items() if name in known}
+        for option in {*BY_VARIABLE, "variable_years"} - changes.keys():
+            inputs[option] = {name: value for name, value in (inputs[option] or {}).items() if name in known}
+        if inputs["year"] is None and "variable_years" not in changes:
+            inputs["variable_years"] = None
         metrics = variable_names({"metrics": inputs["metrics"]})
         for option in {"lower_is_better", "higher_is_better"} - changes.keys():
             if inputs[option] is not None:
@@ -481,7 +534,7 @@ class Data(HandsOutCopies):
         left_out = (*self._inputs["left_out"], *self._roster.left_out(), *dropped)
         tables = {
             role: table[keep]
-            for role in (*VARIABLES, "coordinates")
+            for role in (*VARIABLES, *OTHERS.values(), "coordinates")
             if (table := self._inputs[role]) is not None
         }
         if (km := self._inputs["distances"]) is not None:

@@ -134,7 +134,7 @@ def suspected_codes(values: np.ndarray) -> np.ndarray:
 
 def without_codes(frame: pd.DataFrame, declared: dict[str, list[float]]) -> pd.DataFrame:
     """Blank the declared missing-value codes, and refuse what looks like an undeclared one."""
-    values = frame.to_numpy()
+    values = frame.where(np.broadcast_to(frame.dtypes == np.float64, frame.shape)).to_numpy(float)  # no text
     usual = np.isin(values, USUAL_MISSING_CODES).sum(axis=0)
     for j, name in enumerate(frame.columns):
         if declared.get(name):

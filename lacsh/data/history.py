@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import frames
+from lacsh.data import frames, text
 from lacsh.data.scales import TRANSFORMS, outside_domain
 from lacsh.errors import InputError, listing, refuse_unknown
 
 MAX_YEARS, MAX_CELLS = 100, 50_000_000  # the second counts units times years times variables
-DATED = ("metrics", "treatment", "covariates")
+DATED = ("metrics", "treatment", "other_policies", "covariates")
 
 
 def most_years(units: int, variables: int) -> int:
@@ -49,6 +49,9 @@ def checked(
     if year is None:
         raise InputError("With a history, give year= too: the year that the metrics describe.")
     metrics, known = tables["metrics"], list(dict.fromkeys(variables(tables).columns))
+    if tables["covariates"] is not None:  # categories are taken as they are in the covariates
+        history = history.drop(columns=tables["covariates"].columns.difference(known), errors="ignore")
+    history = text.with_answers(history)
     refuse_unknown("column of history:", frames.names(history.columns), known)
     years = sorted({*history.index.unique("year"), year})
     if len(years) > (most := most_years(len(metrics), len(known))):
@@ -69,7 +72,7 @@ def variables(tables: Mapping[str, Any]) -> pd.DataFrame:
     table = pd.concat(
         [frames.as_frame(tables[role], role) for role in DATED if tables.get(role) is not None], axis=1
     )
-    return table.loc[:, ~table.columns.duplicated()].rename(columns=str)
+    return table.loc[:, ~table.columns.duplicated() & (table.dtypes == np.float64)].rename(columns=str)
 
 
 def mostly_differing(one: pd.DataFrame, other: pd.DataFrame) -> pd.Index:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import boundaries, frames, geography, history, pillars
+from lacsh.data import boundaries, frames, geography, history, pillars, text
+from lacsh.data.policies import MAX_POLICIES
 from lacsh.data.scales import TRANSFORMS
 from lacsh.errors import InputError, refuse_unknown, unknown
 from lacsh.options import whole_number
@@ -15,6 +16,7 @@ MAX_UNITS, MAX_METRICS = 250_000, 200  # the second holds for covariates and lag
 POPULATION = "population"  # a column of the table of units
 SERIES = ("treatment", "lagged_treatment")
 VARIABLES = ("metrics", "treatment", "covariates", "lagged_metrics", "lagged_treatment")
+OTHERS = {"treatment": "other_policies", "lagged_treatment": "lagged_other_policies"}
 BY_VARIABLE = ("transforms", "missing_codes", "labels")
 
 
@@ -33,13 +35,31 @@ def variable_table(table: Any, role: str, units: pd.Index | None) -> pd.DataFram
     check_size(len(frame) if role == "metrics" else 0, frame.shape[1], role)
     if role in SERIES and frame.shape[1] != 1:
         raise InputError(f"{role} must be one column, not {frame.shape[1]}.")
-    return frames.numeric(frame, role)
+    if not role.endswith("metrics"):
+        frame = text.with_answers(frame)
+    return text.mixed(frame, role) if role == "covariates" else frames.numeric(frame, role)
+
+
+def split_policies(given: dict[str, Any]) -> dict[str, Any]:
+    """A table of several treatments as its first column and the other policies, and their lags likewise."""
+    table, lags = given["treatment"], given["lagged_treatment"]
+    if not isinstance(table, pd.DataFrame) or table.shape[1] < 2:
+        return given
+    if table.columns.has_duplicates:
+        raise InputError(f"treatment has two columns named {table.columns[table.columns.duplicated()][0]!r}.")
+    split: dict[str, Any] = {"treatment": table.iloc[:, 0], "other_policies": table.iloc[:, 1:]}
+    if isinstance(lags, int | float):
+        lags = pd.DataFrame(lags, table.index, table.columns)
+    if isinstance(lags, pd.DataFrame):
+        split["lagged_treatment"] = lags.get(table.columns[0])
+        split["lagged_other_policies"] = lags.drop(columns=table.columns[0], errors="ignore")
+    return given | split
 
 
 def variable_names(tables: Mapping[str, Any]) -> list[str]:
     """Every name that a transform, a label or missing codes can be given for."""
     found: list[str] = []
-    for role in VARIABLES[:-1]:
+    for role in (*VARIABLES[:-1], "other_policies"):
         if tables.get(role) is not None:
             found += frames.names(frames.as_frame(tables[role], role).columns)
     return list(dict.fromkeys(found))
@@ -47,7 +67,7 @@ def variable_names(tables: Mapping[str, Any]) -> list[str]:
 
 def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
     """`given` in one canonical form, from which the same `Data` is built again."""
-    tables = {"metrics": variable_table(given["metrics"], "metrics", None)}
+    given, tables = split_policies(given), {"metrics": variable_table(given["metrics"], "metrics", None)}
     past = None if given["history"] is None else history.labelled(given["history"])
     if past is not None and len(absent := history.absent_units(past, tables["metrics"])):
         check_size(len(tables["metrics"]) + len(absent), 0)
@@ -56,7 +76,7 @@ def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:
     left_out = [(kind, frames.plain_label(name), why) for kind, name, why in _rows(given["left_out"])]
     left_out = [row for row in left_out if row[0] == "column" or row[1] not in units]
     without_metrics: dict[Any, None] = {}
-    for role in VARIABLES[1:]:
+    for role in (*VARIABLES[1:], *OTHERS.values()):
         if given[role] is not None and (frame := variable_table(given[role], role, units)).shape[1]:
             tables[role] = frames.join(frame, units, role)
             if len(frame) > len(units):
@@ -101,6 +121,7 @@ def _check_roles(tables: dict[str, pd.DataFrame]) -> None:
         raise InputError("An index needs at least two metrics. One alone is its own ranking.")
     if "lagged_treatment" in tables and "treatment" not in tables:
         raise InputError("lagged_treatment was given without a treatment.")
+    _check_policies(tables)
     regressors = ["intercept"]
     for role in ("covariates", "lagged_metrics"):
         for name in tables.get(role, ()):
@@ -110,6 +131,38 @@ def _check_roles(tables: dict[str, pd.DataFrame]) -> None:
                     "Rename it, or leave one out."
                 )
             regressors.append(str(name))
+
+
+def _check_policies(tables: dict[str, pd.DataFrame]) -> None:
+    others = list(tables.get("other_policies", ()))
+    refuse_unknown("policy among the lagged doses:", tables.get("lagged_other_policies", ()), others)
+    if others and "treatment" not in tables:
+        raise InputError("other_policies were given without a treatment.")
+    whole_number("The number of policies", len(others) + 1, 1, MAX_POLICIES)
+    for role in ("metrics", "treatment", "covariates"):
+        if twice := [name for name in others if name in tables.get(role, ())]:
+            raise InputError(f"{twice[0]!r} is among both the other policies and the {role}. Rename one.")
+
+
+def _checked_years(
+    given: dict[str, Any], tables: dict[str, pd.DataFrame], year: int | None
+) -> dict[str, Any]:
+    """Each is None unless it says something, so that data without them are stored as they always were."""
+    if not isinstance(given["own_year"], bool | np.bool_ | None):
+        raise InputError(f"own_year must be True or False, not {given['own_year']!r}.")
+    if not isinstance(given["variable_years"], Mapping | None):
+        raise InputError("variable_years must be a dict with the names of variables as its keys.")
+    years = {str(name): value for name, value in (given["variable_years"] or {}).items()}
+    known = [name for role in ("metrics", "treatment", "other_policies") for name in tables.get(role, ())]
+    if "treatment" in years and "treatment" in tables:
+        years[tables["treatment"].columns[0]] = years.pop("treatment")
+    refuse_unknown("metric or policy in variable_years:", years, known)
+    if years and year is None:
+        raise InputError("With variable_years, give year= too: the year that the metrics describe.")
+    years = {
+        name: whole_number(f"The year of {name!r}", years[name], 1, 9999) for name in known if name in years
+    }
+    return {"variable_years": years or None, "own_year": None if given["own_year"] in (True, None) else False}
 
 
 def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> dict[str, Any]:
@@ -126,6 +179,9 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
     for kind in options["transforms"].values():
         if not isinstance(kind, str) or kind not in TRANSFORMS:
             raise unknown("transform", kind, TRANSFORMS)
+    for name, column in tables.get("covariates", pd.DataFrame()).items():
+        if column.dtype != np.float64 and options["transforms"].get(name, "none") != "none":
+            raise InputError(f"The covariate {name!r} is text, so it cannot have a transform.")
     options["labels"] = {name: str(label) for name, label in options["labels"].items()}
     for name, codes in options["missing_codes"].items():
         if np.asarray(codes).dtype.kind not in "fiu":
@@ -138,6 +194,7 @@ def _checked_options(given: dict[str, Any], tables: dict[str, pd.DataFrame]) -> 
     options["pillar_weights"] = pillars.checked_weights(given["pillar_weights"], list(named))
     options["worst_first"] = bool(given["worst_first"]) or None  # so that it is stored only if set
     options["year"] = None if given["year"] is None else whole_number("year", given["year"], 1, 9999)
+    options |= _checked_years(given, tables, options["year"])
     options["countries"] = None if given["countries"] is None else bool(given["countries"])
     return options | {"standardize": bool(given["standardize"]), "notes": tuple(frames.names(given["notes"]))}
 

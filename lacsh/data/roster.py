@@ -59,7 +59,7 @@ class Roster:
         complete = ranked.copy()
         for role in VARIABLES[1:]:
             if inputs[role] is not None:
-                complete &= ~np.isnan(inputs[role].to_numpy()).reshape(len(labels), -1).any(axis=1)
+                complete &= ~pd.isna(inputs[role].to_numpy()).reshape(len(labels), -1).any(axis=1)
         self.ranked, self.fitted, self.outside = labels[ranked], labels[complete], labels[ranked & ~complete]
         self.indexed, self.unplaced = labels[ranked | unplaced], labels[unplaced]
         self.tracked = labels[ranked | unplaced | sparse]

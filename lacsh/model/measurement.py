@@ -62,6 +62,10 @@ class Measurement:
         ]
         return Parameter(name, (Dimension(f"{name}_cell", labels),), diagnosed=False)
 
+    def measure(self, given: pd.DataFrame) -> pd.DataFrame:
+        """All the metrics, from the user's units to this part's scale."""
+        return self.data.metrics_to_model(given)
+
     def on_scale(self, units: NewUnits) -> NewUnits:
         """Units from the scale of `Data` to this part's."""
         return units

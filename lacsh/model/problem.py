@@ -60,7 +60,8 @@ class Problem:
         for name, given, kind in (("model", model, Model), ("priors", priors, Priors)):
             if not isinstance(given, str | kind | None):
                 raise InputError(f"{name} must be a name or a lacsh.{kind.__name__}(...), not {given!r}.")
-        model = (Model.named(model) if isinstance(model, str) else model or Model()).resolved(data)
+        chosen = Model.named(model) if isinstance(model, str) else model or Model()
+        model = chosen.resolved(data)
         Design.of(data.fitted, model).check()
         asked, anchor = Priors(priors) if isinstance(priors, str) else priors, _found_anchor(anchor, data)
         joint = _is_joint(joint, model, asked, anchor, settings)
@@ -69,6 +70,8 @@ class Problem:
         if joint or type(field_for(data, model.correlation, settings.sparse)) is DenseField:
             check_dense(len(data.units))
         if not joint:
+            if chosen.terms is None and data.treatment is not None and data.treatment.nunique() == 2:
+                model = Model.named("linear", model.correlation)  # the square of a yes or no is itself
             ruler = Ruler.learn(data, anchor, bool(drop_suspects))
             return cls(data, model, asked or Priors(), anchor, settings, asked, ruler)
 

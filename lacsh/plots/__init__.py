@@ -5,7 +5,7 @@ from lacsh.plots.ladders import ladder
 from lacsh.plots.lines import transforms
 from lacsh.plots.maps import change_map, index_map, residual_map, uncertainty_map
 from lacsh.plots.metrics import breakdown, loadings, metric, pillars, weights
-from lacsh.plots.policy import balance, covariate_balance, dose_response, overlap
+from lacsh.plots.policy import balance, covariate_balance, dose_response, effect_over_time, overlap
 from lacsh.plots.rankings import ranking
 from lacsh.plots.years import movers, paths
 
@@ -15,6 +15,7 @@ __all__ = [
     "change_map",
     "covariate_balance",
     "dose_response",
+    "effect_over_time",
     "index_map",
     "ladder",
     "loadings",

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from lacsh.data import Data
+from lacsh.data.policies import Policy
+from lacsh.effects.panel import ADJUSTED_YEARS
 from lacsh.plots import style
 from lacsh.plots.metrics import metric_names
 from lacsh.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PALE, RED, SKY
 from lacsh.posterior import Posterior
+from lacsh.summaries.contrasts import in_words
+from lacsh.summaries.past import Adjusters, Choices
 
 BALANCE_LINES = (0.9, 0.95)
 MOST_IN_RUG = 400
@@ -26,7 +29,10 @@ def dose_response(
     ax: Axes | None = None,
     *,
     adjust: str = "covariates",
-    adjusters: str | Iterable[str] | None = None,
+    policy: str | None = None,
+    adjusters: Adjusters = None,
+    propensity: Any = None,
+    own_year: bool | None = None,
     centered: bool = True,
     curves: int = 100,
     level: float = 0.9,
@@ -40,11 +46,7 @@ def dose_response(
     fit : Fit
     ax : Axes, optional
         To draw on. By default new ones, which are returned.
-    adjust : {"covariates", "gps"}
-        As for `fit.dose_response`.
-    adjusters : str or iterable of str, optional
-        As for `fit.dose_response`.
-    centered : bool
+    adjust, policy, adjusters, propensity, own_year, centered
         As for `fit.dose_response`.
     curves : int
         How many single draws to show.
@@ -52,12 +54,24 @@ def dose_response(
         The probability of the intervals.
     """
     chosen: dict[str, Any] = {"adjust": adjust, "centered": centered}
-    chosen["adjusters"] = adjusters if adjusters is None or isinstance(adjusters, str) else tuple(adjusters)
-    table = fit.dose_response(level=level, **chosen)
+    chosen |= vars(Choices(policy, adjusters, propensity, own_year))
+    table, shown = fit.dose_response(level=level, **chosen), fit.data.policy(policy)
     dose, effect, low, high = table[["dose", "effect", "low", "high"]].to_numpy().T
     colour, light = (BLUE, SKY) if adjust == "covariates" else (RED, ORANGE)
     ax = style.axes(ax, height=3.1)
-    _dose_axis(ax, fit.data, dose)
+    meaning = "Mean gain if all had this dose" if centered else "Mean of H, on its raw scale"
+    style.name_axes(ax, shown.label, meaning)
+    if centered:
+        ax.axhline(0, color=GREY, linewidth=0.6)
+    if shown.two_values is not None:
+        style.segments(ax, [0, 1], low, [0, 1], high, color=colour, linewidth=1.2)
+        style.legend(
+            ax, [(f"Mean, with its {level:.0%} interval", style.dots(ax, [0, 1], effect, colour, 5))]
+        )
+        ax.set_xticks([0, 1], in_words(shown, *dose).split(" to "))
+        ax.set_xlim(-0.6, 1.6)
+        return ax
+    _dose_axis(ax, shown, dose)
     band: dict[str, Any] = {"facecolor": light, "alpha": 0.25, "linewidth": 0}
     entries: list[Any] = [("Mean", style.key(colour)), (f"{level:.0%} band", Patch(**band))]
     if (thin := table["thin_support"].to_numpy()).any():
@@ -70,22 +84,62 @@ def dose_response(
         draws = fit.dose_response_draws(curves=curves, **chosen).to_numpy()
         lines = [np.column_stack([dose, draw]) for draw in draws]
         ax.add_collection(LineCollection(lines, colors=colour, linewidths=0.3, alpha=0.16), autolim=False)
-    if centered:
-        ax.axhline(0, color=GREY, linewidth=0.6)
     ax.plot(dose, effect, color=colour, linewidth=1.8)
-    doses = np.unique(fit.data.dose_from_model(np.asarray(fit.data.treatment)))
+    doses = np.unique(shown.dose.dropna())
     rug = doses[np.unique(np.linspace(0, len(doses) - 1, MOST_IN_RUG).round().astype(int))]
     ax.plot(rug, np.full(len(rug), 0.015), "|", color=INK, ms=4, mew=0.4, transform=ax.get_xaxis_transform())
     ax.margins(x=0.01, y=0.12)
-    meaning = "Mean score at this dose, less today's" if centered else "Mean of H, on its raw scale"
-    style.name_axes(ax, fit.data.label("treatment"), meaning)
     style.legend(ax, entries)
     return ax
 
 
-def _dose_axis(ax: Axes, data: Data, doses: Any, which: str = "x") -> None:
-    transform = data.inputs["transforms"].get(getattr(data.treatment, "name", None))
-    style.user_scale(ax, which, doses, transform == "log")
+def _dose_axis(ax: Axes, policy: Policy, doses: Any) -> None:
+    style.user_scale(ax, "x", doses, policy.transform == "log")
+
+
+@style.of_fit
+def effect_over_time(
+    fit: Posterior, from_dose: Any = None, to_dose: Any = None, ax: Axes | None = None, **options: Any
+) -> Axes:
+    """The effect of a lasting change by year, after the check of earlier trends.
+
+    Parameters
+    ----------
+    fit : Fit
+    from_dose, to_dose : float or str, optional
+        As for `fit.effect_over_time`.
+    ax : Axes, optional
+        To draw on. By default new ones, which are returned.
+    **options
+        The other arguments of `fit.effect_over_time`.
+    """
+    after = fit.effect_over_time(from_dose, to_dose, **options)
+    policy, level = fit.data.policy(after.attrs["policy"]), options.get("level", 0.9)
+    ax = style.axes(ax, style.WIDE, 2.7, left=0.7)
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    parts = [(f"Effect, with its {level:.0%} interval", after, BLUE, "o")]
+    last_adjusted = -ADJUSTED_YEARS
+    if (passed := after.attrs["trends_pass"]) is not None:
+        options.pop("horizons", None)
+        before = fit.earlier_trends(from_dose, to_dose, **options)
+        parts.insert(
+            0, (f"Earlier trend: {'none found' if passed else 'found'}", before, GREY if passed else RED, "D")
+        )
+        last_adjusted = before.index.max() + 1
+    ax.axvspan(last_adjusted - 0.4, last_adjusted + ADJUSTED_YEARS + 0.4, color=PALE, linewidth=0, zorder=0)
+    entries: list[Any] = []
+    for name, table, colour, marker in parts:
+        style.segments(ax, table.index, table["low"], table.index, table["high"], color=colour, linewidth=1.2)
+        entries.append((name, style.dots(ax, table.index, table["effect"], colour, 4, marker=marker)))
+    entries.insert(len(parts) - 1, ("Years adjusted for", Patch(color=PALE)))
+    ax.xaxis.set_major_locator(MaxNLocator(20, integer=True))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: style.number(round(value, 12))))
+    change = in_words(policy, after.attrs["from_dose"], after.attrs["to_dose"])
+    style.name_axes(
+        ax, f"Years from a lasting change ({change}) in {policy.label}", "Change in score (index units)"
+    )
+    style.legend(ax, entries)
+    return ax
 
 
 @style.of_fit
@@ -102,7 +156,7 @@ def balance(fit: Posterior, ax: Axes | None = None, *, block: int | None = None)
     """
     table = fit.balance(block)
     ax = style.axes(ax, height=3.1)
-    _dose_axis(ax, fit.data, table[["dose_low", "dose_high"]])
+    _dose_axis(ax, fit.data.policy(), table[["dose_low", "dose_high"]])
     dose, apart = table["dose"].to_numpy(), table["separated"].to_numpy(bool)
     y = np.where(apart, 1, 1 - table["p_value"])
     for line, dashes in zip(BALANCE_LINES, (":", "--"), strict=True):
@@ -170,7 +224,7 @@ def overlap(fit: Posterior, ax: Axes | None = None) -> Axes:
     """
     table = fit.overlap()
     ax = style.axes(ax, height=3.1)
-    _dose_axis(ax, fit.data, table["dose"])
+    _dose_axis(ax, fit.data.policy(), table["dose"])
     style.dots(ax, table["dose"], 100 * table["overlap"], size=2.6 if len(table) < 400 else 1.2, alpha=0.8)
     ax.set_ylim(-3, 103)
     style.name_axes(ax, fit.data.label("treatment"), "Units that could have had this dose (%)")

@@ -12,7 +12,7 @@ from lacsh.geo_export import DRIVERS, geo_bytes
 from lacsh.paths import Folder
 from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import areas, checks, inputs, makeup, policy, ranking, years
+from lacsh.report import areas, checks, effects, inputs, makeup, policy, ranking, words, years
 from lacsh.report.files import NAMES, PAGE
 from lacsh.report.page import Page
 from lacsh.runs import derived, manifest, store
@@ -20,7 +20,12 @@ from lacsh.runs.progress import Progress
 from lacsh.summaries.display import model_name
 
 FORMATS = ("svg", "pdf", "png", *DRIVERS)
-POLICY_CHAPTERS = (policy.curves_chapter, policy.balance_chapter, policy.shift_chapter)
+POLICY_CHAPTERS = (
+    effects.effects_chapter,
+    policy.curves_chapter,
+    policy.balance_chapter,
+    policy.shift_chapter,
+)
 
 
 def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()) -> Path:
@@ -53,7 +58,7 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
             progress.update("Report", done / len(chapters))
             write(page)
     progress.clear()
-    policy_name = fit.data.label("treatment") if fit.model.treated else None
+    policy_name = words.quoted(map(fit.data.label, fit.data.policies)) if fit.model.treated else None
     html = page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem))
     origin = derived.origin(derived.fingerprint(fit.problem), fit.draws.length)
     report.replace(page.files | {PAGE: html.encode(errors="replace")}, origin)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from lacsh.data.policies import MAX_POLICIES
 from lacsh.posterior.base import Base
 
 PAGE = "report.html"
@@ -21,13 +22,14 @@ _TABLES = """breakdown diagnostics effect latent_health left_out loading_probabi
     notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
     residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics
     change change_breakdown drift pillar_change_breakdown pillar_paths
-    deciles areas_1 areas_2 areas_3 areas_4"""
+    deciles areas_1 areas_2 areas_3 areas_4 earlier_trends effect_over_time effects impact sensitivity"""
 _FIGURES = """change_map index_map metric_strongest metric_weakest movers ranking residual_map traces
     transforms uncertainty_map"""
 NAMES = frozenset(
     [PAGE, "ranking.csv"]
     + [f"tables/{name}.csv" for name in f"{_BOTH} {_TABLES}".split()]
     + [f"figures/{name}.svg" for name in f"{_BOTH} {_FIGURES}".split()]
+    + [f"figures/effect_over_time_{place + 1}.svg" for place in range(MAX_POLICIES)]
 )
 
 

@@ -93,9 +93,13 @@ def _placebo(table: pd.DataFrame, details: dict[str, Any], ax: Axes) -> None:
     ax.axvline(0, color=INK, lw=0.7)
     for row, (curve, real) in enumerate(table["real_effect"].items()):
         effect, claimed = (np.array(details[str(curve)][key]) for key in ("effect", "claimed"))
-        _marked(ax, effect, row + _spread(len(effect)), claimed, 2.6)
-        style.segments(ax, real, row - 0.4, real, row + 0.4, color=INK, lw=2, zorder=3)
-    style.name_axes(ax, "Effect of moving between the dose's quartiles (index units)")
+        reach = max(np.abs(effect).max(), abs(real), 1e-12)  # the rows' effects differ a thousandfold
+        _marked(ax, effect / reach, row + _spread(len(effect)), claimed, 2.6)
+        style.segments(ax, real / reach, row - 0.4, real / reach, row + 0.4, color=INK, lw=2, zorder=3)
+        for side, align in ((-1, "right"), (1, "left")):
+            style.write(ax, 1.03 * side, row, style.number(side * reach, 2), ha=align, color=GREY)
+    ax.set(xlim=(-1.2, 1.2), xticks=[0])
+    style.name_axes(ax, "Effect in index units, each row on its own scale")
     _keys(ax, "Placebo", "Placebo with an effect claimed", ("The real dose", style.key(INK, lw=2)))
 
 

@@ -74,7 +74,7 @@ def _spelt_out(page: Page, kind: str, name: object) -> str:
 def _variables(fit: Posterior) -> dict[str, list[str]]:
     data, transforms = fit.data, fit.data.inputs["transforms"]
     roles = {name: "metric" for name in data.metrics}
-    roles |= {} if data.treatment is None else {data.treatment.name: "treatment"}
+    roles |= dict.fromkeys(data.policies, "treatment")
     roles |= dict.fromkeys(data.covariates, "covariate")
     for name in data.lagged_metrics:
         roles[name] = f"{roles[name]}, also lagged" if name in roles else "lagged metric"

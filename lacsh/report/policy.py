@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
 import pandas as pd
 
@@ -14,52 +14,52 @@ from lacsh.plots.style import number
 from lacsh.report import words
 from lacsh.report.page import Page
 from lacsh.report.words import chance, column, fixed, spans
-from lacsh.summaries.adjustment import LIMITS
+from lacsh.summaries.findings import decimals_for
 
 MOST_REFITTED = 500  # units: beyond this, a second fit would hold up the report
 FAILING_BY_CHANCE = 0.1  # twice the share of blocks that a balanced study fails
 
 
 def curves_chapter(page: Page) -> None:
-    fit = page.fit
-    page.chapter("policy", "What the policy does")
+    fit, policy = page.fit, page.fit.data.policy()
+    page.chapter("curves", "The dose and its response")
     page.say(
-        f"The policy is “{fit.data.label('treatment')}”, and its level is called the dose.",
-        "Each curve shows how the average score would differ from today's if all",
-        f"{page.noun} had the same dose.",
+        f"This is from one cross-section, for “{policy.label}”. Each curve shows how the average score",
+        f"would differ from today's if all {page.noun} had the same dose.",
     )
     own = "The paper's curve" if fit.model.has_propensity else "The model's own curve"
     titles, effects = {"covariates": "The adjusted curve", "gps": own}, {}
     for adjust, title in titles.items():
         with page.unless_refused(f"{title} is"):
-            effects[adjust] = fit.effect(adjust=adjust).iloc[0]
-    _finding(page, effects, own)
-    if not effects:
-        return
+            effects[adjust] = pd.DataFrame(fit.effect(adjust=adjust)).assign(adjust=adjust)
     axes = {adjust: plots.dose_response(fit, adjust=adjust) for adjust in effects}
     limits = [limit for ax in axes.values() for limit in ax.get_ylim()]
     for adjust, ax in axes.items():
         ax.set_ylim(min(limits), max(limits))
         caption = "Thin lines are 100 plausible curves, and the ticks beneath are the doses in the data."
+        caption = (
+            caption if policy.two_values is None else "The dose has two values, so there is one contrast."
+        )
         caption = caption if adjust == next(iter(axes)) else "On the same scale."
         page.figure(f"dose_response_{adjust}", ax, f"{titles[adjust]}.", caption)
         page.save(f"dose_response_{adjust}", fit.dose_response(adjust=adjust))
-    table = pd.concat([pd.DataFrame(fit.effect(adjust=adjust)).assign(adjust=adjust) for adjust in effects])
+    table = pd.concat(effects.values())
     page.save("effect", table.set_index("adjust"))
+    write = partial(fixed, decimals=max(map(decimals_for, table["low"], table["high"])))
     shown = {
         "Curve": [titles[adjust] for adjust in effects],
         "Dose": spans(table["from_dose"], table["to_dose"], number),
-        "Change in score": column(table["effect"]),
-        "90% interval": spans(table["low"], table["high"]),
+        "Change in score": column(table["effect"], write),
+        "90% interval": spans(table["low"], table["high"], write),
         "Chance above 0": column(table["p_positive"], chance),
     }
-    page.table("From a low dose to a high one", shown)
+    page.table("From a lower dose to a higher one", shown)
     _explain(page, {adjust: titles[adjust] for adjust in effects})
 
 
 def _explain(page: Page, titles: dict[str, str]) -> None:
     meanings = {
-        "covariates": f"It compares {page.noun} that were alike before the treatment. Quote this one.",
+        "covariates": f"It compares {page.noun} that were alike before the treatment.",
         "gps": "It is the regression of the index on the dose that is part of the model itself.",
     }
     for adjust, title in titles.items():
@@ -79,57 +79,15 @@ def _explain(page: Page, titles: dict[str, str]) -> None:
             if _holds_past_fixed(page)
             else "",
         )
-    page.heading("Assumptions and limits")
-    page.say(
-        "A curve shows cause and effect only on conditions that the data cannot confirm.",
-        LIMITS,
-        "A confounder is anything that drove both the policy and well-being.",
-    )
 
 
 def _holds_past_fixed(page: Page) -> bool:
     data = page.fit.data
-    return data.lagged_treatment is not None or not data.lagged_metrics.empty
+    return data.lagged_treatment is not None or not data.lagged_metrics.empty or bool(data.years)
 
 
 def _has_past(page: Page) -> bool:
     return _holds_past_fixed(page) or not page.fit.data.covariates.empty
-
-
-def _finding(page: Page, effects: dict[str, Any], own: str) -> None:
-    def change(row: Any) -> str:
-        return (
-            f"{fixed(row['effect'])} index units (90% interval {fixed(row['low'])} to {fixed(row['high'])})"
-        )
-
-    if not effects:
-        return
-    row = next(iter(effects.values()))
-    label = page.fit.data.label("treatment")
-    step = f"“{label}” from {number(row['from_dose'])} to {number(row['to_dose'])}"
-    thin = "Few units had such doses, so this is an extrapolation." if row["thin_support"] else ""
-    if "covariates" not in effects or not _has_past(page):
-        why = (
-            "Nothing was adjusted for" if "covariates" in effects else "The adjusted curve could not be drawn"
-        )
-        lead = "The effect of the policy could not be estimated."
-        page.finding(
-            lead,
-            f"Raising {step} goes with a change of {change(row)}.",
-            f"{why}, so this may be mere association.",
-        )
-        return
-    when = " in the short run" if _holds_past_fixed(page) else ""
-    lead = f"The data do not show that more of the policy changes the index{when}."
-    if row["low"] > 0 or row["high"] < 0:
-        lead = f"More of the policy appears to {'raise' if row['low'] > 0 else 'lower'} the index{when}."
-    page.finding(
-        lead,
-        f"Raising {step} changes the average score by {change(row)},",
-        "provided that nothing unmeasured drove both.",
-        thin,
-        f"{own}, which adjusts for less, gives {change(effects['gps'])}." if "gps" in effects else "",
-    )
 
 
 def balance_chapter(page: Page) -> None:
@@ -145,6 +103,8 @@ def balance_chapter(page: Page) -> None:
         return
     verdicts, failed, blocks = [], pd.DataFrame(), pd.DataFrame()
     with page.unless_refused("The check by blocks is"):
+        if fit.data.policy().two_values is not None:
+            raise LacshError("A dose with two values has no blocks.")
         blocks = fit.balance()
         failed = blocks[blocks["separated"] | (1 - blocks["p_value"] > BALANCE_LINES[1])]
         verdicts.append(
@@ -163,12 +123,13 @@ def balance_chapter(page: Page) -> None:
         f"with the dose by more than {negligible}."
     )
     page.say(*verdicts, "The adjusted curve does not rely on this: it adjusts for each variable directly.")
-    balanced = len(blocks) > 0 and not still and len(failed) <= max(1, FAILING_BY_CHANCE * len(blocks))
+    untested = blocks.empty and fit.data.policy().two_values is None
+    balanced = not untested and not still and len(failed) <= max(1, FAILING_BY_CHANCE * len(blocks))
     page.check(
         "pass" if balanced else "caution",
         "Balance",
         *verdicts,
-        "There are too few units for the check by blocks." if blocks.empty else "",
+        "There are too few units for the check by blocks." if untested else "",
         "This bears mostly on the paper's curve." if not balanced and fit.model.has_propensity else "",
     )
     title = "Each pre-treatment variable's correlation with the dose."

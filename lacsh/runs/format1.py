@@ -55,7 +55,7 @@ def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
     return (
         inputs
         | {"transforms": transforms, "notes": ()}
-        | dict.fromkeys(("higher_is_better", "history", "year"))
+        | dict.fromkeys(("higher_is_better", "history", "year", "variable_years"))
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lacsh.data import geography
+from lacsh.data import text as words
 from lacsh.data.inputs import check_size
 from lacsh.errors import InputError, listing, refuse, unknown
 from lacsh.sources import numbers
@@ -155,19 +156,55 @@ class Source:
                 raise InputError(f"{self._place(row)}: {labels[cells[row]]!r} is not a year.")
         return years
 
-    def panel(
-        self, name: str, variable: Selection, window: range = YEARS, complain: Complain = refuse
-    ) -> pd.DataFrame:
-        """A variable by unit and year, for the years in `window`. A cross-section has the year UNDATED."""
+    def _cells(self, name: str, variable: Selection, window: range) -> np.ndarray:
+        """The row, the column and the year of each of a variable's cells."""
         rows, columns = self._select(name, variable)
         pieces = [np.empty((3, 0), int)]
         for j, year in columns:
             years = np.full(len(rows), year) if year else self._row_years(rows, j)
             wanted = (years == UNDATED) | ((years >= window.start) & (years < window.stop))
             pieces.append(np.stack([rows, np.full(len(rows), j), years])[:, wanted])
-        at_rows, at_columns, years = np.hstack(pieces)
-        values = self._numbers(at_rows, at_columns, variable.missing or (), complain)
-        long = pd.DataFrame({"unit": self.units[at_rows], "year": years, "value": values, "row": at_rows})
+        return np.hstack(pieces)
+
+    def panel(
+        self, name: str, variable: Selection, window: range = YEARS, complain: Complain = refuse
+    ) -> pd.DataFrame:
+        """A variable by unit and year, for the years in `window`. A cross-section has the year UNDATED."""
+        rows, columns, years = self._cells(name, variable, window)
+        cells = self._answered(name, variable, rows, columns)
+        values = self._numbers(cells, rows, columns, variable.missing or (), complain)
+        return self._by_year(name, rows, years, values, complain)
+
+    def categories(self, name: str, variable: Selection) -> pd.DataFrame | None:
+        """As `panel`, for a variable that is text and no mere yes or no. None for any other."""
+        rows, columns, years = self._cells(name, variable, YEARS)
+        cells = self._answered(name, variable, rows, columns)
+        if (found := words.categories(cells)) is None or 2 * sum(
+            map(numbers.looks_numeric, found)
+        ) >= pd.notna(found).sum():
+            return None
+        return self._by_year(name, rows, years, found, refuse)
+
+    def _answered(self, name: str, variable: Selection, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        cells = self.cells.values[rows, columns]
+        if not variable.takes_words:
+            return cells
+        cells[
+            pd.Series(cells, dtype=object).isin([x for x in variable.missing or () if isinstance(x, str)])
+        ] = ""
+        if variable.yes is not None:
+            found = {
+                loose(cell): text(cell)
+                for cell in pd.unique(self.cells.values[:, np.unique(columns)].ravel())
+            }
+            if loose(variable.yes) not in found:
+                raise unknown(f"word for yes in {name!r}:", variable.yes, found.values())
+        return words.answered(cells, variable.yes)
+
+    def _by_year(
+        self, name: str, rows: np.ndarray, years: np.ndarray, values: np.ndarray, complain: Complain
+    ) -> pd.DataFrame:
+        long = pd.DataFrame({"unit": self.units[rows], "year": years, "value": values, "row": rows})
         long = self._without_repeats(long.dropna(), name, complain)
         panel = long.pivot(index="unit", columns="year", values="value")
         if UNDATED in panel and panel.shape[1] > 1:
@@ -179,7 +216,7 @@ class Source:
         j, rows = self.roles.column(heading), self._known_rows
         self._find_measure(heading)
         if numeric:
-            values = self._numbers(rows, np.full(len(rows), j), (), refuse)
+            values = self._numbers(self.cells.values[rows, j], rows, np.full(len(rows), j), (), refuse)
         else:
             cells, labels = self.roles.texts(j)
             values = np.array([label or None for label in labels], object)[cells[rows]]
@@ -187,9 +224,13 @@ class Source:
         return self._without_repeats(long.dropna(), heading, refuse).set_index("unit")["value"]
 
     def _numbers(
-        self, rows: np.ndarray, columns: np.ndarray, missing: Collection[object], complain: Complain
+        self,
+        cells: np.ndarray,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        missing: Collection[object],
+        complain: Complain,
     ) -> np.ndarray:
-        cells = self.cells.values[rows, columns]
         while True:  # once for each kind of fault
             try:
                 return self._reader.parse(cells, missing)

@@ -19,7 +19,7 @@ YEARS_SHOWN = 10
 OPENING = """\
 # A study for lacsh. The roles and directions below are guesses: check each one.
 #
-#   role       metric, covariate, treatment (at most one), comparison (an index to rank beside) or unused
+#   role       metric, covariate, treatment (a policy), comparison (an index to rank beside) or unused
 #   direction  whether higher or lower values are better
 #   pillar     a theme such as "Health", so that no theme wins by having the most metrics
 #   transform  log, log1p, logit, sqrt, cube or none; a metric that gives none has its own learnt

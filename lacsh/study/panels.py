@@ -53,6 +53,16 @@ class Panels:
             panel = periods.fill_equal(panel, window, name, self._notes)
         return panel.dropna(axis=1, how="all")
 
+    def categories(self, name: str, variable: Variable) -> pd.DataFrame | None:
+        """A covariate's text by unit and year. None for any other variable, or one that is numbers."""
+        if variable.role != "covariate" or variable.parts:
+            return None
+        tables = (self._sources.tables[address] for address in addresses(self._spec, name, variable, ("",)))
+        found = [words for table in tables if (words := table.categories(name, variable)) is not None]
+        if found and any(correction.variable == name for correction in self._spec.corrections):
+            raise InputError(f"{name!r} is text, and a correction is a number. Correct its file instead.")
+        return reduce(pd.DataFrame.combine_first, found) if found else None
+
     def _without_codes(
         self, panel: pd.DataFrame, name: str, multiplier: float, window: range
     ) -> pd.DataFrame:

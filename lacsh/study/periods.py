@@ -26,11 +26,11 @@ class Timeline:
 
     def __init__(self, spec: Spec) -> None:
         self._spec, years = spec, spec.years
-        self.treatment: range | None = None
+        self.doses: dict[str, range] = {}
         for name in spec.named("treatment"):
             dose = spec.variables[name]
             if year := dose.year or years.treatment or (years.outcome and years.outcome - 1):
-                self.treatment = range(year - dose.within, year + 1)
+                self.doses[name] = range(year - dose.within, year + 1)
         self.baseline: range | None = None
         if years.baseline:
             self.baseline = range(years.baseline[0], years.baseline[-1] + 1)
@@ -43,6 +43,12 @@ class Timeline:
         if self.baseline:
             self.check_before_treatment("The baseline", self.baseline)
 
+    @property
+    def treatment(self) -> range | None:
+        """From the first year of any policy's dose to the last."""
+        doses = self.doses.values()
+        return range(min(x.start for x in doses), max(x.stop for x in doses)) if doses else None
+
     def check_before_treatment(self, what: str, years: range) -> None:
         if self.treatment and years[-1] >= self.treatment.start:
             raise InputError(
@@ -53,7 +59,7 @@ class Timeline:
     def period(self, name: str) -> Period | None:
         variable = self._spec.variables[name]
         if variable.role == "treatment":
-            return Period(self.treatment) if self.treatment else None
+            return Period(self.doses[name]) if name in self.doses else None
         year = variable.year or self._spec.years.outcome
         if variable.role == "covariate" and variable.year is None and self.baseline:
             if not variable.within:
@@ -99,6 +105,12 @@ def take(panel: pd.DataFrame, period: Period, name: str, transform: str, notes: 
     if older:
         notes.append(f"{name} is from before {period.years[-1]} for {listing(older, len(older))}.")
     return pd.Series(block.to_numpy()[np.arange(len(block)), latest], block.index)
+
+
+def earliest(panel: pd.DataFrame, period: Period) -> int:
+    """The first year that `take` takes some unit's latest value from."""
+    known = panel.reindex(columns=period.years).dropna(how="all").notna().to_numpy()
+    return period.years[-1] - int(known[:, ::-1].argmax(axis=1).max())
 
 
 def by_cell(panel: pd.DataFrame, name: str) -> pd.DataFrame:

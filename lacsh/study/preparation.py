@@ -39,6 +39,7 @@ class Preparation:
         self._notes: list[str] = []
         self._panels: dict[str, pd.DataFrame] = {}
         self._metric_years: set[int] = set()
+        self._earliest: dict[str, int] = {}  # by metric, the first year that a value was taken from
         self._columns_left_out: dict[str, str] = {}
         self._units = pd.Index(sorted(self._sources.units - self._excluded.keys()), dtype=object)
         check_size(len(self._units), 0)
@@ -49,7 +50,7 @@ class Preparation:
     def _apply_dose_range(self) -> None:
         if self._spec.units.dose_range is None:
             return
-        (low, high), (name,) = self._spec.units.dose_range, self._spec.named("treatment")
+        (low, high), name = self._spec.units.dose_range, self._spec.named("treatment")[0]
         dose, _ = self._measure(name, [], with_lag=False)
         beyond = dose.index[(dose < low) | (dose > high)]
         self._excluded |= dict.fromkeys(beyond, f"its dose is outside the range {low:g} to {high:g}")
@@ -88,6 +89,9 @@ class Preparation:
         history = None
         if year is not None:
             history = History(spec, self._sources, self._units, year, self._notes).table(self._panels)
+        dated = {name: years[-1] for name, years in self._timeline.doses.items()}
+        if dated:
+            dated |= {name: first for name, first in self._earliest.items() if first != year}
         return Data(
             table(values, "metric"),
             table(values, "treatment"),
@@ -111,6 +115,8 @@ class Preparation:
             notes=dict.fromkeys(self._notes),
             history=history,
             year=year,
+            variable_years=dated if year else None,
+            own_year=spec.years.own_year,
         )
 
     def _boundaries(self, names: pd.Series) -> pd.Series | None:
@@ -126,6 +132,8 @@ class Preparation:
         lag = self._timeline.lag(name) if with_lag else None
         panels = Panels(self._spec, self._sources, self._units, notes)
         window = range((lag.years if lag else period.years).start, period.years.stop) if period else YEARS
+        if (words := panels.categories(name, variable)) is not None:
+            return self._category(name, words, period), None
         panel = self._panels[name] = panels.panel(name, variable, window)
         value = self._value(name, variable, panel, period, notes)
         if not with_lag:
@@ -133,6 +141,7 @@ class Preparation:
         if isinstance(variable.lag, str):
             other = part(self._spec, variable.lag, variable)
             other = replace(other, transform=variable.transform, role="covariate", lag=None)
+            other = replace(other, yes=other.yes or variable.yes)
             return value, self._value(variable.lag, other, panels.panel(variable.lag, other), lag, notes)
         if lag and len(baseline := periods.take(panel, lag, name, variable.applied_transform, notes)):
             return value, baseline
@@ -145,6 +154,13 @@ class Preparation:
             raise InputError(f"{name!r} {problem}, so it has no lag. Give lag = false, or the lag's column.")
         self._columns_left_out[f"lag of {name}"] = f"it {problem}"
         return value, None
+
+    def _category(self, name: str, words: pd.DataFrame, period: Period | None) -> pd.Series:
+        """A unit's latest up to the period's end, or else its first: categories seldom change."""
+        self._panels[name] = pd.DataFrame(columns=[UNDATED])  # so it has no history
+        until = period.years[-1] if period else YEARS[-1]
+        words = words.reindex(columns=sorted({*words.columns, until})).astype(object)
+        return words.ffill(axis=1).bfill(axis=1)[until]
 
     def _value(
         self, name: str, variable: Variable, panel: pd.DataFrame, period: Period | None, notes: list[str]
@@ -161,7 +177,7 @@ class Preparation:
         if period and variable.role == "metric":
             self._metric_years.add(period.years[-1])
         if period and variable.role == "treatment":
-            self._timeline.treatment = period.years
+            self._timeline.doses[name] = period.years
         if period and variable.role == "covariate":
             self._timeline.check_before_treatment(f"The covariate {name!r}", period.years)
         if period is None and panel.shape[1]:
@@ -169,6 +185,8 @@ class Preparation:
                 f"{name!r} has values for {spans(panel.columns)}. Give the outcome year under [years]."
             )
         if period and len(value := periods.take(panel, period, name, variable.applied_transform, notes)):
+            if variable.role == "metric":
+                self._earliest[name] = periods.earliest(panel, period)
             if variable.role == "metric" and treated and period.years[-1] < treated[-1]:
                 notes.append(
                     f"{name} is from before the treatment, so it cannot show the treatment's effect."

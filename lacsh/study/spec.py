@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from lacsh.data.scales import TRANSFORMS
-from lacsh.errors import InputError, listing, unknown
+from lacsh.errors import InputError, unknown
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import OPTIONS, Settings, defined
 from lacsh.sources.choices import YEARS, FileOptions, Keys, Value
@@ -26,6 +26,7 @@ class Years(Keys):
     treatment: int | None = None
     baseline: list[int] | None = None
     span: tuple[int, int] | None = None
+    own_year: bool = True
 
     def __post_init__(self) -> None:
         _check_years(self.outcome, self.treatment, *(self.baseline or ()), *(self.span or ()))
@@ -62,6 +63,7 @@ class Variable(Keys):
     within: int = 0
     lag: bool | str | None = None
     fill_equal: bool = False
+    yes: str | None = None
 
     def __post_init__(self) -> None:
         for key, known in (("role", ROLES), ("transform", tuple(TRANSFORMS)), ("direction", DIRECTIONS)):
@@ -79,6 +81,8 @@ class Variable(Keys):
             raise InputError(f"multiplier must be a finite number other than zero, not {self.multiplier}.")
         if self.lag and self.role in ("covariate", "comparison"):
             raise InputError("Only metrics and the treatment have a lag.")
+        if self.yes is not None and (self.role in ("metric", "comparison") or self.parts):
+            raise InputError("Only a treatment or a covariate that is one column has a word for yes.")
         if self.pillar is not None and (self.role not in ("metric", "unused") or not self.pillar):
             raise InputError("Only a metric has a pillar, and its name cannot be empty.")
 
@@ -86,6 +90,11 @@ class Variable(Keys):
     def applied_transform(self) -> str:
         """The one that preparation applies. A metric that declares none has its own learnt by the fit."""
         return self.transform or "none"
+
+    @property
+    def takes_words(self) -> bool:
+        """Whether its cells may say yes or no."""
+        return self.role in ("treatment", "covariate")
 
     @property
     def parts(self) -> list[str]:
@@ -182,9 +191,7 @@ class Spec(Keys):
     def __post_init__(self) -> None:
         if len(self.named("metric")) < 2:
             raise InputError('An index needs at least two variables with role = "metric".')
-        if len(treatments := self.named("treatment")) > 1:
-            raise InputError(f"A study has one treatment, but this has {listing(treatments)}.")
-        if self.units.dose_range and not treatments:
+        if self.units.dose_range and not self.named("treatment"):
             raise InputError('dose_range needs a variable with role = "treatment".')
         for correction in self.corrections:
             if correction.variable not in self.variables:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from lacsh.data.components import leading_axis
+from lacsh.effects.propensity import chance_of_yes
 from lacsh.errors import InputError
 from lacsh.model.problem import Problem
 from lacsh.model.treatment import Treatment
@@ -15,6 +16,7 @@ from lacsh.summaries.table import Table
 
 TIE_BREAKS = 51
 PLAUSIBLE_SDS = 1.959964  # a dose is plausible for a unit inside its 95% predictive interval
+LEAST_CHANCE = 0.05  # the same for a yes or a no
 
 
 def _in_label_order(problem: Problem) -> tuple[Treatment, np.ndarray]:
@@ -24,6 +26,15 @@ def _in_label_order(problem: Problem) -> tuple[Treatment, np.ndarray]:
         raise InputError("Balance needs a treatment and at least one covariate or lagged metric.")
     order, given = np.argsort([str(unit) for unit in data.units], kind="stable"), problem.design.treatment
     return Treatment(given.T[order], given.Z[:, order], given.names), order
+
+
+def _chances(propensity: Treatment) -> tuple[np.ndarray, np.ndarray] | None:
+    """For a dose with two values, each unit's chance of the higher one, and of its own."""
+    if len(np.unique(propensity.T)) != 2:
+        return None
+    yes = propensity.T.min() < propensity.T
+    chance = chance_of_yes(yes, np.c_[propensity.Z[0], _z_scores(propensity.Z[1:].T)])
+    return chance, np.where(yes, chance, 1 - chance)
 
 
 def blocks(problem: Problem, size: int | None, seed: int) -> Table:
@@ -92,9 +103,16 @@ def correlations(problem: Problem) -> Table:
     names = [name for table in tables.values() for name in table]
     T, R = propensity.T, propensity.score(propensity.T)
     values = np.column_stack([T, np.hstack(list(tables.values()))[order]])
-    terms = np.column_stack([np.ones_like(R), R, R**2])
     # Stabilised weights: the dose's marginal density over its density given Z.
     weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - _z_scores(T) ** 2) / 2)
+    if chances := _chances(propensity):
+        R, weights = (
+            chances[0],
+            special.softmax(
+                np.log(np.where(T.min() < T, np.mean(T.min() < T), np.mean(T.min() == T)) / chances[1])
+            ),
+        )
+    terms = np.column_stack([np.ones_like(R), R, R**2])
 
     def with_dose(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         covariance = np.cov(values, rowvar=False, aweights=weights, ddof=0)
@@ -117,12 +135,17 @@ def overlap(problem: Problem) -> Table:
     data, (propensity, order) = problem.data, _in_label_order(problem)
     T, expected, reach = propensity.T, propensity.expected, PLAUSIBLE_SDS * propensity.sd
     below, within = np.searchsorted(np.sort(expected), [T - reach, T + reach])
+    score, share = propensity.score(T), (within - below) / len(T)
+    if chances := _chances(propensity):
+        chance, score = chances
+        expected = T.min() + np.ptp(T) * chance
+        share = np.where(T.min() < T, np.mean(chance >= LEAST_CHANCE), np.mean(1 - chance >= LEAST_CHANCE))
     units = data.units[order].rename("unit")
     columns = {
         "dose": data.dose_from_model(T),
         "expected_dose": data.dose_from_model(expected),
-        "gps": propensity.score(T),
-        "overlap": (within - below) / len(T),
+        "gps": score,
+        "overlap": share,
         "name": data.info["name"].reindex(units).to_numpy(),
     }
     explained = float(expected.var() / T.var())

@@ -1,7 +1,12 @@
-"""Treatments that follow the past as the real one does, but can have no effect: how often is one claimed?"""
+"""Treatments that follow the past as the real one does, but can have no effect: how often is one claimed?
+
+They follow the metrics of the dose's own year even if the effect leaves that year out, which is how reverse
+causation is caught.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,94 +14,150 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from lacsh.data import Data
+from lacsh.effects import placebos
+from lacsh.effects.curve import CrossSection, Curve
+from lacsh.effects.panel import Panel, lagged
+from lacsh.effects.regression import Estimate
 from lacsh.fitting import Fit
 from lacsh.report.findings import Findings
+from lacsh.summaries.findings import Finding
+from lacsh.summaries.over_time import OverTime
+from lacsh.summaries.past import Choices
 from lacsh.validation.refits import LEVEL, Refit, refusals, without_effect
 from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Placebo treatments"
 PLACEBOS, FALSE_ALARMS = 100, 0.01
-CURVES = {"covariates": "adjusted curve", "gps": "paper's curve"}
+ADJUSTED, PAPER, OVER_TIME = "adjusted curve", "paper's curve", "effect over time"
 
 
-def with_placebo(data: Data, lagged_metrics: pd.DataFrame, rng: np.random.Generator) -> Data:
-    """The dose's regression on all that came before it, plus its residuals shuffled among the units.
+def _band(estimate: Estimate) -> list[float]:
+    return [float(values[0]) for values in (estimate.value, *estimate.interval(LEVEL))]
 
-    Given those variables the new dose is independent of the metrics, whatever the real one does.
-    """
-    assert data.treatment is not None
-    past = [table for table in (data.covariates, lagged_metrics, data.lagged_treatment) if table is not None]
-    units, name = len(data.units), data.treatment.name
-    predictors = np.column_stack([np.ones(units), *past])
-    coefficients, _, rank, _ = np.linalg.lstsq(predictors, data.treatment.to_numpy())
-    expected = predictors @ coefficients
-    residuals = (data.treatment.to_numpy() - expected) * np.sqrt(units / max(units - int(rank), 1))
-    inputs = data.inputs
-    # Both doses are now on the model's scale, so the treatment's transform and codes no longer apply.
+
+def _papers(fit: Fit) -> list[float]:
+    return fit.effect(adjust="gps").iloc[0][["effect", "low", "high"]].tolist()
+
+
+def with_dose(data: Data, dose: pd.Series) -> Data:
+    """With a dose that is on the model's scale already, so that its transform and codes no longer apply."""
     options = {
-        option: {key: value for key, value in inputs[option].items() if key != name}
+        option: {key: value for key, value in data.inputs[option].items() if key != dose.name}
         for option in ("transforms", "missing_codes")
     }
-    return data.replace(
-        treatment=pd.Series(expected + rng.permutation(residuals), data.units, name=name),
-        lagged_treatment=data.lagged_treatment,
-        **options,
-    )
+    return data.replace(treatment=dose, lagged_treatment=data.lagged_treatment, history=None, **options)
 
 
-def contrasts(fit: Fit) -> Outcome:
-    return {
-        adjust: fit.effect(adjust=adjust).iloc[0][["effect", "low", "high"]].tolist() for adjust in CURVES
-    }
+@dataclass(frozen=True)
+class OneYear:
+    """The index owes nothing to the dose, so only the paper's curve needs a fit of each placebo."""
+
+    section: CrossSection
+    past: np.ndarray
+    ends: np.ndarray
+    dose: pd.Series
+    refit: Refit
+
+    @classmethod
+    def of(cls, fit: Fit) -> OneYear:
+        curves = fit._policies.adjusted(Choices())
+        adjusted, section = curves.adjusted, curves.adjusted.section
+        dose = pd.Series(section.dose, adjusted.units, name=curves.policy.name)
+        ends = curves.policy.to_model(curves.ends(None, None))
+        refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
+        return cls(
+            section, np.c_[section.plain, adjusted.before.left_out_year()[adjusted.used]], ends, dose, refit
+        )
+
+    def __call__(self, seed: int) -> Outcome:
+        fake = placebos.doses(self.section.dose, self.past, np.random.default_rng(seed))
+        data = with_dose(self.refit.data, pd.Series(fake, self.dose.index, name=self.dose.name))
+        curve = Curve(replace(self.section, dose=fake))
+        return {ADJUSTED: _band(curve.between(*self.ends)), PAPER: _papers(self.refit.run(seed, data))}
 
 
-def replicate(refit: Refit, lagged_metrics: pd.DataFrame, seed: int) -> Outcome:
-    return contrasts(refit.run(seed, with_placebo(refit.data, lagged_metrics, np.random.default_rng(seed))))
+@dataclass(frozen=True)
+class AllYears:
+    """`panel` has each dose in its own year, and the effect's are `shift` years earlier."""
+
+    panel: Panel
+    shift: int
+    horizon: int
+    step: np.ndarray
+
+    @classmethod
+    def of(cls, fit: Fit, finding: Finding) -> AllYears | None:
+        if not isinstance(source := finding.source, OverTime):
+            return None
+        panel, step = (
+            fit._policies.over_time(Choices(own_year=True)).panel,
+            source.step(finding.start, finding.end),
+        )
+        return cls(replace(panel), int(not source.own_year), finding.years or 1, step)
+
+    def __call__(self, seed: int) -> Outcome:
+        doses = np.dstack(
+            [placebos.paths(self.panel, np.random.default_rng(seed)), self.panel.doses[..., 1:]]
+        )
+        slopes = replace(self.panel, doses=lagged(doses, -self.shift)).effects(self.horizon + self.shift, [0])
+        return {OVER_TIME: _band(slopes[[-1]] * self.step)}
+
+
+def replicate(parts: list[OneYear | AllYears], seed: int) -> Outcome:
+    return {name: band for part in parts for name, band in part(seed).items()}
 
 
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     if reason := without_effect(fit):
         return Findings("placebo", TITLE, (f"There is no effect to test. {reason}",))
-    refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
-    lags = fit.problem.fitted.lagged_metrics  # as the model adjusts for them
-    outcomes = runner.run(
-        TITLE, {f"placebo {k + 1}": partial(replicate, refit, lags) for k in range(replications or PLACEBOS)}
-    )
+    finding = fit._policies.finding(Choices(), LEVEL)
+    parts = [part for part in (OneYear.of(fit), AllYears.of(fit, finding)) if part is not None]
+    tasks = {f"placebo dose {k + 1}": partial(replicate, parts) for k in range(replications or PLACEBOS)}
+    outcomes = runner.run(TITLE, tasks)
     refused = refusals(outcomes)
     if not outcomes:
         return Findings("placebo", TITLE, tuple(refused), passed=False)
 
-    real, count, rows, effects = contrasts(fit), len(outcomes), {}, {}
-    for adjust, curve in CURVES.items():
-        effect, low, high = np.array([outcome[adjust] for outcome in outcomes.values()]).T
-        claims = int(((low > 0) | (high < 0)).sum())
-        effects[curve] = {"effect": effect.tolist(), "claimed": ((low > 0) | (high < 0)).tolist()}
+    real = {ADJUSTED: fit.effect()["effect"].iloc[0], PAPER: _papers(fit)[0]}
+    if finding.over_time:
+        real[OVER_TIME] = finding.estimate.value[0]
+    count, rows, effects = len(outcomes), {}, {}
+    for curve, real_effect in real.items():
+        effect, low, high = np.array([outcome[curve] for outcome in outcomes.values()]).T
+        claimed = (low > 0) | (high < 0)
+        effects[curve], claims = {"effect": effect.tolist(), "claimed": claimed.tolist()}, int(claimed.sum())
         rows[curve] = {
             "placebos": count,
             "claims": claims,
             "rate": claims / count,
             "too_often": bool(bdtrc(claims - 1, count, 1 - LEVEL) < FALSE_ALARMS),
             "placebo_effect": effect.mean(),
-            "real_effect": real[adjust][0],
-            "as_large": (np.abs(effect) >= abs(real[adjust][0])).mean(),
+            "real_effect": real_effect,
+            "as_large": (np.abs(effect) >= abs(real_effect)).mean(),
         }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("curve")
-    return Findings(
-        "placebo", TITLE, (*_sentences(table), *refused), table, not table["too_often"].iloc[0], effects
-    )
+    sentences, passed = _sentences(table, finding), not table["too_often"].drop(PAPER).any()
+    return Findings("placebo", TITLE, (*sentences, *refused), table, passed, effects)
 
 
-def _sentences(table: pd.DataFrame) -> list[str]:
-    adjusted, paper = (row for _, row in table.iterrows())
-    verdict = "The adjusted curve claims effects of placebos no more often than chance allows."
-    if adjusted["too_often"]:
-        verdict = "The adjusted curve claims effects of placebos too often, so doubt any that it finds here."
+def _sentences(table: pd.DataFrame, finding: Finding) -> list[str]:
+    ours, paper = table.drop(PAPER), table.loc[PAPER].to_dict()
+    failed = ours.index[ours["too_often"]]
+    subject = "The " + " and the ".join(named := failed if len(failed) else ours.index)
+    subject += " claim" if len(named) > 1 else " claims"
+    sentences = [f"{subject} effects of placebos no more often than chance allows."]
+    if len(failed):
+        sentences = [f"{subject} effects of placebos too often, so doubt any that is found here."]
+        sentences += [] if finding.basis.holds_own_year else [finding.basis.on_the_year]
+    sentences += [
+        f"The {LEVEL:.0%} interval of the {curve} excluded zero for {row['claims']} of {row['placebos']} "
+        f"placebos, where {1 - LEVEL:.0%} is expected. {row['as_large']:.0%} of them showed an effect as "
+        f"large as the real dose's, {row['real_effect']:z.2g} index units."
+        for curve, row in ours.iterrows()
+    ]
     confounded = " Do not read it as an effect on these data." if paper["too_often"] else ""
     return [
-        verdict,
-        f"Its {LEVEL:.0%} interval excluded zero for {adjusted['claims']} of {adjusted['placebos']} "
-        f"placebos, where {1 - LEVEL:.0%} is expected. {adjusted['as_large']:.0%} of them showed an effect "
-        f"as large as the real dose's, {adjusted['real_effect']:z.2f} index units.",
+        *sentences,
         f"The paper's curve claimed an effect for {paper['claims']} of them, of "
         f"{paper['placebo_effect']:z.2f} on average beside the real dose's {paper['real_effect']:z.2f}."
         + confounded,

@@ -202,7 +202,8 @@ def _on_effect(table: pd.DataFrame, own: pd.Series, flipped: list[str]) -> str:
     state = "not clearly different from zero" if claim == "unclear" else f"clearly {claim}"
     outcome = f"That conclusion changes with: {_list(flipped)}." if flipped else "No change alters that."
     return (
-        f"The effect of moving between the dose's quartiles is {own['effect']:z.2f} index units, and is "
-        f"{state}. {outcome} Across the refits it runs from {table['effect'].min():z.2f} to "
-        f"{table['effect'].max():z.2f}."
+        f"The effect of moving the dose from {own['from_dose']:.4g} to {own['to_dose']:.4g} is "
+        f"{own['effect']:z.2g} index units, and is "
+        f"{state}. {outcome} Across the refits it runs from {table['effect'].min():z.2g} to "
+        f"{table['effect'].max():z.2g}."
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 import calibration
 import cut
 import effects
-import harness
+import effects_over_time
 import hidden_cells
 import index_scenarios
 import modules
@@ -93,20 +93,22 @@ def test_the_cut_matches_a_nested_run_and_a_fixed_score_does_not():
     assert table.loc["control: fixed score", "errors"].min() > limit
 
 
-def test_the_adjusted_contrast_covers_with_and_without_an_effect(tmp_path, monkeypatch):
-    monkeypatch.setitem(harness.SHORT, "draws", 125)  # the data sets' own errors are far larger
-    coverage, stretch, count = [], [], 70
-    for world in ("no effect", "product confounding"):  # the confounding is linear, and then bent as well
-        row = effects.measure(Runner(tmp_path / world, jobs=1, progress=False), count, [world]).iloc[0]
-        found = replications(tmp_path / world)
-        errors = found["covariates effect"] - found["truth"]
-        assert abs(row["adjusted_bias"]) < margin(errors, 5)  # adjusting for squares alone would leave 0.2
-        assert row["paper_coverage"] < 0.3
-        coverage.append(row["adjusted_coverage"])
-        stretch.append(row["adjusted_width"] / (3.29 * errors.std()))
-    assert np.mean(coverage) >= share_limits(2 * count, effects.LEVEL, 5)[0]
-    # So few misses cannot show that intervals are too wide, but their width can. It is about a tenth over.
-    assert np.log(stretch).mean() < np.log(1.1) + z_limit(5) / np.sqrt(2 * 2 * count)
+def test_the_adjusted_contrast_covers_where_the_papers_does_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(effects, "SAMPLED", 12)
+    count, worlds = 30, ["no effect", "product confounding", "logarithmic effect"]
+    table = effects.measure(Runner(tmp_path, jobs=1, progress=False), count, worlds)
+    least = share_limits(3 * count, effects.LEVEL, 2)[0]
+    assert table["held"].mean() >= least > table["paper_held"].mean()
+    assert table.filter(like="held_at").mean(axis=None) >= least
+
+
+def test_the_effect_over_time_covers_unless_the_own_year_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(effects_over_time, "SAMPLED", 1)
+    runner, count = Runner(tmp_path, jobs=1, progress=False), 15
+    table = effects_over_time.measure(runner, count, ["gaps", "staggered yes or no", "two policies"])
+    least = share_limits(3 * count, effects.LEVEL, 2)[0]
+    assert table[["held_1", "held_5"]].mean().min() >= least
+    assert effects_over_time.measure(runner, 4, ["own year left out"])["held_1"].iloc[0] < least
 
 
 def test_the_default_recovers_the_index_where_the_papers_priors_do_not():

@@ -52,12 +52,12 @@ def command(*arguments):
 def test_the_page_opens_with_the_fits_own_findings(world_page):
     fit, text = world(), Document(world_page).text
     opening = text[: text.index("A score of 0")]
-    names, effect, paper = fit.ranking()["name"], fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
+    names, (headline,) = fit.ranking()["name"], fit.effects().attrs["notes"]
     assert f"{names.iloc[0]} ranks first of 185 countries" in opening
     assert f"{names.iloc[-1]} comes last" in opening
-    assert f"by {fixed(effect['effect'])} index units (90% interval {fixed(effect['low'])} to" in opening
-    assert f"adjusts for less, gives {fixed(paper['effect'])}" in opening
-    assert effect["low"] < 0 < effect["high"] and "do not show that more of the policy" in opening
+    assert headline in opening and "A lasting change of +10% in" in headline and "after 5 years" in headline
+    assert fixed(fit.effect(adjust="gps")["effect"][0]) + " index units" not in opening
+    assert "effect_over_time_1" in figures(world_page)
     assert f"{fit.policy_shift()['moved'].sum()} of the 185 countries rank outside" in text
     assert "rank outside" not in opening  # the ranking does not rest on the smoothed one
     assert "Passes Sampling" in opening and "Do not rely" not in opening
@@ -77,7 +77,7 @@ def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):
     elsewhere = {(tag, value) for tag, value in links if not value.startswith("#")}
     assert elsewhere == {("a", name) for name in written(world_page) - {"report.html"}}
     assert "transforms" in figures(world_page) and "pillars" not in sections(world_page)
-    assert sum(tag == "figure" for tag, _ in tags) == len(figures(world_page)) == 21
+    assert sum(tag == "figure" for tag, _ in tags) == len(figures(world_page)) == 22
     assert str(world_page.parent) not in world_page.read_text("utf-8")
 
 
@@ -197,7 +197,7 @@ def gibbs():
         ),
         (unplaced, "WAIC and leave-one-out are not shown", "ranking", "index_map"),
         (lhfi, "not to rank", "residual_map", "spatial_correlation"),
-        (gibbs, "Nothing was adjusted for, so this may be mere association", "traces", "balance"),
+        (gibbs, "may not be the policy's effect", "traces", "balance"),
     ],
 )
 def test_every_kind_of_fit_has_a_report_that_claims_no_more_than_it_can(tmp_path, make, said, drawn, absent):
@@ -205,7 +205,9 @@ def test_every_kind_of_fit_has_a_report_that_claims_no_more_than_it_can(tmp_path
     text = Document(page).text
     assert said in text
     assert drawn in figures(page) and absent not in figures(page)
-    assert "appears to" not in text and not re.search(r"\b(nan|None)\b", text[: text.index("import lacsh")])
+    assert "provided that nothing" not in text and not re.search(
+        r"\b(nan|None)\b", text[: text.index("import lacsh")]
+    )
 
 
 def test_a_partial_run_is_marked_and_starts_no_second_fit(tmp_path, monkeypatch):

@@ -289,7 +289,7 @@ def test_a_cross_section_names_the_columns_of_its_lags(panel):
         ({}, {"years": {}}, "has values for 2010-2016. Give the outcome year"),
         ({}, {"years": YEARS | {"baseline": [2010, 2012, 2014]}}, "first and last year"),
         ({"life": {"lag": True, "year": 2011}}, {}, "'life' has no baseline years"),
-        ({"life": {"role": "treatment"}}, {}, "one treatment, but this has life, spending"),
+        ({"life": {"yes": "high"}}, {}, "has a word for yes"),
         ({"life": {"product": ["life", "area"]}}, {}, "'life' is defined by itself"),
         (
             {"life": {"transfrom": "log"}},

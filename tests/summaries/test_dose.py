@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from montecarlo import z_limit
 from scipy import stats
-from support import both_models, clear_factor, lowest
+from support import both_models
 
 import lacsh
 
@@ -36,28 +36,6 @@ def test_the_papers_curve_follows_its_definition(each_fit):
         assert row[["dose", "effect", "low", "high"]].tolist() == pytest.approx(expected)
 
 
-@both_models
-def test_without_space_the_adjusted_slope_is_least_squares(joint):
-    model = lacsh.Model("T", "none")
-    simulated = lacsh.simulate(40, 4, 2, model=model, parameters=clear_factor(4), missing=0.05)
-    fit = lacsh.fit(simulated.data, lowest(simulated.data), model=model, joint=joint, draws=500)
-    data = fit.data
-    Y = np.tile((data.metrics if joint else fit.transformed()).to_numpy(), (2000, 1, 1))
-    Y[np.isnan(Y)] = flat(fit, "missing").ravel()
-    u = np.einsum("dnp,dp->nd", Y, flat(fit, "w")) / spread(fit)
-    Z = data.Z.to_numpy()
-    expected = Z @ np.linalg.lstsq(Z, data.treatment)[0]
-    D = np.column_stack([data.treatment, Z, Z[:, 1:] ** 2, expected**3])
-    bends = [np.maximum(z - np.quantile(z, share), 0) for z in Z.T[1:] for share in (1 / 3, 2 / 3)]
-    D = np.column_stack([D, Z[:, 1] * Z[:, 2], *bends])
-    slopes, squares = np.linalg.lstsq(D, u)[:2]
-    variance = slopes[0].var() + squares.mean() / (40 - D.shape[1] - 2) * np.linalg.inv(D.T @ D)[0, 0]
-    curves = fit.dose_response_draws(data.dose_from_model([0, 1]), curves=None).to_numpy()
-    drawn = curves[:, 1] - curves[:, 0]
-    assert drawn.mean() == pytest.approx(slopes[0].mean(), abs=z_limit(2) * np.sqrt(variance / 2000))
-    assert drawn.var() == pytest.approx(variance, abs=z_limit(2) * stats.sem((drawn - drawn.mean()) ** 2))
-
-
 @pytest.mark.parametrize("adjust", ["covariates", "gps"])
 def test_every_way_of_asking_gives_one_answer(each_fit, adjust):
     fit = each_fit
@@ -71,7 +49,9 @@ def test_every_way_of_asking_gives_one_answer(each_fit, adjust):
     np.testing.assert_allclose(contrasts["effect"], curve["effect"] - curve["effect"][17], atol=1e-12)
     draws = fit.dose_response_draws(adjust=adjust, curves=None)
     np.testing.assert_allclose(draws.mean(), curve["effect"], atol=1e-12)
-    assert contrasts["p_positive"][19] == (draws.iloc[:, 19] > draws.iloc[:, 17]).mean()
+    drawn = draws.iloc[:, 19] - draws.iloc[:, 17]
+    assert (contrasts["p_positive"][19] > 0.5) == (drawn.mean() > 0) or adjust == "gps"
+    assert contrasts["p_positive"][19] == (drawn > 0).mean() or adjust == "covariates"
     assert curve.attrs["p_increasing"] == (np.diff(draws) > 0).all(axis=1).mean()
     assert fit.dose_response(at, adjust).attrs["p_monotone"] == curve.attrs["p_monotone"]
     assert fit.dose_response_draws(adjust=adjust).shape == (100, 41)
@@ -112,24 +92,6 @@ def test_thin_support_is_marked_in_gaps_and_beyond_the_data():
     assert fit.effect(0.5, [5, 9.5])["thin_support"].tolist() == [True, False]
 
 
-def test_a_dose_with_two_values_has_a_contrast():
-    data, H = confounded(2, 400, effect=1, dose=(np.arange(400) < 80) * 1.0)
-    row = lacsh.fit(data, draws=500).effect().iloc[0]  # enough draws for some gamma to be all but zero
-    assert row[["from_dose", "to_dose"]].tolist() == pytest.approx([0, 1])
-    assert abs(row["effect"] - 1 / H.std()) < sampling_limit(row)
-
-
-def test_fewer_nodes_leave_the_curve_as_it_is(each_fit, edited, monkeypatch):
-    exact = each_fit.dose_response()
-    monkeypatch.setattr("lacsh.summaries.spatial.LARGE", 0)
-    coarse = edited(each_fit).dose_response()
-    band = ["effect", "low", "high"]
-    gaps = (coarse[band] - exact[band]).abs().div(exact["high"] - exact["low"], axis=0)
-    # The same draws, so the gaps lie well within Monte Carlo error: 0.007 for a mean and 0.014 for an end.
-    assert 0 < gaps["effect"].max() < 0.007
-    assert gaps[["low", "high"]].mean(axis=None) < 0.007
-
-
 @pytest.fixture(scope="module")
 def lagged():
     data, _ = confounded(3)
@@ -142,9 +104,8 @@ def test_lagged_metrics_need_a_baseline_dose_or_chosen_adjusters(lagged):
     with pytest.raises(lacsh.InputError, match="Give lagged_treatment"):
         fit.dose_response()
     chosen = fit.effect(adjusters="covariates")
-    assert chosen.attrs["adjusted_for"][:4] == ("y", "z", "y squared", "z squared")
-    assert not any("lagged" in name or "expected dose" in name for name in chosen.attrs["adjusted_for"])
-    assert "one-year" not in repr(chosen)
+    assert chosen.attrs["adjusted_for"] == ("y", "z")
+    assert "past held fixed" not in repr(chosen)
     assert fit.effect(adjusters=["z", "a"]).attrs["adjusted_for"][:2] == ("z", "a (lagged)")
     assert "association" in repr(fit.effect(adjusters=[]))
     with pytest.raises(lacsh.InputError, match="Did you mean 'covariates'"):
@@ -154,8 +115,8 @@ def test_lagged_metrics_need_a_baseline_dose_or_chosen_adjusters(lagged):
 def test_the_notes_say_what_the_baseline_dose_implies(lagged):
     dose = lagged.inputs["treatment"]
     few = lacsh.fit(lagged.replace(lagged_treatment=dose - (dose.index < 12) * dose**2), draws=20).effect()
-    assert {"lagged_treatment", "b (lagged) squared", "expected dose cubed"} < set(few.attrs["adjusted_for"])
-    assert "one-year effect" in repr(few)
+    assert {"lagged_treatment", "b (lagged)"} < set(few.attrs["adjusted_for"])
+    assert "this is the effect of changing the dose" in " ".join(few.attrs["notes"])  # no years are given
     assert "Only 12 of 100" in repr(few)
     new = lacsh.fit(lagged.replace(lagged_treatment=0.0), draws=20).effect()
     assert "lagged_treatment" not in new.attrs["adjusted_for"]
@@ -163,10 +124,16 @@ def test_the_notes_say_what_the_baseline_dose_implies(lagged):
         lacsh.fit(lagged.replace(lagged_treatment=dose), draws=20).effect()
 
 
-def test_few_units_lose_the_squares_and_then_the_curve():
-    assert "only linearly" in repr(lacsh.fit(confounded(4, 20)[0], draws=20).effect())
+def test_few_units_lose_the_single_metrics_and_then_the_curve():
+    data, rng = confounded(4, 13)[0], np.random.default_rng(0)
+    past = {
+        "lagged_metrics": data.metrics + rng.normal(size=(13, 4)),
+        "lagged_treatment": pd.Series(rng.random(13)),
+    }
+    few = lacsh.fit(data.replace(**past), draws=20).effect()
+    assert few.attrs["adjusted_for"] == ("y", "z", "lagged_treatment", "the index (lagged)")
     with pytest.raises(lacsh.InputError, match="too few"):
-        lacsh.fit(confounded(4, 12)[0], draws=20).effect()
+        lacsh.fit(data.subset(range(8)), draws=20).effect()
 
 
 @pytest.mark.parametrize(
@@ -179,6 +146,19 @@ def test_few_units_lose_the_squares_and_then_the_curve():
         (lambda fit: fit.dose_response([1, np.nan]), "must be numbers"),
         (lambda fit: fit.dose_response(0), "log transform"),
         (lambda fit: fit.effect(1), "both"),
+        (lambda fit: fit.effect("10%"), "with its sign"),
+        (lambda fit: fit.effect("-100%"), "log transform"),
+        (lambda fit: fit.effect(policy="dos"), "Did you mean 'dose'"),
+        (lambda fit: fit.effect(own_year="no"), "True or False"),
+        (lambda fit: fit.effect(adjusters=[1]), "names, or a DataFrame"),
+        (lambda fit: fit.effect(adjusters=pd.DataFrame({"x": [1, 2]}, ["p", "q"])), "No unit has"),
+        (lambda fit: fit.effect(propensity=len), "fit\\(adjusters, dose\\)"),
+        (lambda fit: fit.effect(propensity=pd.Series({0: 1.0})), "no expected dose for 1, 2"),
+        (lambda fit: fit.effect(level=90), "level must be"),
+        (lambda fit: fit.effect_over_time(), "have one year"),
+        (lambda fit: fit.impact("+1%", 5), "nothing to change from"),
+        (lambda fit: fit.impact(years=3), "do not say how many years"),
+        (lambda fit: fit.sensitivity([50, 60], 70), "one change"),
         (lambda fit: fit.effect([1, 2], [1, 2, 3]), "2 doses"),
         (lambda fit: fit.refit(model="index", draws=5).effect(), "no treatment"),
     ],

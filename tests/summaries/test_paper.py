@@ -20,17 +20,16 @@ def fitted(treatment, priors):
     return fit
 
 
-@pytest.mark.parametrize(("adjust", "name"), [("gps", "gps"), ("covariates", "adjusted")])
 @pytest.mark.parametrize("priors", ["paper", "default"])
 @pytest.mark.parametrize("treatment", ["gghe", "mml"])
-def test_both_curves_match_the_reference(treatment, priors, adjust, name):
+def test_the_papers_curve_matches_the_reference(treatment, priors):
     fit, points = fitted(treatment, priors), (10, 25, 50, 75, 90)
-    rows = [*(f"curve_{name}[q{point}]" for point in points), f"contrast_{name}"]
+    rows = [*(f"curve_gps[q{point}]" for point in points), "contrast_gps"]
     reference = paper_table(f"reference/{treatment}_{priors}_priors").loc[rows]
     doses = np.percentile(fit.data.inputs["treatment"], points)
-    tables = (fit.dose_response(doses, adjust), fit.effect(adjust=adjust))
+    tables = (fit.dose_response(doses, "gps"), fit.effect(adjust="gps"))
     ours = np.vstack([table[["effect", "low", "high"]] for table in tables])
-    curves = fit.dose_response_draws(doses, adjust=adjust, curves=None).to_numpy().reshape(4, -1, 5)
+    curves = fit.dose_response_draws(doses, adjust="gps", curves=None).to_numpy().reshape(4, -1, 5)
     x = np.dstack([curves, curves[..., 3] - curves[..., 1]])
     errors = WITH_REFERENCE * np.transpose([mean_error(x), quantile_error(x, 0.05), quantile_error(x, 0.95)])
     assert np.max(np.abs(ours - reference[["mean", "q05", "q95"]].to_numpy()) / errors) < z_limit(ours.size)

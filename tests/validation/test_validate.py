@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import seeds
 from matplotlib.figure import Figure
-from montecarlo import margin, share_limits, z_limit
+from montecarlo import share_limits, z_limit
 from stored_runs import contents, pillared_data, quick_fit, small_data
 from support import both_models, clear_factor
 
@@ -16,7 +16,7 @@ from lacsh.cli import main
 from lacsh.plots import style
 from lacsh.sampling.sampler import Sampler
 from lacsh.summaries.agreement import SAME
-from lacsh.validation import holdout, placebo, sections
+from lacsh.validation import holdout, sections
 
 ODD = "<script>$x_1$"
 
@@ -188,23 +188,6 @@ def test_a_refused_refit_is_reported():
     found = validated(quick_fit(data.replace(units=regions), model=lacsh.Model((), "none")), "robustness")
     assert "Without the region most" not in found.table.index
     assert "Without the region most" in found.sentences[-1]
-
-
-def test_a_placebo_follows_the_past_and_nothing_else():
-    data = lacsh.datasets.world_health()
-    rng = np.random.default_rng(0)
-    fakes = [placebo.with_placebo(data, data.lagged_metrics, rng) for _ in range(30)]
-    assert fakes[0].units.equals(data.units)
-    past = np.column_stack([data.Z["intercept"], data.covariates, data.lagged_metrics, data.lagged_treatment])
-    real, *others = (x.treatment - past @ np.linalg.lstsq(past, x.treatment)[0] for x in (data, *fakes))
-    for values in (
-        [other.var() / real.var() - 1 for other in others],
-        [real.corr(other) for other in others],
-    ):
-        assert abs(np.mean(values)) < margin(values, 2) < 0.15
-    assert (fakes[0].treatment - fakes[0].lagged_treatment).std() < 1.5 * (
-        data.treatment - data.lagged_treatment
-    ).std()
 
 
 def test_placebos_catch_the_papers_curve_but_not_the_adjusted_one(no_caveats):

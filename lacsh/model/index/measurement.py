@@ -122,6 +122,9 @@ class IndexMeasurement(Measurement):
         has_scale = np.bincount(self.pillar, np.isnan(self.thresholds)) > 0
         return np.where(has_scale, variance, min(variance, 1.0))
 
+    def measure(self, given: pd.DataFrame) -> pd.DataFrame:
+        return self.ruler.measure(given)
+
     def on_scale(self, units: NewUnits) -> NewUnits:
         """A lagged metric goes on its metric's learnt line, as it would share a declared transform."""
         lags, Z = units.lagged_metrics.copy(), units.Z.copy()

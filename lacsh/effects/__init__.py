@@ -1,0 +1,1 @@
+"""What a policy does, as functions of arrays. They share one regression, in `regression`."""

@@ -1,0 +1,123 @@
+"""The adjusted curve: a regression of the outcome on the dose, in whatever shape the data give it.
+
+The adjusters enter in full. Their bends and products are shrunk, and so is any change of the effect with the
+expected dose. The data weigh the curve's shapes and every amount of shrinkage. Where the earlier dose is
+known, each column of the dose is a change from it, so that only changes inform the curve.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from lacsh.effects import propensity
+from lacsh.effects.regression import Estimate, Regression, standardised
+from lacsh.effects.shapes import Basis, bent
+from lacsh.effects.space import Places
+
+# Penalties with their prior odds.
+SHAPES = ((15, 1), (200, 1), (10_000, 3))
+VARYING = ((2, 1), (10_000, 3))
+
+
+@dataclass(frozen=True)
+class CrossSection:
+    """One row a unit. `earlier` is the dose before, if it is to be adjusted for."""
+
+    outcome: np.ndarray
+    dose: np.ndarray
+    adjusters: np.ndarray
+    earlier: np.ndarray | None = None
+    places: Places | None = None
+
+    @property
+    def change(self) -> np.ndarray:
+        return self.dose if self.earlier is None else self.dose - self.earlier
+
+    @cached_property
+    def plain(self) -> np.ndarray:
+        """An intercept, the adjusters and the earlier dose."""
+        columns = self.adjusters if self.earlier is None else np.c_[self.adjusters, self.earlier]
+        return np.c_[np.ones(len(columns)), standardised(columns)]
+
+    @cached_property
+    def _filter(self) -> Any:
+        if self.places is None:
+            return None
+        x = standardised(self.change[:, None])
+        return self.places.filter_for(np.c_[self.plain, x, x * x], self.outcome - self.outcome.mean())
+
+    def filtered(self, columns: np.ndarray) -> np.ndarray:
+        """Columns without what the neighbours' residuals predict of them."""
+        return columns if self._filter is None else self._filter @ columns
+
+    def regression(self, columns: np.ndarray, penalised: np.ndarray | None = None) -> Regression:
+        """Of the outcome on `plain` and these."""
+        rows = self.filtered(np.c_[self.plain, columns, self.outcome - self.outcome.mean()])[:, None]
+        marks = None if penalised is None else np.r_[np.zeros(self.plain.shape[1], bool), penalised]
+        return Regression(rows[..., :-1], rows[..., -1:], marks)
+
+
+class Curve:
+    """`expected` is each unit's expected `change`, if the user has a model of their own."""
+
+    def __init__(self, section: CrossSection, expected: np.ndarray | None = None) -> None:
+        dose, earlier, plain = section.dose, section.earlier, section.plain
+        self._basis = basis = Basis(dose if earlier is None else np.r_[dose, earlier], sharp=earlier is None)
+        own, x, (shapes, owners) = basis(dose), basis.scales(dose)[1], bent(plain[:, 1:])
+        self._today = own.mean(axis=0)
+        if earlier is not None:
+            own, x = own - basis(earlier), x - basis.scales(earlier)[1]
+        size = x.std()
+        own, x = own / size, (x - x.mean()) / size
+        self._size = size
+
+        # What the expected dose has beyond a line in the adjusters is where their shapes would confound.
+        if expected is None:
+            m = propensity.expected(x, plain, shapes, owners)
+        else:
+            m = expected / section.change.std()
+        beyond = m - plain @ np.linalg.lstsq(plain, m)[0]
+        m = standardised(m[:, None])
+        shapes = np.c_[shapes, 3 * standardised(m * m)]
+        varying = m * np.c_[x, np.abs(x[:, None] - [-1, 0, 1])]
+        if earlier is not None:  # all of them vanish where the dose stays as it was
+            varying = m * (section.change / section.change.std())[:, None]
+        self._varying = varying.mean(axis=0) * (earlier is None)
+
+        penalties, odds = [], []
+        for choice in product(SHAPES, VARYING, basis.choices()):
+            (shape, vary, bends), chances = zip(*choice, strict=True)
+            parts = (
+                np.zeros(plain.shape[1]),
+                1,
+                np.full(shapes.shape[1], shape),
+                np.full(varying.shape[1], vary),
+            )
+            penalties.append(np.r_[*parts, bends])
+            odds.append(np.prod(chances))
+        columns = np.c_[beyond, shapes, varying, own]
+        regression = section.regression(columns, np.ones(columns.shape[1], bool))
+        last = varying.shape[1] + own.shape[1]
+        self._solution = regression.averaged(last, np.array(penalties), np.array(odds))
+
+    def _rows(self, doses: np.ndarray) -> np.ndarray:
+        """The mean row of the design, less today's, if every unit had each dose."""
+        varying = np.tile(-self._varying, (len(doses), 1))
+        return np.c_[varying, (self._basis(doses) - self._today) / self._size]
+
+    def between(self, start: np.ndarray | None, end: np.ndarray, mean: bool = False) -> Estimate:
+        """Of each move, or their `mean`. With no start, of every unit's moving from its own dose to each."""
+        rows = self._rows(end) - (0 if start is None else self._rows(start))
+        return self._solution.contrasts(rows.mean(axis=0, keepdims=True) if mean else rows)
+
+    def draws(self, doses: np.ndarray, count: int, blur: float, rng: np.random.Generator) -> np.ndarray:
+        """Plausible curves as (draw, dose), whose mean is the estimate. `blur` is as for `Estimate`."""
+        b = self._solution.coefficients.T
+        root = np.linalg.qr(np.vstack([self._solution.deviations[..., 0], blur * b]), mode="r")
+        noise = rng.standard_normal((count, len(root)))
+        return (b + (noise - noise.mean(axis=0)) @ root) @ self._rows(doses).T
