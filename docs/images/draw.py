@@ -19,6 +19,7 @@ def save(figure: Figure, name: str) -> None:
 fit = lacsh.fit(lacsh.datasets.world_health(), lacsh.datasets.ANCHOR)
 with style.context():
     save(plots.index_map(fit).figure, "index_map.png")
+    save(plots.effect_over_time(fit).figure, "effect_over_time.png")
     figure = Figure((style.WIDE, 3), layout="constrained")
     titles = {"covariates": "Adjusted for the past (the default)", "gps": "The paper's curve"}
     for ax, (adjust, title) in zip(figure.subplots(1, 2, sharey=True), titles.items(), strict=True):

@@ -17,7 +17,8 @@ import numpy as np
 from lacsh.effects import propensity
 from lacsh.effects.regression import Estimate, Regression, standardised
 from lacsh.effects.shapes import Basis, bent
-from lacsh.effects.space import Places
+from lacsh.effects.space import filter_for
+from lacsh.model.places import Places
 
 # Penalties with their prior odds.
 SHAPES = ((15, 1), (200, 1), (10_000, 3))
@@ -49,7 +50,7 @@ class CrossSection:
         if self.places is None:
             return None
         x = standardised(self.change[:, None])
-        return self.places.filter_for(np.c_[self.plain, x, x * x], self.outcome - self.outcome.mean())
+        return filter_for(self.places, np.c_[self.plain, x, x * x], self.outcome - self.outcome.mean())
 
     def filtered(self, columns: np.ndarray) -> np.ndarray:
         """Columns without what the neighbours' residuals predict of them."""

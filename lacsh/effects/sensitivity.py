@@ -9,7 +9,8 @@ from scipy import linalg
 
 from lacsh.effects.curve import CrossSection
 from lacsh.effects.regression import Estimate, Regression
-from lacsh.effects.space import Places
+from lacsh.effects.space import around
+from lacsh.model.places import Places
 
 MOST_NOISE = 0.8  # of what the other columns leave of a column, past which taking it out is unstable
 
@@ -50,9 +51,9 @@ def through_neighbours(section: CrossSection, places: Places | None) -> Estimate
     """What the slope gains if the nearest units change their dose too. None if that cannot be told."""
     if places is None:
         return None
-    around, own = places.around, section.change
-    past = np.zeros_like(own) if section.earlier is None else around(section.earlier)
-    both = section.regression(np.c_[past, around(own), own])
+    own = section.change
+    past = np.zeros_like(own) if section.earlier is None else around(places, section.earlier)
+    both = section.regression(np.c_[past, around(places, own), own])
     if not both.kept[-2:].all() or both.spare < 2:
         return None
     return slope(both, 2) + slope(section.regression(own)) * -1

@@ -35,7 +35,7 @@ class Before:
         policy, earlier = self.policy, self._dated_doses(self.policy)
         if policy.baseline is None or not earlier:
             return False
-        return np.count_nonzero(np.abs(policy.to_model(policy.dose) - earlier[0]) > 1e-6) < FEWEST_CHANGED
+        return bool((np.abs(policy.to_model(policy.dose) - earlier[0]) > 1e-6).sum() < FEWEST_CHANGED)
 
     def _earlier_years(self) -> list[int]:
         """Those in which most units have metrics, latest first, from the one to adjust for."""

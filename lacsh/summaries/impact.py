@@ -50,7 +50,10 @@ def impact(finding: Finding, scores: Scores, change: Any, unit: Hashable | None)
     gained = below[1:] - below[0] - np.sign(effects) / 2
     rows = {
         INDEX: [own.mean(), *effects.mean(axis=1)],
-        PLACES: [(len(ordered) + 0.5 - below[0]).mean(), *gained.mean(axis=1)],
+        PLACES: [
+            (below[0] + 0.5 if past.data.worst_first else len(ordered) + 0.5 - below[0]).mean(),
+            *gained.mean(axis=1),
+        ],
     }
     z, given = (table.loc[doses.index] for table in (past.part.all_metrics, past.part.given))
     metrics = []

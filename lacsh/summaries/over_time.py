@@ -15,6 +15,7 @@ from lacsh.effects.panel import ADJUSTED_YEARS, FEWEST_CHANGED, FEWEST_STARTS, P
 from lacsh.effects.propensity import cross_fitted
 from lacsh.effects.regression import Estimate
 from lacsh.effects.sensitivity import Confounding
+from lacsh.effects.space import around
 from lacsh.errors import InputError, listing, spans
 from lacsh.options import whole_number
 from lacsh.summaries import contrasts
@@ -156,9 +157,9 @@ class OverTime:
         units = self.past.data.units
         if (places := self.past.places(units)) is None:
             return None
-        rows, around = self.past.units.get_indexer(units), np.full(self.panel.doses.shape[:2], np.nan)
-        around[rows] = places.around(carried(self.panel.doses[rows, :, 0]))
-        panel = replace(self.panel, doses=np.dstack([self.panel.doses, around]))
+        rows, theirs = self.past.units.get_indexer(units), np.full(self.panel.doses.shape[:2], np.nan)
+        theirs[rows] = around(places, carried(self.panel.doses[rows, :, 0]))
+        panel = replace(self.panel, doses=np.dstack([self.panel.doses, theirs]))
         found = self._per_unit(panel, horizon, [0, -1])
         return found[[-1]] if len(found.value) == horizon else None
 

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lacsh.data import geography
 from lacsh.data.history import MAX_YEARS
 from lacsh.data.policies import Policy
 from lacsh.effects.composite import Composite
 from lacsh.effects.panel import carried, lagged
-from lacsh.effects.space import Places
 from lacsh.errors import InputError, unknown
+from lacsh.model.field import SparseField
 from lacsh.model.index.measurement import IndexMeasurement
+from lacsh.model.places import Places
 from lacsh.summaries.sample import Sample
 
 Adjusters = str | Iterable[str] | pd.DataFrame | None
@@ -131,8 +131,12 @@ class Past:
         """Of some of `data.units`. None if they have no locations, or are too few to have neighbours."""
         if not self.data.located or len(units) < FEWEST_PLACED:
             return None
-        # Shuffled by label, so that the order of the user's rows changes nothing.
-        order = np.random.default_rng(0).permutation(np.argsort([str(unit) for unit in units], kind="stable"))
-        if (coordinates := self.data.coordinates) is not None:
-            return Places(geography.points(coordinates.loc[units]), False, order)
-        return Places(self.data.inputs["distances"].loc[units, units].to_numpy(), True, order)
+        if len(units) == len(self.data.units):
+            return self._places
+        rows, everyone = self.data.units.get_indexer(units), self._places
+        return replace(everyone, values=everyone.values[np.ix_(rows, rows) if everyone.is_table else rows])
+
+    @cached_property
+    def _places(self) -> Places:
+        field = self.sample.problem.field
+        return field.places if isinstance(field, SparseField) else Places.of(self.data)

@@ -14,7 +14,7 @@ from lacsh.effects.curve import CrossSection, Curve
 from lacsh.effects.panel import Panel, carried, lagged
 from lacsh.effects.regression import Regression
 from lacsh.effects.sensitivity import Confounding, slope
-from lacsh.effects.space import Places
+from lacsh.model.places import Places
 
 ONE = Composite(np.ones(1), np.ones(1), np.zeros(1))
 
@@ -79,22 +79,10 @@ def test_a_regional_policy_needs_the_places():
     root = np.linalg.cholesky(np.exp(-cdist(points, points) / 5))
     for _ in range(80):
         y, dose = rng.normal(size=(2, 150)) @ root.T
-        section = CrossSection(
-            y, dose, np.empty((150, 0)), places=Places(points, False, rng.permutation(150))
-        )
+        section = CrossSection(y, dose, np.empty((150, 0)), places=Places(points))
         ends = [slope(x.regression(dose)).interval(0.9) for x in (section, replace(section, places=None))]
         held.append([low[0] < 0 < high[0] for low, high in ends])
     assert np.mean(held, axis=0)[0] >= share_limits(80, 0.9)[0] > np.mean(held, axis=0)[1]
-
-
-def test_a_table_of_distances_gives_what_its_points_do():
-    rng = np.random.default_rng(0)
-    points, order = rng.uniform(0, 10, (90, 2)), rng.permutation(90)
-    flat, table = Places(points, False, order), Places(cdist(points, points), True, order)
-    assert (flat.neighbours(5) == cdist(points, points).argsort(axis=1)[:, 1:6]).all()
-    one, other = (x.filter_for(np.ones((90, 1)), np.sin(points[:, 0])).toarray() for x in (flat, table))
-    np.testing.assert_allclose(one, other)
-    assert not np.triu(one[np.ix_(order, order)], 1).any() and np.count_nonzero(one) > 900
 
 
 def lasting_changes(rng, units=300, years=14):
