@@ -21,7 +21,7 @@ LAYERS = [
     ["areas"],
     ["years"],
     ["summaries", "datasets"],
-    ["sampling", "study"],
+    ["sampling", "study", "effects"],
     ["model", "sources"],
     ["data"],
     ["options", "notes", "version", "_kernels", "outputs"],

@@ -17,6 +17,8 @@ Name = Literal[
     "years",
     "small_areas",
     "effects",
+    "effects_over_time",
+    "published_effects",
     "hidden_cells",
     "ten_units",
 ]
