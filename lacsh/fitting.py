@@ -17,7 +17,7 @@ import pandas as pd
 
 from lacsh import export, geo_export, refitting
 from lacsh.data import Data
-from lacsh.errors import InputError, LacshError, listing, refuse_unknown
+from lacsh.errors import InputError, LacshError, checks_keywords, listing, refuse_unknown
 from lacsh.model.index.compact import effort
 from lacsh.model.problem import Problem
 from lacsh.model.spec import Anchor, Model, Priors
@@ -27,6 +27,7 @@ from lacsh.posterior import Posterior
 from lacsh.runs import driving, manifest, store
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.store import StoredRun
+from lacsh.study.imprint import Imprint
 from lacsh.study.reading import prepare_files
 from lacsh.study.spec import Spec
 from lacsh.summaries import scoring
@@ -73,7 +74,7 @@ def fit(
     overwrite : bool
         Start afresh, whatever run `out` holds.
     source : path, optional
-        The study file that `data` came from, so that `resume` can refuse if it has changed.
+        The study file that `data` came from, for its [report], and so that `resume` can refuse a change.
     """
     if not isinstance(data, Data):
         raise InputError(f"fit takes a lacsh.Data, not a {type(data).__name__}. Use lacsh.Data(metrics=...).")
@@ -93,7 +94,8 @@ def fit(
     if not stored:
         problem.within_limits()
     if path is None:
-        return driver.sample(Run(problem, Ledger(goal, goal.draws))).view(Fit, jobs=controls.jobs)
+        ledger = Ledger(goal, goal.draws, source=None if source is None else str(Path(source).absolute()))
+        return driver.sample(Run(problem, ledger)).view(Fit, jobs=controls.jobs)
     with store.writing(path, overwrite):
         if overwrite or not store.holds_run(path):
             ledger = Ledger(goal, goal.draws)
@@ -262,17 +264,45 @@ class Fit(Posterior):
         """
         geo_export.to_geo(self, path, overwrite)
 
-    def report(self, path: Folder) -> Path:
-        """Write report.html with its tables and figures, and return the page's path.
+    @checks_keywords
+    def report(
+        self,
+        path: Folder,
+        *,
+        title: str | None = None,
+        subtitle: str | None = None,
+        organisation: str | None = None,
+        logo: Folder | None = None,
+        noun: str | tuple[str, str] | None = None,
+        scale: str | None = None,
+        goalposts: tuple[float, float] | None = None,
+        peers: str | None = None,
+        source: str | None = None,
+        sources: Mapping[str, str] | None = None,
+        units: Mapping[str, str] | None = None,
+    ) -> Path:
+        """Write report.html and results.xlsx with their tables and figures, and return the page's path.
 
         Parameters
         ----------
         path : path
             A folder.
+        title, subtitle, organisation, logo, noun, scale, goalposts, peers, source : optional
+            The keys of a study's [report]. By default as the fit's own study has them.
+        sources, units : dict, optional
+            By variable, where it came from and what it is measured in.
         """
         from lacsh.report import write_report  # which loads matplotlib
 
-        return write_report(self, path)
+        names = {
+            "title": title,
+            "subtitle": subtitle,
+            "organisation": organisation,
+            "logo": logo,
+            "noun": noun,
+        }
+        shown = {"scale": scale, "goalposts": goalposts, "peers": peers}
+        return write_report(self, path, (), **names, **shown, source=source, sources=sources, units=units)
 
     def _side_fit(self, data: Data, draws: int, **arguments: Any) -> Fit:
         """A refit for a summary, with at most so many draws in all."""
@@ -331,6 +361,11 @@ class Study:
         """Read the study's files and prepare them."""
         return prepare_files(self.spec, self.path.parent)
 
+    def _checked(self, data: Data) -> Data:
+        """So that a bad logo is found before any sampling."""
+        Imprint.of_study(self.spec, self.path.parent, data)
+        return data
+
     def arguments(self) -> dict[str, Any]:
         """The study's model and sampler settings, as arguments of `lacsh.fit`."""
         return self.spec.arguments() | {"source": self.path}
@@ -347,7 +382,7 @@ class Study:
         for group in (Goal, Controls):
             group.among(given)
         return Problem.build(
-            data,
+            self._checked(data),
             given.get("anchor"),
             given["model"],
             given.get("priors"),
@@ -364,4 +399,4 @@ class Study:
         **overrides
             Any argument of `lacsh.fit`, in place of the study's own.
         """
-        return fit(self.data(), **self.arguments() | overrides)
+        return fit(self._checked(self.data()), **self.arguments() | overrides)

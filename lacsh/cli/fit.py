@@ -44,7 +44,7 @@ def fit_study(study: Path, out: Path, **overrides: Any) -> None:
     from lacsh.report import make_way
 
     read = lacsh.Study.read(study)
-    data = read.data()
+    data = read._checked(read.data())
     make_way(
         out := out.expanduser(),
         [study.parent / name for name in (*read.spec.file_names(), read.spec.units.boundaries) if name],

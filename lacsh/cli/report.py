@@ -17,13 +17,14 @@ def report(
         Option(
             "--format",
             metavar="KIND",
-            help="Also save the figures as pdf or png, or the results as geojson or gpkg.",
+            help="Save every figure, with the ranking and maps, as svg, pdf or png; or the results as "
+            "geojson or gpkg.",
         ),
     ] = None,
 ) -> None:
     """Draw the report, tables and figures of a stored run again.
 
-    The run may be finished, interrupted or still sampling.
+    The run may be finished, interrupted or still sampling. Edits to its study's [report] section apply.
     """
     import lacsh
     from lacsh.report import write_report

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,56 +12,62 @@ from typer import Exit
 from lacsh.cli.terminal import say, show_table
 from lacsh.errors import LacshError
 from lacsh.fitting import Fit
-from lacsh.report import effects, years
+from lacsh.report import compose, publish
+from lacsh.report.results import Results
+from lacsh.report.scale import Scale
 from lacsh.runs.stopping import Ending
 from lacsh.summaries.display import model_name, starred
 
 SHOWN = 10  # units at each end of the ranking
-HEADINGS = ("#", "Unit", "Score", "90% interval", "Rank", "90% of ranks")
 
 
 def present(fit: Fit, out: Path) -> None:
-    """Print both ends of the ranking and the fit's warnings, and write the report into `out`."""
+    """Print both ends of the ranking and the report's findings, and write the report into `out`."""
     if fit.partial and fit.history[-1]["ended"] == Ending.CTRL_C:
         raise Exit(130)
     if not fit.draws.length:
         raise LacshError("The run stopped before its first draw. Run the same command again to continue it.")
-    show_ranking(fit.ranking(), fit.joint)
-    say(f"This is {model_name(fit.problem)}. Scores are in standard deviations of the units.", "dim")
-    if fit.data.worst_first:
-        say("Rank 1 has the lowest score.", "dim")
-    if fit._has_changes:
-        say(" ".join(years.movers(fit.change(), "units")))
-    for line in effects.headlines(fit):
-        say(line)
+    page = compose(fit, out)
+    results = page.results
+    show_ranking(results.ranking, results)
+    say(f"This is {model_name(fit.problem)}. {results.scale.meaning(results.noun, fit.data.year)}", "dim")
     for note in fit.notes:
-        say(f"Note: {note}")
-    for warning in (*fit.warnings, *(fit._doubts() if fit._has_changes else ())):
-        say(f"Warning: {warning}", "yellow")
-    fit.report(out)
-    say(f"Wrote {out / 'ranking.csv'} and {out / 'report.html'}.", "bold")
+        say(f"Note: {note}", "dim")
+    for question, answers in groupby(page.ordered_findings(), lambda answer: answer.question):
+        say()
+        say(question, "bold")
+        for answer in answers:
+            say(f"{answer.lead} {answer.text}".strip(), "yellow" if answer.doubt else "")
+    say()
+    for warning in fit._harmless:
+        say(f"Warning: {warning}", "dim")
+    publish(page, out)
+    say(f"Wrote {out / 'ranking.csv'}, {out / 'results.xlsx'} and {out / 'report.html'}.", "bold")
 
 
-def show_ranking(ranking: pd.DataFrame, joint: bool) -> None:
-    stars, footnote = starred(ranking, joint)
+def show_ranking(ranking: pd.DataFrame, results: Results) -> None:
+    stars, footnote = starred(ranking, results.fit.joint)
     ranking = ranking.assign(star=stars)
     ends = ranking if len(ranking) <= 2 * SHOWN + 1 else ranking.iloc[[*range(SHOWN), *range(-SHOWN, 0)]]
-    rows = [_row(unit) for unit in ends.itertuples()]
+    rows = [_row(unit, results.scale) for unit in ends.itertuples()]
     if len(ends) < len(ranking):
-        rows.insert(SHOWN, ("", f"... {len(ranking) - len(ends):,} more", "", "", "", ""))
+        rows.insert(SHOWN, ("", f"... {len(ranking) - len(ends):,} more", "", "", ""))
+    figures = ("Score", "90% interval", "90% of ranks")
     say()
-    show_table(HEADINGS, rows, right=[heading for heading in HEADINGS if heading != "Unit"])
+    show_table(("#", results.one[:1].upper() + results.one[1:], *figures), rows, right=("#", *figures))
     say()
     if ends["star"].any():
         say(f"* {footnote}", "dim")
 
 
-def _row(unit: Any) -> tuple[str, ...]:
+def _row(unit: Any, scale: Scale) -> tuple[str, ...]:
+    score, low, high = (
+        f"{scale.level(value):z.{scale.decimals}f}" for value in (unit.score, unit.score_low, unit.score_high)
+    )
     return (
         str(unit.position),
         f"{unit.name}{' *' if unit.star else ''}",
-        f"{unit.score:z.2f}",
-        f"{unit.score_low:z.2f} to {unit.score_high:z5.2f}",
-        f"{unit.rank_median:.0f}",
+        score,
+        f"{low} to {high:>5}",
         f"{unit.rank_low:.0f} to {unit.rank_high:3.0f}",
     )

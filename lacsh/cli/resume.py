@@ -26,9 +26,10 @@ def resume(
     """
     import lacsh
     from lacsh.cli.results import present
-    from lacsh.report import make_way
+    from lacsh.report import imprint_of, make_way
     from lacsh.runs.store import locate
 
     make_way(locate(folder))
+    imprint_of(lacsh.load(folder))  # so that a bad logo is found before any sampling
     fit = lacsh.resume(folder, stored_data=stored_data, **options.chosen(context))
     present(fit, folder if locate(folder) == folder.absolute() else locate(folder))

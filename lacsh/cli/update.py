@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from lacsh.data import Data
     from lacsh.posterior.edition import Edition
+    from lacsh.report.results import Results
     from lacsh.runs.store import StoredRun
 
 
@@ -46,7 +47,9 @@ def update(
     """
     from lacsh.cli.results import show_ranking
     from lacsh.fitting import Fit
+    from lacsh.report import imprint_of
     from lacsh.report.edition import edition_files
+    from lacsh.report.results import Results
     from lacsh.runs import derived, store
 
     run = store.open_run(folder)
@@ -55,9 +58,10 @@ def update(
     newer, year = _newer(run, [file.expanduser() for file in files or ()], year)
     edition = fit.update(newer, year, _published(since.expanduser(), origin) if since else None)
     out = out.expanduser() if out else Path(f"{run.path.resolve()}-{edition.year}")
-    _outputs(out).replace(edition_files(edition), origin)
-    show_ranking(edition.ranking(), joint=False)
-    _explain(edition)
+    results = Results(fit, imprint_of(fit))
+    _outputs(out).replace(edition_files(edition, results.scale), origin)
+    show_ranking(edition.ranking(), results)
+    _explain(edition, results)
     say(f"Wrote {out / 'ranking.csv'}, with movements.csv, revisions.csv and paths.csv beside it.", "bold")
 
 
@@ -91,12 +95,12 @@ def _published(folder: Path, origin: dict[str, Any]) -> pd.DataFrame:
     return read_ranking(folder / "ranking.csv")
 
 
-def _explain(edition: Edition) -> None:
+def _explain(edition: Edition, results: Results) -> None:
     from lacsh.report.years import movers
 
     moves = edition.movements()
     say(f"This is {edition.year}, on the transforms, weights and scale of {edition.data.year}.", "dim")
-    say(" ".join(movers(edition.change(), "units")))
+    say(" ".join(movers(edition.change(), results.noun, results.scale)))
     revised = moves[moves["revision"].abs() >= VISIBLE]
     if count := len(edition.revisions()):
         say(f"Old values revised or filled: {count:,}.")
@@ -104,7 +108,7 @@ def _explain(edition: Edition) -> None:
         most = revised.iloc[int(revised["revision"].abs().argmax())]
         say(
             f"Scores for {edition.since} that revisions would move: {len(revised):,}; "
-            f"most for {most['name']}, by {most['revision']:+.3f}."
+            f"most for {most['name']}, by {most['revision']:+.3f}{' index units' * bool(results.scale.goalposts)}."
         )
     for status in ("joined", "left"):
         if names := listing(moves["name"][moves["status"] == status]):

@@ -29,11 +29,12 @@ def validate(
     findings join the report. The same command again continues where it stopped.
     """
     import lacsh
-    from lacsh.report import make_way
+    from lacsh.report import imprint_of, make_way
     from lacsh.runs.store import locate
 
     fit = lacsh.load(folder)
     make_way(locate(folder))
+    imprint_of(fit)  # so that a bad logo is found before any refit
     found = lacsh.validate(fit, only, replications=replications, seed=seed, jobs=jobs, scheduler=scheduler)
     for caveat in fit.caveats:
         say(f"Warning: {caveat}", "yellow")

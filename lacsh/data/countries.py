@@ -16,6 +16,7 @@ import pandas as pd
 from lacsh.errors import InputError
 
 FILES = files("lacsh.data") / "files"
+INCOME_YEAR = 2025  # of the World Bank's income groups in countries.csv
 AGGREGATE = "it is a group of countries"
 SPELLINGS = {"the": "", "of": "", "and": "", "saint": "st", "republic": "rep", "democratic": "dem"}
 # Over half of these are also the two-letter codes of countries.
@@ -47,6 +48,17 @@ def _meanings() -> dict[str, tuple[str, ...]]:
     """The countries that each name or code can mean. None at all marks an aggregate."""
     with (FILES / "names.csv").open(encoding="utf-8") as file:
         return {name_key(row["name"]): tuple(row["iso3"].split()) for row in csv.DictReader(file)}
+
+
+@cache
+def spellings() -> dict[str, list[str]]:
+    """By ISO3 code, every name and code that can mean the country."""
+    found: dict[str, list[str]] = {}
+    with (FILES / "names.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            for code in row["iso3"].split():
+                found.setdefault(code, []).append(row["name"])
+    return found
 
 
 def _meaning(label: object) -> tuple[str, ...] | None:

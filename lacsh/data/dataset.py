@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import archive, collinearity, frames, geography, text
+from lacsh.data import archive, collinearity, frames, geography, namesakes, text
 from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
@@ -30,7 +30,7 @@ from lacsh.data.new_units import NewUnits
 from lacsh.data.policies import Policy
 from lacsh.data.roster import Roster
 from lacsh.data.scales import Scale
-from lacsh.errors import InputError, checks_keywords, refuse_unknown
+from lacsh.errors import InputError, checks_keywords, listing, refuse_unknown
 from lacsh.notes import Note
 from lacsh.options import whole_number
 
@@ -386,7 +386,7 @@ class Data(HandsOutCopies):
     @cached_property
     def tracked(self) -> pd.DataFrame:
         """As `info`, with the units that have too few metrics in `year` but may have them in others."""
-        return self._roster.info()
+        return namesakes.told_apart(self._roster.info())
 
     @property
     def years(self) -> list[int]:
@@ -407,6 +407,13 @@ class Data(HandsOutCopies):
         return history_rules.usable(
             table[table.index.isin(self._roster.tracked, level="unit")], self.transforms
         )
+
+    @property
+    def groups(self) -> list[str]:
+        """The columns of `info` that sort the units into groups, such as region."""
+        others = ["name", "iso3", *geography.SPHERICAL, POPULATION, *self.comparisons]
+        info = self.info.drop(columns=others, errors="ignore")
+        return [name for name in info.columns if info[name].nunique() > 1]
 
     @property
     def comparisons(self) -> tuple[str, ...]:
@@ -474,6 +481,8 @@ class Data(HandsOutCopies):
         units = self._roster.indexed
         if isinstance(label, Hashable) and label in units:
             return frames.plain_label(units[units.get_loc(label)])
+        if len(sharing := namesakes.sharing(self.info, label)) > 1:
+            raise InputError(f"{label!r} could be any of {listing(sharing)}.")
         return self._roster.find(label, self.info, self.left_out)
 
     @property

@@ -7,10 +7,12 @@ from lacsh.plots.maps import change_map, index_map, residual_map, uncertainty_ma
 from lacsh.plots.metrics import breakdown, loadings, metric, pillars, weights
 from lacsh.plots.policy import balance, covariate_balance, dose_response, effect_over_time, overlap
 from lacsh.plots.rankings import ranking
+from lacsh.plots.scatter import beside
 from lacsh.plots.years import movers, paths
 
 __all__ = [
     "balance",
+    "beside",
     "breakdown",
     "change_map",
     "covariate_balance",

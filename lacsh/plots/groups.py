@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from lacsh.data import Data
+from lacsh.data import Data, countries
 from lacsh.errors import InputError, unknown
 from lacsh.plots import style
 
@@ -16,12 +16,17 @@ AUTOMATIC = "auto"
 
 def columns(data: Data) -> list[str]:
     """The columns of `data.info` that sort units into groups: income first, if it is known."""
-    info = data.info.drop(
-        columns=["name", "iso3", "latitude", "longitude", *data.comparisons], errors="ignore"
-    )
-    return sorted(
-        (name for name in info.columns if info[name].nunique() > 1), key=lambda name: name != "income_group"
-    )
+    return sorted(data.groups, key=lambda name: name != "income_group")
+
+
+def title(data: Data, name: str) -> str:
+    """A group's heading. The built-in income groups are of one year, whichever the data describe."""
+    heading = name.replace("_", " ")
+    if name == "income_group" and "iso3" in data.info:
+        built_in = data.info["iso3"].map(countries.table()[name])
+        if (built_in.fillna("") == data.info[name].fillna("")).all():
+            heading += f" ({countries.INCOME_YEAR})"
+    return heading[:1].upper() + heading[1:]
 
 
 class Groups:
@@ -38,8 +43,9 @@ class Groups:
         names = sorted(member.dropna().unique(), key=lambda name: ((*INCOME, name).index(name), str(name)))
         if len(names) > most:
             raise InputError(f"{by} has {len(names)} groups, and no more than {most} can be told apart.")
+        year = title(data, by).removeprefix("Income group") if by == "income_group" else ""
         self._looks = [
-            (name, member.isin([name]).to_numpy(), colour, marker)
+            (f"{name}{year}", member.isin([name]).to_numpy(), colour, marker)
             for name, colour, marker in zip(names, style.COLOURS, style.MARKERS, strict=False)
         ]
         if member.isna().any():

@@ -79,9 +79,9 @@ def ladder(
         style.write(ax, -0.015, here[i], f"{units[i]} · {places[0][i]:g}", ha="right", color=colour)
         style.write(ax, 1.015, there[i], f"{places[1][i]:g} · {units[i]}", color=colour)
 
-    titles = names or _titles(fit, other)
+    headings = names or titles(fit, other)
     above = style.beside(ax, ax.get_xaxis_transform(), 0, 9)
-    for x, align, title, rest in zip((-0.015, 1.015), ("right", "left"), titles, alone, strict=True):
+    for x, align, title, rest in zip((-0.015, 1.015), ("right", "left"), headings, alone, strict=True):
         heading = style.label(
             title if len(title) <= 27 else f"{title[:11]}…{title[-15:]}"
         )  # paths differ last
@@ -95,7 +95,7 @@ def ladder(
     return ax
 
 
-def _titles(fit: Posterior, other: Posterior | pd.Series | str | None) -> tuple[str, str]:
+def titles(fit: Posterior, other: Posterior | pd.Series | str | None) -> tuple[str, str]:
     if other is None:
         return (
             ("With the policy", "Without it") if fit.joint else ("With policy and place", "Own metrics alone")

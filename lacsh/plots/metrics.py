@@ -90,7 +90,7 @@ def metric(fit: Posterior, name: str, ax: Axes | None = None, *, by: str | None 
     ax = style.axes(ax, height=2.8 + top, left=0.76, top=top)
     groups.draw(ax, table["score"].to_numpy(), values, 3 if len(table) < 400 else 1.2)
     style.user_scale(ax, "y", values, inputs["transforms"].get(name) == "log")
-    style.name_axes(ax, "Score", fit.data.label(name))
+    style.name_axes(ax, "Score (index units)", fit.data.label(name))
     groups.legend(ax, style.HALF - 0.6)
     return ax
 

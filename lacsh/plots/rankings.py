@@ -16,7 +16,7 @@ from lacsh.posterior import Posterior
 
 PANELS, PANEL_ROWS = 3, 85  # what a page holds
 ROW = 0.118  # inches
-LONGEST_NAME = 28
+LONGEST_NAME = 40  # which holds every country's
 NAMED_AT_EACH_END = 12
 
 
@@ -63,14 +63,16 @@ def ranking(
 
 def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> Axes:
     panels = min(PANELS, -(-len(table) // 50))
-    rows, top = -(-len(table) // panels), groups.legend_room(style.WIDE - 0.2)
+    rows = -(-len(table) // panels)
     score, low, high = table[["score", "score_low", "score_high"]].to_numpy().T
-    size, most = (style.SMALL, LONGEST_NAME) if panels > 1 else (style.FONT - 1, style.LONGEST_LABEL)
+    size, most = style.SMALL if panels > 1 else style.FONT - 1, LONGEST_NAME + 4
     names = [
         f"{style.label(name, most - 4)} · {place}" for name, place in table[["name", "position"]].to_numpy()
     ]
     parts = [slice(start, start + rows) for start in range(0, len(table), rows)]
     margins = np.array([style.room_for(names[part], size, most + 2) for part in parts])
+    legend_width = style.WIDE - 0.2 - (margins[0] if panels == 1 else 0)
+    top = groups.legend_room(legend_width)
     height = max(rows * ROW * (1.25 if panels == 1 else 1), 0.6) + top + 0.42
     ax = style.axes(ax, style.WIDE, height, left=margins[0] if panels == 1 else 0.05, top=top)
 
@@ -101,7 +103,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
         ax.set_axis_off()
         below = style.beside(ax, ax.transAxes, 0, -21)
         style.write(ax, 0.5, 0, title, transform=below, ha="center", size=style.FONT)
-    groups.legend(ax, style.WIDE - 0.2 - (style.room_for(names) if panels == 1 else 0))
+    groups.legend(ax, legend_width)
     return ax
 
 
@@ -110,14 +112,13 @@ def _curve(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
     place, score, low, high = table[["position", "score", "score_low", "score_high"]].to_numpy(float).T
     style.segments(ax, place, low, place, high, colors=groups.colours, linewidth=0.4, alpha=0.35)
     groups.draw(ax, place, score, 1)
-    first, last = (0.72, 0.98), (0.03, 0.35)  # the corners that a falling curve leaves free
-    if score[0] < score[-1]:
-        first, last = (0.72, 0.35), (0.03, 0.98)
-    ends = ((table.head(NAMED_AT_EACH_END), *first), (table.tail(NAMED_AT_EACH_END), *last))
-    for end, x, y in ends:
+    # Each end's names lie beside that end, in the corner that the curve leaves free.
+    first, last = ((0.03, 0.35), (0.97, 0.98)) if score[0] > score[-1] else ((0.03, 0.98), (0.97, 0.35))
+    ends = ((table.head(NAMED_AT_EACH_END), *first, "left"), (table.tail(NAMED_AT_EACH_END), *last, "right"))
+    for end, x, y, side in ends:
         for line, (name, position) in enumerate(end[["name", "position"]].to_numpy()):
             text = f"{position:,} · {style.label(name, LONGEST_NAME)}"
-            style.write(ax, x, y - 0.029 * line, text, transform=ax.transAxes)
+            style.write(ax, x, y - 0.029 * line, text, transform=ax.transAxes, ha=side)
     ax.margins(x=0.01)
     style.name_axes(ax, "Place in the ranking", title)
     groups.legend(ax, style.WIDE - 0.7)

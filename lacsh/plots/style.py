@@ -70,6 +70,13 @@ _STYLING = threading.RLock()  # matplotlib has one set of settings for all threa
 Plot = TypeVar("Plot", bound=Callable[..., Axes])
 
 
+class ShownFigure(Figure):
+    """One that a notebook shows, although pyplot does not know it."""
+
+    def _repr_svg_(self) -> str:
+        return svg(self)
+
+
 @contextmanager
 def context() -> Iterator[None]:
     """Draw and save in this style. The user's own settings are back afterwards."""
@@ -118,10 +125,10 @@ def axes(
     """
     if ax is not None:
         return ax
-    figure = Figure((width, height), dpi=200)
+    figure = ShownFigure((width, height), dpi=200)
     inner = (1 - (left + right) / width, 1 - (bottom + top) / height)
     ax = figure.add_axes((left / width, bottom / height, *inner))
-    ax._repr_svg_ = lambda: svg(figure)  # type: ignore[attr-defined]  # what a notebook shows
+    ax._repr_svg_ = figure._repr_svg_  # type: ignore[attr-defined]
     return ax
 
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
+import pandas as pd
+
 from lacsh.notes import Kind, Note
 from lacsh.posterior.areas import AreaQuestions
 from lacsh.posterior.checks import CheckQuestions
 from lacsh.posterior.makeup import MakeupQuestions
 from lacsh.posterior.policy import PolicyQuestions
 from lacsh.posterior.ranking import RankingQuestions
-from lacsh.summaries import display, makeup, trust
+from lacsh.summaries import display, makeup, misfit, trust
 from lacsh.summaries.convergence import extremes
 from lacsh.summaries.table import wrapped
 
@@ -32,8 +34,18 @@ class Posterior(RankingQuestions, AreaQuestions, MakeupQuestions, PolicyQuestion
             doubts += trust.competing_factors(self._costly)
         if self.joint:
             doubts += trust.far_from_common_factor(self._costly) + trust.lagged_metrics_in_model(self.model)
-        doubts += [*self._range_warning, *display.subset_warning(self._sample, self._ranked)]
-        return (*self.caveats, *(Note(text, Kind.WARNING) for text in doubts))
+        return (*self.caveats, *(Note(text, Kind.WARNING) for text in doubts + self._harmless))
+
+    @property
+    def _harmless(self) -> list[str]:
+        """The warnings that bear on no rank and no effect."""
+        return [*self._range_warning, *display.subset_warning(self._sample, self._ranked)]
+
+    @cached_property
+    def _misfit(self) -> misfit.Misfit:
+        suspects = pd.Series(dtype=float) if self.joint else misfit.without_suspects(self._own)
+        policies = self._policies if self.model.treated else None
+        return misfit.judge(self._costly, self._scores, self.predictive_checks(), suspects, policies)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:

@@ -70,11 +70,12 @@ class Base:
         path: Path | None = None,
         history: Sequence[Any] = (),
         jobs: int | None = 1,
+        source: Path | None = None,
     ) -> None:
         self.problem, self.draws, self.tuning, self.timing = problem, draws, tuning, timing
         self.target, self.path, self.history, self.jobs = target, path, tuple(history), jobs
         self.data, self.model, self.priors = problem.data, problem.model, problem.priors
-        self.settings = problem.settings
+        self.settings, self.source = problem.settings, source  # the second is its study file
         self._answers: dict[str | None, Table] = {}
 
     @property

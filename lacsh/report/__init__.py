@@ -1,9 +1,10 @@
-"""The report: one offline page, beside its tables and figures."""
+"""The report: one offline page, beside its workbook, tables and figures."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 
@@ -12,24 +13,22 @@ from lacsh.geo_export import DRIVERS, geo_bytes
 from lacsh.paths import Folder
 from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import areas, checks, effects, inputs, makeup, policy, ranking, words, years
-from lacsh.report.files import NAMES, PAGE
+from lacsh.report import areas, checks, comparisons, effects, inputs, metrics, policy, ranking, years
+from lacsh.report.files import IMPRINT, NAMES, PAGE, WORKBOOK
 from lacsh.report.page import Page
+from lacsh.report.plates import draw_plates
+from lacsh.report.results import Results
+from lacsh.report.sheets import results_workbook
 from lacsh.runs import derived, manifest, store
 from lacsh.runs.progress import Progress
-from lacsh.summaries.display import model_name
+from lacsh.study.imprint import Imprint
 
-FORMATS = ("svg", "pdf", "png", *DRIVERS)
-POLICY_CHAPTERS = (
-    effects.effects_chapter,
-    policy.curves_chapter,
-    policy.balance_chapter,
-    policy.shift_chapter,
-)
+FIGURE_FORMATS = ("svg", "pdf", "png")
+FORMATS = (*FIGURE_FORMATS, *DRIVERS)
 
 
-def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()) -> Path:
-    """Write report.html, ranking.csv, tables/ and figures/ into a folder, and return the page's path.
+def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = (), **settings: Any) -> Path:
+    """Write report.html, results.xlsx, ranking.csv, tables/ and figures/, and return the page's path.
 
     Parameters
     ----------
@@ -37,50 +36,93 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
     path : path
         The folder.
     formats : str or iterable of str
-        Figures are SVG, and also any of "pdf" and "png" that is named here or that an earlier report had.
-        Likewise "geojson" and "gpkg" add the results on the units' boundaries.
+        Any of "svg", "pdf" and "png" adds figures of the ranking, the maps and the weights, and saves every
+        figure so. "geojson" and "gpkg" add the results on the units' boundaries. Those of an earlier report
+        in the folder are kept up.
+    **settings
+        As for `Fit.report`.
     """
-    folder, formats = Path(path).expanduser(), [formats] if isinstance(formats, str) else list(formats)
+    folder = Path(path).expanduser()
+    return publish(compose(fit, folder, formats, **settings), folder)
+
+
+def compose(fit: Posterior, folder: Path, formats: str | Iterable[str] = (), **settings: Any) -> Page:
+    """The report that this folder is to have, in memory."""
+    formats = [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
         if kind not in FORMATS:
             raise unknown("format", kind, FORMATS)
     _check_folder(fit, folder)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
-    report = derived.report_in(folder)
-    earlier = {name.rpartition(".")[2] for name in report.owned()}
+    imprint, owned = imprint_of(fit).changed(fit.data, **settings), derived.report_in(folder).owned()
+    earlier = {name.rpartition(".")[2] for name in owned} - {"svg"}
     formats += earlier if fit.data.boundaries is not None else earlier - DRIVERS.keys()
-    page = Page(fit, [kind for kind in ("pdf", "png") if kind in formats])
+    page = Page(Results(fit, imprint), [kind for kind in ("pdf", "png") if kind in formats])
     page.files |= {f"ranking.{kind}": geo_bytes(fit, kind) for kind in DRIVERS if kind in formats}
-    chapters, progress = _chapters(fit), Progress(None if fit.problem.measurement.compact else False)
+    steps, progress = _chapters(fit), Progress(None if fit.problem.measurement.compact else False)
+    if "figures/loadings.svg" in owned or set(formats) & set(FIGURE_FORMATS):
+        steps.append(draw_plates)
     with style.context(), matplotlib.style.context(["default", style.STYLE]):  # whatever the user's settings
-        for done, write in enumerate(chapters):
-            progress.update("Report", done / len(chapters))
+        for done, write in enumerate(steps):
+            progress.update("Report", done / len(steps))
             write(page)
     progress.clear()
-    policy_name = words.quoted(map(fit.data.label, fit.data.policies)) if fit.model.treated else None
-    html = page.html(fit=fit, policy=policy_name, total=len(fit.ranking()), model=model_name(fit.problem))
-    origin = derived.origin(derived.fingerprint(fit.problem), fit.draws.length)
-    report.replace(page.files | {PAGE: html.encode(errors="replace")}, origin)
+    return page
+
+
+def publish(page: Page, folder: Path) -> Path:
+    fit, imprint = page.fit, page.results.imprint
+    files = page.files | {PAGE: page.html().encode(errors="replace")}
+    files |= {} if imprint == Imprint() else {IMPRINT: imprint.to_bytes()}
+    derived.report_in(folder).replace(
+        files, derived.origin(derived.fingerprint(fit.problem), fit.draws.length)
+    )
     derived.unmark(folder)
     return folder / PAGE
 
 
+def imprint_of(fit: Posterior) -> Imprint:
+    """From the fit's study file as it is now. Without that, as the report beside the run last had it."""
+    if fit.source is not None and fit.source.is_file():
+        from lacsh.study.schema import read_spec  # which loads pydantic
+
+        try:
+            return Imprint.of_study(read_spec(fit.source), fit.source.parent, fit.data)
+        except LacshError:
+            if b"[report]" in fit.source.read_bytes():  # or else its faults are none of the report's
+                raise
+    if fit.path is not None and IMPRINT in derived.report_in(fit.path).owned():
+        return Imprint.from_bytes((fit.path / IMPRINT).read_bytes())
+    return Imprint()
+
+
 def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
+    """The results in the order that a reader asks for them, and then what they rest on."""
+    treated = fit.model.treated
     return [
+        ranking.map_chapter,
         ranking.ranking_chapter,
-        years.years_chapter,
         areas.areas_chapter,
-        makeup.pillars_chapter,
-        ranking.metrics_chapter,
-        *(POLICY_CHAPTERS if fit.model.treated else ()),
-        ranking.comparisons_chapter,
-        checks.model_chapter,
-        checks.validation_chapters,
+        years.years_chapter,
+        metrics.metrics_chapter,
+        *([effects.effects_chapter] if treated else []),
+        comparisons.comparisons_chapter,
+        checks.trust_chapter,
         inputs.data_chapter,
+        metrics.measurement_chapter,
+        checks.model_chapter,
+        *([policy.curves_chapter, policy.balance_chapter, policy.shift_chapter] if treated else []),
+        checks.validation_chapters,
         checks.sampler_chapter,
         inputs.settings_chapter,
+        checks.sum_up,
+        _workbook,
     ]
+
+
+def _workbook(page: Page) -> None:
+    page.files[WORKBOOK] = results_workbook(page)
 
 
 def make_way(folder: Path, inputs: Iterable[Path] = ()) -> None:

@@ -1,17 +1,10 @@
-"""What a report of many units adds: their deciles, the larger areas, and a list in which to find any one."""
+"""What a report of many units adds: their deciles, and the larger areas."""
 
 from __future__ import annotations
 
-import base64
-import gzip
-import json
-
-import pandas as pd
-
 from lacsh.data.inputs import POPULATION
-from lacsh.report import words
 from lacsh.report.page import Page
-from lacsh.report.words import column, signed, spans, whole
+from lacsh.report.words import spans, whole
 
 FEWEST_FOR_DECILES = 100  # units
 MOST_KINDS = 4  # of area
@@ -19,7 +12,7 @@ MOST_KINDS = 4  # of area
 
 def areas_chapter(page: Page) -> None:
     """For each group of the table of units, if they have populations."""
-    fit, info = page.fit, page.fit.data.info
+    fit, info, scale = page.fit, page.fit.data.info, page.results.scale
     if len(info) >= FEWEST_FOR_DECILES:
         page.save("deciles", fit.quantiles(10))
     if fit.joint or POPULATION not in info:
@@ -36,26 +29,12 @@ def areas_chapter(page: Page) -> None:
             shown = {
                 "#": whole(table["position"]),
                 "Name": table["name"],
-                "Score": column(table["score"]),
-                "90% interval": spans(table["score_low"], table["score_high"]),
+                "Score": scale.scores(table["score"]),
+                "90% interval": spans(table["score_low"], table["score_high"], scale.score),
                 "90% of ranks": spans(table["rank_low"], table["rank_high"], "{:,}".format),
                 page.noun.capitalize(): whole(table["units"]),
                 "Population": whole(table[POPULATION]),
             }
-            shown |= {"Change": column(table["change"], signed)} if "change" in table else {}
+            shown |= {"Change": scale.changes(table["change"])} if "change" in table else {}
             page.table(f"By {name}".replace("_", " "), shown, " ".join(page.notes(table)))
             page.save(f"areas_{place}", table)
-
-
-def directory(table: pd.DataFrame, deciles: pd.Series, about: pd.DataFrame) -> str:
-    """Every unit's line of the ranking, as columns of JSON, compressed to some 25 bytes a unit."""
-    columns = {
-        "unit": table.index.map(str).tolist(),
-        "name": table["name"].tolist(),
-        "decile": deciles.tolist(),
-    }
-    columns |= {name: table[name].tolist() for name in ("position", "rank_low", "rank_high")}
-    columns |= {name: table[name].round(2).tolist() for name in ("score", "score_low", "score_high")}
-    columns["about"] = [words.series(filter(None, row)) for row in about.to_numpy().tolist()]
-    packed = gzip.compress(json.dumps(columns, separators=(",", ":")).encode(), 6, mtime=0)
-    return base64.b64encode(packed).decode()

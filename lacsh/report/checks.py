@@ -4,15 +4,33 @@ from __future__ import annotations
 
 from lacsh import plots
 from lacsh.notes import Kind, of_kind
-from lacsh.plots.atlas import can_place
 from lacsh.plots.style import number
 from lacsh.report import findings, words
-from lacsh.report.page import Page
+from lacsh.report.page import TRUST, Answer, Page
 from lacsh.report.words import chance, column, fixed, spans, whole
 from lacsh.summaries.parameters import variable_of
 from lacsh.summaries.trust import LEAST_ESS, MOST_RHAT
 
 CLUSTERED = 0.05  # the p-value of Moran's I below which neighbours count as alike
+
+
+def trust_chapter(page: Page) -> None:
+    page.chapter("trust", "How far to trust it")
+    page.say(
+        "A caution marks only what could change a rank or an effect. The sections below have the details."
+    )
+    page.add("checks")
+
+
+def sum_up(page: Page) -> None:
+    """The last finding, once every check is in."""
+    doubts = [verdict for verdict in page.checks if verdict.status in ("fail", "caution")]
+    for verdict in doubts:
+        lead = f"{'Warning' if verdict.status == 'fail' else 'Caution'}: {verdict.title}."
+        page.findings.append(Answer(TRUST, verdict.anchor, lead, verdict.text, doubt=True))
+    if not doubts:
+        text = f"None finds a fault that would change {'a rank or an effect' if page.effects else 'the ranking'}."
+        page.findings.append(Answer(TRUST, "trust", "The checks raise no caution.", text))
 
 
 def model_chapter(page: Page) -> None:
@@ -53,23 +71,23 @@ def model_chapter(page: Page) -> None:
 
 
 def _predictive(page: Page) -> None:
-    fit, table = page.fit, page.fit.predictive_checks()
-    misfits = table["misfit"].groupby(level=0, sort=False).sum().sort_values(ascending=False, kind="stable")
-    labels = [fit.data.label(name) for name in misfits.index[misfits > 0]]
-    verdict = "Data drawn from the fit look like the real data for every metric."
-    if labels:
-        verdict = (
-            f"For {len(labels)} of {len(misfits)} metrics, the real data differ in shape from the model's."
-        )
-    page.check("caution" if labels else "pass", "Model fit", verdict)
+    fit, table, misfit = page.fit, page.fit.predictive_checks(), page.fit._misfit
+    page.check("caution" if misfit.matters else "pass", "Model fit", misfit.verdict, misfit.advice)
     page.say(
         "Each metric, once transformed, is taken to be a straight line in the index plus bell-shaped noise.",
-        verdict,
-        f"The worst: {words.quoted(labels[:3])}. A metric with a ceiling or a long tail often does this, and "
-        "another transform may help."
-        if labels
-        else "",
+        "Real data never quite are. So each metric that misfits is given the shape that the model expects,",
+        "suspect values are set aside, and the ranks and effects are found again with the same weights.",
     )
+    page.say(misfit.verdict, misfit.advice)
+    if len(moved := misfit.moved):
+        shown = {
+            "Name": words.links(moved),
+            "Rank": whole(moved["position"]),
+            "Its 90% interval": spans(moved["rank_low"], moved["rank_high"], "{:,}".format),
+            "Once mended": whole(moved["mended_position"]),
+        }
+        page.table("Ranks that mending would move", shown)
+        page.save("misfit", moved)
     caption = "A misfit is beyond 99% of the replicates on one side, as up to one check in 50 is by chance."
     page.figure(
         "predictive_checks",
@@ -94,11 +112,9 @@ def _space(page: Page) -> None:
     )
     page.say(verdict, *page.notes(table))
     page.save("morans_i", table)
-    if clustered and not spatial:
-        page.check("caution", "Neighbours", verdict, "This model has no spatial term to allow for that.")
-    if can_place(fit.data):
-        caption = "Blue does better than the model's terms predict, and red worse."
-        page.figure("residual_map", plots.residual_map(fit), "Residuals.", caption)
+    if clustered and not spatial and fit.model.treated:
+        advice = 'The effect\'s interval may be too narrow: fit again without correlation = "none".'
+        page.check("caution", "Neighbours", verdict, advice)
     if spatial:
         caption = "A wide band means that the data say little about how far the likeness reaches."
         page.figure(
@@ -141,7 +157,10 @@ def sampler_chapter(page: Page) -> None:
             f"and the smallest effective sample size {ess.min():,.0f}.",
         )
     for warning in of_kind(fit.warnings, Kind.WARNING):
-        page.check("caution", "Warning", warning)
+        if warning in fit._harmless:
+            page.check("note", "Sampling", warning)
+        else:
+            page.check("caution", "The index", warning)
     page.say(
         f"The results are averages over {words.count(fit.draws.chains, 'chain')} of",
         f"{words.count(fit.draws.length, 'draw')}. R-hat compares the chains, and should be under",
@@ -173,7 +192,8 @@ def sampler_chapter(page: Page) -> None:
         "ESS": whole(parameters["ess_bulk"]),
     }
     note = "The data do not fix the scale of a, beta and sigma2_H: read loading and beta_over_s."
-    page.table("Parameters", shown, f"{note} phi is in 1,000 km." if fit.problem.field.spatial else note)
+    note += " phi is in 1,000 km." if fit.problem.field.spatial else ""
+    page.table("Parameters", shown, note, folded=True)
     page.save("parameters", parameters)
     if not fit.problem.measurement.compact:
         page.save("latent_health", fit.summary("H"))

@@ -1,11 +1,19 @@
 """The files of a later edition."""
 
 from lacsh.posterior.edition import Edition
-from lacsh.report.files import csv_bytes, warned
+from lacsh.report.files import GIVEN_DIGITS, csv_bytes, warned
+from lacsh.report.results import for_readers
+from lacsh.report.scale import Scale
 
 
-def edition_files(edition: Edition) -> dict[str, bytes]:
-    tables = {"ranking": edition.ranking(), "movements": edition.movements(), "paths": edition.paths()}
-    tables = {name: table[["name", *table.columns.drop("name")]] for name, table in tables.items()}
-    tables["revisions"] = edition.revisions()
-    return {f"{name}.csv": csv_bytes(warned(table, {"": edition})) for name, table in tables.items()}
+def edition_files(edition: Edition, scale: Scale) -> dict[str, bytes]:
+    """They keep more digits than a report's, since the next edition measures revisions from them."""
+    tables = {
+        "ranking": for_readers(scale.added_to(edition.ranking())),
+        "movements": for_readers(edition.movements()),
+        "paths": for_readers(scale.added_to(edition.paths())),
+        "revisions": edition.revisions(),
+    }
+    return {
+        f"{name}.csv": csv_bytes(warned(table, {"": edition}), GIVEN_DIGITS) for name, table in tables.items()
+    }

@@ -11,7 +11,7 @@ from lacsh.errors import LacshError
 from lacsh.plots.style import number
 from lacsh.posterior import Posterior
 from lacsh.report import findings, words
-from lacsh.report.page import Page
+from lacsh.report.page import POLICY, Page
 from lacsh.report.words import column, fixed, spans
 from lacsh.summaries.adjustment import LIMITS
 from lacsh.summaries.findings import Check, Finding, decimals_for
@@ -29,17 +29,6 @@ def finding_of(fit: Posterior, policy: str) -> Finding:
     return finding
 
 
-def headlines(fit: Posterior) -> list[str]:
-    """A policy each, for the terminal."""
-    lines = []
-    for policy in fit.data.policies if fit.model.treated else ():
-        try:
-            lines.append(" ".join(finding_of(fit, policy).headline()))
-        except LacshError as refusal:
-            lines.append(f"The effect of “{fit.data.label(policy)}” could not be estimated. {refusal}")
-    return lines
-
-
 def effects_chapter(page: Page) -> None:
     fit, found = page.fit, {}
     several = len(fit.data.policies) > 1
@@ -49,10 +38,11 @@ def effects_chapter(page: Page) -> None:
             found[policy] = finding_of(fit, policy)
         except LacshError as refusal:
             lead = f"The effect of “{fit.data.label(policy)}” could not be estimated."
-            page.finding(lead, str(refusal))
+            page.finding(POLICY, lead, str(refusal))
             page.say(lead, str(refusal))
     if not found:
         return
+    page.effects += found.values()
     table = pd.DataFrame([finding.row() for finding in found.values()], pd.Index(list(found), name="policy"))
     page.save("effects", table)
     if several:
@@ -97,9 +87,11 @@ def _policy(page: Page, finding: Finding, place: int) -> dict[str, pd.DataFrame]
     }
     places = tables["impact"]["effect"].iloc[1]
     size = "less than one place" if abs(places) < 1 else f"about {words.count(round(abs(places)), 'place')}"
-    page.finding(
-        *finding.headline(), f"On average it is worth {size} in the ranking." if finding.claim else ""
-    )
+    worth, scale = f"On average it is worth {size} in the ranking.", page.results.scale
+    if scale.goalposts:
+        points = number(scale.size(abs(finding.estimate.value[0])), 2)
+        worth = f"On average it is worth {points} points out of 100, and {size} in the ranking."
+    page.finding(POLICY, *finding.headline(), worth if finding.claim else "")
     page.say(*finding.headline())
     if finding.over_time:
         tables["effect_over_time"] = years = fit.effect_over_time(policy=policy.name)
@@ -112,13 +104,19 @@ def _policy(page: Page, finding: Finding, place: int) -> dict[str, pd.DataFrame]
             f"Among {page.noun} that were alike until then, it compares those that changed their dose with",
             "those that did not. Before the adjusted years, the two should not differ.",
         )
+    else:
+        caption = f"How the average score would differ from today's if all {page.noun} had the same dose."
+        ax = plots.dose_response(fit, policy=policy.name, curves=0)
+        page.figure(f"curve_{place}", ax, "The dose and its response.", caption)
     _impact(page, tables["impact"])
     failed = [check for check in finding.checks if not check.passed]
     page.check(
         "caution" if failed else "pass",
         f"Effect of “{policy.label}”",
         *(check.sentence for check in failed),
-        "" if failed else f"It passes its checks: {words.series(x.title.lower() for x in finding.checks)}.",
+        "Report it as an association, and not as the policy's effect."
+        if failed
+        else f"It passes its checks: {words.series(x.title.lower() for x in finding.checks)}.",
     )
     verdicts = {
         "Check": [check.title for check in finding.checks],
@@ -141,9 +139,11 @@ def _impact(page: Page, table: pd.DataFrame) -> None:
 
     opening, *notes = page.notes(table)
     page.say(opening)
+    scale, table = page.results.scale, table.copy()
+    table.iloc[0, 1:] = [scale.level(table["now"].iloc[0]), *scale.size(table.iloc[0, 2:])]
     shown = {
-        "Measure": table["label"],
-        "Now": column(table["now"].round(2).where(table.index == table.index[0], table["now"]), number),
+        "Measure": ["Score", table["label"].iloc[1], *map(page.results.labelled, table.index[2:])],
+        "Now": column([round(table["now"].iloc[0], 2), *table["now"].iloc[1:]], number),
         "Change": words.Figures(written("effect")),
         "90% interval": words.Figures(map(" to ".join, zip(written("low"), written("high"), strict=True))),
     }

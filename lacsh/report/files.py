@@ -2,45 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lacsh.data.policies import MAX_POLICIES
+from lacsh.outputs import HOME
 from lacsh.posterior.base import Base
 
-PAGE = "report.html"
+PAGE, WORKBOOK = "report.html", "results.xlsx"
+IMPRINT = f"{HOME}/imprint.json"
+DIGITS, GIVEN_DIGITS = 6, 12  # significant ones: of an estimate, and of a user's own value
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Every name that a report may use, so that a file in its way is found before any sampling.
 _BOTH = """paths balance covariate_balance dose_response_covariates dose_response_gps loadings overlap pillars
     policy_shift predictive_checks spatial_correlation weights comparison_1 comparison_2 comparison_3
     comparison_4 comparison_5 comparison_6 validation_holdout validation_numerics validation_placebo
     validation_robustness"""
-_TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities missing_values morans_i
+_TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities misfit missing_values morans_i
     notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
     residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics
     change change_breakdown drift pillar_change_breakdown pillar_paths
     deciles areas_1 areas_2 areas_3 areas_4 earlier_trends effect_over_time effects impact sensitivity"""
-_FIGURES = """change_map index_map metric_strongest metric_weakest movers ranking residual_map traces
-    transforms uncertainty_map"""
+_FIGURES = """metric_strongest metric_weakest traces transforms"""
+_PLATES = """change_map index_map loadings movers paths ranking residual_map uncertainty_map weights"""
 NAMES = frozenset(
-    [PAGE, "ranking.csv"]
+    [PAGE, WORKBOOK, IMPRINT, "ranking.csv"]
     + [f"tables/{name}.csv" for name in f"{_BOTH} {_TABLES}".split()]
-    + [f"figures/{name}.svg" for name in f"{_BOTH} {_FIGURES}".split()]
-    + [f"figures/effect_over_time_{place + 1}.svg" for place in range(MAX_POLICIES)]
+    + [f"figures/{name}.svg" for name in f"{_BOTH} {_FIGURES} {_PLATES}".split()]
+    + [f"figures/{name}_{k + 1}.svg" for name in ("effect_over_time", "curve") for k in range(MAX_POLICIES)]
 )
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """A table in UTF-8, with its index if that has a name. Numbers keep every digit."""
+def csv_bytes(table: pd.DataFrame, digits: int = DIGITS, given: Sequence[Any] = ()) -> bytes:
+    """A table with its index, if that has a name. Excel needs the byte-order mark to read it as UTF-8."""
     flat = pd.DataFrame(table).reset_index(drop=table.index.names == [None], allow_duplicates=True)
-    for position, dtype in enumerate(flat.dtypes):
+    for position, (name, dtype) in enumerate(flat.dtypes.items()):
+        cells = flat.iloc[:, position]
         if dtype.kind == "O":
-            flat.isetitem(position, flat.iloc[:, position].astype(object).map(_inert).to_numpy())
+            flat.isetitem(position, cells.astype(object).map(_inert).to_numpy())
+        elif dtype.kind == "f" and position >= flat.shape[1] - table.shape[1]:
+            flat.isetitem(
+                position, _rounded(cells.to_numpy(float), GIVEN_DIGITS if name in given else digits)
+            )
     header = [_inert(name) for name in flat.columns]
-    return flat.to_csv(index=False, header=header, lineterminator="\r\n").encode(errors="replace")
+    return flat.to_csv(index=False, header=header, lineterminator="\r\n").encode("utf-8-sig", "replace")
+
+
+def _rounded(values: np.ndarray, digits: int) -> np.ndarray:
+    """To so many significant digits, and never past the decimal point."""
+    sizes = np.log10(np.abs(values), out=np.zeros(len(values)), where=np.isfinite(values) & (values != 0))
+    powers = 10.0 ** np.clip(digits - 1 - np.floor(sizes), 0, 22)
+    return np.round(values * powers) / powers + 0.0
 
 
 def read_ranking(path: Path) -> pd.DataFrame:

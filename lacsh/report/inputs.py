@@ -10,6 +10,7 @@ import pandas as pd
 
 from lacsh import refitting
 from lacsh.data import countries
+from lacsh.plots import groups
 from lacsh.plots.style import number
 from lacsh.posterior import Posterior
 from lacsh.report import makeup, words
@@ -20,7 +21,7 @@ from lacsh.version import __version__
 
 def data_chapter(page: Page) -> None:
     fit, data = page.fit, page.fit.data
-    page.chapter("data", "The data, and what was left out")
+    page.chapter("data", "The data and their sources")
     left_out, missing = fit.problem.left_out, fit.missing_values()
     dropped = int(left_out["kind"].isin(["unit", "unmatched"]).sum())
     fitted = fit.problem.measurement.all_metrics
@@ -35,18 +36,17 @@ def data_chapter(page: Page) -> None:
     summary += gaps if len(missing) else "No metric value in the fit is missing."
     page.check("note", "Data", summary)
     page.say(summary, *(fit.notes if fit.joint else ()))  # the default's are with its weights
-    page.table(
-        "Variables",
-        _variables(fit),
-        "All are standardised after their transform." if data.standardize else "",
-    )
+    note = "All are standardised after their transform." if data.standardize else ""
+    if any(groups.title(data, name).endswith(f"({countries.INCOME_YEAR})") for name in page.results.groups):
+        note += f" Income groups are the World Bank's of July {countries.INCOME_YEAR}."
+    page.table("Variables", page.results.variables.to_dict("list"), note, folded=False)  # type: ignore[arg-type]
     if len(left_out):
         shown = {
             "Name": [_spelt_out(page, *row) for row in left_out[["kind", "name"]].to_numpy()],
             "Kind": left_out["kind"],
             "Why": left_out["reason"],
         }
-        page.table("Left out", shown)
+        page.table("Left out", shown, folded=True)
         page.save("left_out", left_out)
     if not fit.joint:
         makeup.suspect_cells(page)
@@ -54,44 +54,21 @@ def data_chapter(page: Page) -> None:
         names = data.info["name"].to_dict()
         estimates = {
             "Name": [names[unit] for unit, _ in missing.index],
-            "Metric": [data.label(metric) for _, metric in missing.index],
+            "Metric": [page.results.labelled(metric) for _, metric in missing.index],
             "Estimate": words.column(missing["value"], number),
             "90% interval": words.spans(missing["low"], missing["high"], number),
         }
         page.table("Missing values, as estimated", estimates)
         page.save("missing_values", missing)
     if data.notes:
-        page.table("Gaps and corrections", {"Note": data.notes})
+        page.table("Gaps and corrections", {"Note": data.notes}, folded=True)
         page.save("notes", pd.DataFrame({"note": data.notes}))
 
 
 def _spelt_out(page: Page, kind: str, name: object) -> str:
-    coded = page.noun == "countries" and kind == "unit" and countries.is_code(name)
+    coded = page.results.of_countries and kind == "unit" and countries.is_code(name)
     iso3 = countries.identify(name) if coded else None
     return f"{countries.table()['name'][iso3]} ({name})" if iso3 else str(name)
-
-
-def _variables(fit: Posterior) -> dict[str, list[str]]:
-    data, transforms = fit.data, fit.data.inputs["transforms"]
-    roles = {name: "metric" for name in data.metrics}
-    roles |= dict.fromkeys(data.policies, "treatment")
-    roles |= dict.fromkeys(data.covariates, "covariate")
-    for name in data.lagged_metrics:
-        roles[name] = f"{roles[name]}, also lagged" if name in roles else "lagged metric"
-    part = fit.problem.measurement
-    known = data.metrics.columns[(data.directions != 0) | (not fit.joint)]
-    better = {
-        name: "lower" if sign < 0 else "higher"
-        for name, sign in zip(data.metrics, part.signs, strict=True)
-        if name in known
-    }
-    transforms |= dict.fromkeys(part.learnt, "learnt")
-    return {
-        "Variable": [data.label(name) for name in roles],
-        "Role": list(roles.values()),
-        "Transform": [transforms.get(name, "none") for name in roles],
-        "Better when": [better.get(name, "") for name in roles],
-    }
 
 
 def settings_chapter(page: Page) -> None:

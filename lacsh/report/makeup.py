@@ -1,4 +1,4 @@
-"""The chapters on what the default index is made of: its pillars, its short list and its transforms."""
+"""What the default index is made of: its pillars, its short list, its transforms and its suspect values."""
 
 from __future__ import annotations
 
@@ -7,47 +7,40 @@ import pandas as pd
 from lacsh import plots
 from lacsh.plots.style import number
 from lacsh.report import words
-from lacsh.report.page import Page
-from lacsh.report.words import column, percent, whole
+from lacsh.report.page import DRIVES, Page
+from lacsh.report.results import for_readers
+from lacsh.report.words import column, percent
 
-MOST_PILLARS = 12  # that get a column on the page; the file has them all
 MOST_PANELS = 40  # of transforms: those of the metrics with most weight
 
 
-def pillars_chapter(page: Page) -> None:
-    fit = page.fit
-    if fit.joint or len(fit.data.pillars) < 2:
+def pillars(page: Page) -> None:
+    fit, rankings = page.fit, page.results.pillars
+    if not rankings:
         return
-    page.chapter("pillars", "The pillars")
-    pillars, overall = fit.pillars(), fit.ranking()
-    rankings = {name: fit.ranking(pillar=name) for name in fit.data.pillars}
+    table = fit.pillars()
     how = "fixed in advance" if fit.data.pillar_weights else "learnt from how closely each follows the others"
-    shares = [f"{name} {percent(share)}" for name, share in pillars["share"].items()]
+    shares = [f"{name} {percent(share)}" for name, share in table["share"].items()]
     page.finding(
-        f"The index has {len(pillars)} pillars.", f"Their weights were {how}: {words.series(shares, 8)}."
+        DRIVES,
+        f"The index has {len(table)} pillars.",
+        f"Their weights were {how}: {words.series(shares, 8)}.",
     )
     page.say(
-        f"A pillar's score comes from its own metrics alone. The pillars' weights in the index were {how}.",
-        "A pillar of one metric is that metric, so its score has no interval.",
+        f"A pillar's score comes from its own metrics alone. The pillars' weights in the index were {how}."
     )
     shown = {
-        "Pillar": pillars.index,
-        "Share": column(pillars["share"], percent),
-        "Metrics": [words.quoted(map(fit.data.label, members), 8) for members in pillars["metrics"]],
-        "First": [words.series(table["name"][table["position"] == 1], 3) for table in rankings.values()],
+        "Pillar": table.index,
+        "Share": column(table["share"], percent),
+        "Metrics": ["; ".join(map(fit.data.label, members)) for members in table["metrics"]],
+        "First": [words.series(own["name"][own["position"] == 1], 3) for own in rankings.values()],
     }
-    page.table("What is in each", shown)
-    page.figure(
-        "pillars", plots.pillars(fit), "Each pillar against the index.", f"A dot for each of the {page.noun}."
-    )
-    places = {
-        f"On {name}": whole(table["position"].reindex(overall.index))
-        for name, table in list(rankings.items())[:MOST_PILLARS]
-    }
-    page.table("Places by pillar", {"#": whole(overall["position"]), "Name": overall["name"], **places})
-    page.save("pillars", pillars.assign(metrics=pillars["metrics"].map(", ".join)))
+    page.table("The pillars", shown, folded=False)
+    caption = f"A dot for each of the {page.noun}, in index units."
+    page.figure("pillars", plots.pillars(fit), "Each pillar against the index.", caption)
+    page.save("pillars", table.assign(metrics=table["metrics"].map(", ".join)))
     page.save(
-        "pillar_rankings", pd.concat(map(pd.DataFrame, rankings.values()), keys=rankings, names=["pillar"])
+        "pillar_rankings", for_readers(page.results.scale.added_to(pd.concat(rankings, names=["pillar"])))
     )
     page.save("pillar_breakdown", fit.breakdown(by="pillar"))
 
@@ -86,7 +79,7 @@ def suspect_cells(page: Page) -> None:
         f"{words.count(len(table), 'value is', 'values are')} worth checking, and {fate}.",
     )
     shown = {
-        "Name": table["name"],
+        "Name": words.links(table.droplevel("metric")),
         "Metric": table["label"],
         "Value": column(table["value"], number),
         "Median of all": column(table["median"], number),
@@ -96,4 +89,4 @@ def suspect_cells(page: Page) -> None:
         shown,
         f"Each is far from what the other metrics or {page.noun} suggest. They are {fate}.",
     )
-    page.save("suspect_cells", table)
+    page.save("suspect_cells", table, given=["value"])

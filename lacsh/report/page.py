@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -20,14 +21,26 @@ from matplotlib.axes import Axes
 from lacsh.errors import LacshError
 from lacsh.notes import Kind, Note, of_kind
 from lacsh.plots import style
-from lacsh.posterior import Posterior
 from lacsh.report import words
+from lacsh.report.explorer import Explorer
 from lacsh.report.files import NAMES, csv_bytes, warned
+from lacsh.report.results import Results
+from lacsh.summaries.display import model_name
+from lacsh.summaries.findings import Finding
 
 MOST_ROWS = 400  # of a table on the page; its file has them all
 OPEN_ROWS = 16  # a longer table is folded away
 PNG_DPI = 300
 TEMPLATES = files("lacsh.report") / "templates"
+SCRIPTS = ("data", "search", "charts", "ranking", "profile", "map", "start")
+QUESTIONS = LEADS, MOVED, DRIVES, POLICY, TRUST = (
+    "Who comes first",
+    "Who moved",
+    "What drives it",
+    "What the policy does",
+    "How far to trust it",
+)
+MARKS = {"fail": "Fails", "caution": "Caution", "pass": "Passes", "note": "Note"}  # the gravest first
 
 
 @dataclass
@@ -37,17 +50,38 @@ class Chapter:
     blocks: list[dict[str, Any]] = field(default_factory=list)
 
 
+class Answer(NamedTuple):
+    question: str
+    anchor: str
+    lead: str
+    text: str
+    doubt: bool = False
+
+
+class Verdict(NamedTuple):
+    anchor: str
+    status: str
+    title: str
+    text: str
+
+
 class Page:
     """Everything that is added is plain text, which the template escapes."""
 
-    def __init__(self, fit: Posterior, formats: Sequence[str]) -> None:
-        self.fit, self.formats = fit, formats
-        self.noun = "countries" if words.of_countries(fit.data) else "units"
+    def __init__(self, results: Results, formats: Sequence[str]) -> None:
+        self.results, self.fit, self.noun, self.formats = results, results.fit, results.noun, formats
         self.chapters: list[Chapter] = []
-        self.findings: list[tuple[str, str, str]] = []
-        self.checks: list[tuple[str, str, str, str]] = []
+        self.findings: list[Answer] = []
+        self.checks: list[Verdict] = []
+        self.effects: list[Finding] = []
         self.files: dict[str, bytes] = {}
         self._figures = 0
+
+    @property
+    def citation(self) -> str:
+        year, organisation = self.fit.data.year, self.results.imprint.options.organisation
+        title = self.results.title + ("" if self.results.title.endswith(("?", "!", ".")) else ".")
+        return f"{f'{organisation}. ' if organisation else ''}{title}{f' Data for {year}.' if year else ''}"
 
     def chapter(self, anchor: str, title: str) -> None:
         self.chapters.append(Chapter(anchor, title))
@@ -62,14 +96,20 @@ class Page:
         if text := " ".join(filter(None, sentences)):
             self.add("paragraph", text=text)
 
-    def finding(self, lead: str, *sentences: str) -> None:
-        """A result for the top of the page, which links to the current chapter."""
-        self.findings.append((self.chapters[-1].anchor, lead, " ".join(filter(None, sentences))))
+    def finding(self, question: str, lead: str, *sentences: str) -> None:
+        """An answer to one of QUESTIONS, for the top of the page. It links to the current chapter."""
+        text = " ".join(filter(None, sentences))
+        self.findings.append(Answer(question, self.chapters[-1].anchor, lead, text))
+
+    def ordered_findings(self) -> list[Answer]:
+        return sorted(self.findings, key=lambda answer: QUESTIONS.index(answer.question))
 
     def check(self, status: str, title: str, *sentences: str) -> None:
-        """A line of the verdict on whether to trust the run. The status is pass, note, caution or fail."""
-        self.checks.append((self.chapters[-1].anchor, status, title, " ".join(filter(None, sentences))))
-        self.checks.sort(key=lambda line: (line[0] != "diagnostics", line[1] == "note"))  # the gravest first
+        """A line on whether to trust the run. A caution is of what could change a rank or an effect."""
+        self.checks.append(
+            Verdict(self.chapters[-1].anchor, status, title, " ".join(filter(None, sentences)))
+        )
+        self.checks.sort(key=lambda verdict: list(MARKS).index(verdict.status))
 
     def notes(self, table: pd.DataFrame) -> list[Note]:
         """A summary's own notes, without those that the page gives once for all."""
@@ -83,8 +123,8 @@ class Page:
         except LacshError as refusal:
             self.add("refusal", what=what, text=str(refusal))
 
-    def figure(self, name: str, ax: Axes, title: str, *caption: str) -> None:
-        """A figure on the page and in figures/. Half-width figures that follow each other share a row."""
+    def draw(self, name: str, ax: Axes) -> str:
+        """A figure in figures/. Returns its SVG."""
         figure: Any = ax.figure
         drawing = style.svg(figure)
         self._keep(f"figures/{name}.svg", drawing.encode())
@@ -94,9 +134,14 @@ class Page:
                 buffer, format=kind, dpi=PNG_DPI, metadata={"CreationDate": None} if kind == "pdf" else {}
             )
             self.files[f"figures/{name}.{kind}"] = buffer.getvalue()
+        return drawing
+
+    def figure(self, name: str, ax: Axes, title: str, *caption: str) -> None:
+        """A figure on the page too. Half-width figures that follow each other share a row."""
+        figure: Any = ax.figure
         self._figures += 1
         shown = {
-            "svg": _inline(drawing),
+            "svg": _inline(self.draw(name, ax)),
             "number": self._figures,
             "title": title,
             "caption": " ".join(caption),
@@ -107,34 +152,68 @@ class Page:
         else:
             self.add("figures", figures=[shown], half=half)
 
-    def save(self, name: str, table: pd.DataFrame, folder: str = "tables/") -> None:
-        self._keep(f"{folder}{name}.csv", csv_bytes(warned(table, {"": self.fit})))
+    def save(
+        self, name: str, table: pd.DataFrame, folder: str = "tables/", given: Sequence[Any] = ()
+    ) -> None:
+        """`given` names the columns that are the user's own values, and not estimates."""
+        self._keep(f"{folder}{name}.csv", csv_bytes(warned(table, {"": self.fit}), given=given))
 
     def _keep(self, name: str, content: bytes) -> None:
         assert name in NAMES, f"{name} must be among the names in lacsh.report.files"
         self.files[name] = content
 
-    def table(self, title: str, columns: Mapping[str, Any], note: str = "") -> None:
-        """A table on the page, from headings and their cells. Text goes left and `words.Figures` right."""
-        cells = [column if isinstance(column, list) else list(column) for column in columns.values()]
-        rows = [list(map(str, row)) for row in zip(*(column[:MOST_ROWS] for column in cells), strict=True)]
-        if len(cells[0]) > MOST_ROWS:
-            note = f"The first {MOST_ROWS} of {len(cells[0]):,} rows: the CSV file has them all. {note}"
-        numeric = [isinstance(column, words.Figures) for column in cells]
-        shape = {"numeric": numeric, "count": len(cells[0]), "folded": len(rows) > OPEN_ROWS}
-        self.add("table", title=title, headings=list(columns), rows=rows, note=note, **shape)
+    def table(
+        self, title: str, columns: Mapping[str, Any], note: str = "", folded: bool | None = None
+    ) -> None:
+        self.add("table", **self.laid_out(title, columns, note, folded))
 
-    def html(self, **context: Any) -> str:
-        css, script, template = (
-            (TEMPLATES / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
+    def laid_out(
+        self, title: str, columns: Mapping[str, Any], note: str = "", folded: bool | None = None
+    ) -> dict[str, Any]:
+        """A table from headings and their cells: text, or `words.Figures`, `Links` or `Bars`."""
+        cells = [column if isinstance(column, list) else list(column) for column in columns.values()]
+        rows, count = list(zip(*(column[:MOST_ROWS] for column in cells), strict=True)), len(cells[0])
+        if count > MOST_ROWS:
+            note = f"The first {MOST_ROWS} of {count:,} rows: the CSV file has them all. {note}"
+        return {
+            "title": title,
+            "headings": list(columns),
+            "rows": rows,
+            "note": note,
+            "styles": [getattr(column, "style", "") for column in cells],
+            "count": count,
+            "folded": count > OPEN_ROWS if folded is None else folded,
+        }
+
+    def html(self) -> str:
+        fit, explorer = self.fit, Explorer(self.results)
+        script = '"use strict";\n' + "".join(_template(f"{name}.js") for name in SCRIPTS)
+        return _layout().render(
+            page=self,
+            fit=fit,
+            results=self.results,
+            imprint=self.results.imprint,
+            marks=MARKS,
+            model=model_name(fit.problem),
+            explorer=explorer.content(),
+            omitted=words.series(explorer.omitted, 10),
+            css=Markup(_template("page.css")),
+            script=Markup(script),
+            digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         )
-        environment = jinja2.Environment(
-            autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
-        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-        digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        parts = {"css": Markup(css), "script": Markup(script), "digest": digest}
-        return environment.from_string(template).render(page=self, **parts, **context)
+
+
+def _template(name: str) -> str:
+    return (TEMPLATES / name).read_text("utf-8")
+
+
+@cache
+def _layout() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.from_string(_template("page.html"))
 
 
 def _inline(drawing: str) -> Markup:

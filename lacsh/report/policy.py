@@ -12,7 +12,7 @@ from lacsh.notes import Kind, of_kind
 from lacsh.plots.policy import BALANCE_LINES, negligible_correlation
 from lacsh.plots.style import number
 from lacsh.report import words
-from lacsh.report.page import Page
+from lacsh.report.page import TRUST, Page
 from lacsh.report.words import chance, column, fixed, spans
 from lacsh.summaries.findings import decimals_for
 
@@ -22,10 +22,11 @@ FAILING_BY_CHANCE = 0.1  # twice the share of blocks that a balanced study fails
 
 def curves_chapter(page: Page) -> None:
     fit, policy = page.fit, page.fit.data.policy()
-    page.chapter("curves", "The dose and its response")
+    page.chapter("curves", "The paper's curve beside the adjusted one")
     page.say(
-        f"This is from one cross-section, for “{policy.label}”. Each curve shows how the average score",
-        f"would differ from today's if all {page.noun} had the same dose.",
+        f"These are a check on the method, from one cross-section of “{policy.label}”. The figure to quote",
+        "is the one in the findings. Each curve shows how the average score would differ from today's, in",
+        f"index units, if all {page.noun} had the same dose.",
     )
     own = "The paper's curve" if fit.model.has_propensity else "The model's own curve"
     titles, effects = {"covariates": "The adjusted curve", "gps": own}, {}
@@ -99,7 +100,7 @@ def balance_chapter(page: Page) -> None:
     )
     if fit.data.Z.shape[1] < 2:
         page.say("The data have no covariates or lagged metrics, so balance cannot be checked.")
-        page.check("caution", "Balance", "With nothing measured before the treatment, it cannot be checked.")
+        page.check("note", "Balance", "With nothing measured before the treatment, it cannot be checked.")
         return
     verdicts, failed, blocks = [], pd.DataFrame(), pd.DataFrame()
     with page.unless_refused("The check by blocks is"):
@@ -126,11 +127,11 @@ def balance_chapter(page: Page) -> None:
     untested = blocks.empty and fit.data.policy().two_values is None
     balanced = not untested and not still and len(failed) <= max(1, FAILING_BY_CHANCE * len(blocks))
     page.check(
-        "pass" if balanced else "caution",
+        "pass" if balanced else "note",
         "Balance",
         *verdicts,
         "There are too few units for the check by blocks." if untested else "",
-        "This bears mostly on the paper's curve." if not balanced and fit.model.has_propensity else "",
+        "" if balanced else "That bears on the paper's curve, and not on the headline effect.",
     )
     title = "Each pre-treatment variable's correlation with the dose."
     caption = "A correlation in the shaded strip is small, or may be chance."
@@ -160,7 +161,7 @@ def shift_chapter(page: Page) -> None:
         )
         _shift(page, "the policy", "Without the policy in the model")
     else:
-        page.chapter("shift", "Beside what policy and place predict")
+        page.chapter("shift", "The smoothed ranking")
         page.say(
             "The ranking uses each one's own metrics alone. A smoothed ranking, which is the paper's view,",
             "also borrows from the dose and the neighbours. One that is higher without them does better than",
@@ -191,7 +192,7 @@ def _shift(page: Page, them: str, opening: str) -> None:
         doubt = "The fit without it has not converged." if caveats else ""
         named = f"Furthest: {words.series(furthest)}." if furthest else ""
         if fit.joint:  # the default's ranking does not rest on this
-            page.finding(lead, agreement, named, doubt)
+            page.finding(TRUST, lead, agreement, named, doubt)
         page.say(lead, agreement, named, *caveats)
         caption = "In a long ranking, only those that move furthest are named."
         page.figure(
@@ -200,7 +201,7 @@ def _shift(page: Page, them: str, opening: str) -> None:
         page.save("policy_shift", table)
         if len(moved):
             shown = {
-                "Name": moved["name"],
+                "Name": words.links(moved),
                 f"With {them}": words.whole(moved["position"]),
                 "Its 90% interval": spans(moved["rank_low"], moved["rank_high"], "{:,.0f}".format),
                 f"Without {them}": words.whole(moved["other_position"]),

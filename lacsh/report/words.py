@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lacsh.data import Data
@@ -18,15 +19,47 @@ UNKNOWN = "\N{EN DASH}"
 class Figures(list[str]):
     """A table's column of written numbers."""
 
+    style = "number"
+
+
+class Links(list[tuple[str, str]]):
+    """A column of units, as their names and labels. Each leads to its profile."""
+
+    style = "link"
+
+
+class Bars(list[dict[str, float]]):
+    """A column of intervals, with their low, middle, high and zero as percentages of its width."""
+
+    style = "drawn"
+
+
+def links(table: pd.DataFrame) -> Links:
+    return Links(zip(table["name"], table.index.map(str), strict=True))
+
+
+def bars(low: Any, middle: Any, high: Any, zero: bool = False) -> Bars:
+    """Without a middle they are plain bars."""
+    marks = {"low": low, "middle": middle, "high": high, "zero": 0 * low if zero else None}
+    table = pd.DataFrame({name: np.asarray(x, float) for name, x in marks.items() if x is not None})
+    shares = (table - np.min(table.to_numpy())) / (np.ptp(table.to_numpy()) or 1)
+    return Bars(
+        {str(name): x for name, x in row.items()} for row in (100 * shares).round(1).to_dict("records")
+    )
+
 
 def fixed(value: float, decimals: int = 2) -> str:
     return f"{value:z,.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
-def signed(value: float) -> str:
-    """A small change gets the digits that show it."""
-    text = fixed(value, 2 if abs(value) >= 0.0995 else 3)
-    return f"+{text}" if round(value, 3) > 0 else text
+def plain(value: float) -> str:
+    return f"{value:zg}".replace("-", "\N{MINUS SIGN}")
+
+
+def signed(value: float, decimals: int = 2) -> str:
+    """A change that would round to nothing gets one more digit."""
+    decimals += bool(decimals and abs(value) < 0.5 * 10.0**-decimals)
+    return "+" * bool(round(value, decimals) > 0) + fixed(value, decimals)
 
 
 def percent(share: float) -> str:

@@ -50,11 +50,12 @@ def asked_priors(priors: Priors, data: Data, model: Model) -> Priors | None:
 
 
 def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
-    """The inputs of a `Data`, less what format 1 did not tell apart."""
+    """The inputs of a `Data`, less what format 1 did not tell apart, and names, which followed the files."""
     transforms = {name: kind for name, kind in inputs["transforms"].items() if kind != "none"}
+    units = None if inputs["units"] is None else inputs["units"].drop(columns="name", errors="ignore")
     return (
         inputs
-        | {"transforms": transforms, "notes": ()}
+        | {"transforms": transforms, "notes": (), "units": units}
         | dict.fromkeys(("higher_is_better", "history", "year", "variable_years"))
     )
 

@@ -122,6 +122,7 @@ class Run:
             path=self.stored_at,
             history=ledger.history,
             jobs=jobs,
+            source=None if ledger.source is None else (self.stored_at or Path()) / ledger.source,
         )
 
 

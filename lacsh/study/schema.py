@@ -22,6 +22,7 @@ SECTIONS: dict[object, Any] = {
     "corrections": spec.Correction,
     "model": spec.ModelOptions,
     "sampler": spec.SamplerOptions,
+    "report": spec.ReportOptions,
     "anchor": Anchor,
     "priors": Priors,
 }

@@ -9,6 +9,7 @@ from lacsh.errors import InputError, unknown
 from lacsh.model.spec import Anchor, Model, Priors
 from lacsh.options import OPTIONS, Settings, defined
 from lacsh.sources.choices import YEARS, FileOptions, Keys, Value
+from lacsh.study.report_options import ReportOptions
 
 ROLES = ("metric", "covariate", "treatment", "comparison", "unused")
 DIRECTIONS = ("higher", "lower")
@@ -55,6 +56,8 @@ class Variable(Keys):
     ratio: list[str] | None = None
     multiplier: float = 1.0
     label: str | None = None
+    source: str | None = None
+    unit: str | None = None
     transform: str | None = None
     direction: str | None = None
     pillar: str | None = None
@@ -187,6 +190,7 @@ class Spec(Keys):
     corrections: list[Correction] = field(default_factory=list)
     model: ModelOptions = ModelOptions()
     sampler: SamplerOptions = field(default_factory=SamplerOptions)
+    report: ReportOptions = ReportOptions()
 
     def __post_init__(self) -> None:
         if len(self.named("metric")) < 2:

@@ -58,6 +58,8 @@ def _comparable(value: object) -> str:
 def description(options: Units, sources: Sources, units: pd.Index) -> pd.DataFrame:
     """Names, groups and indices to compare with."""
     columns = {"name": pd.Series(sources.identities.names, dtype=object)}
+    if sources.identities.are_countries and options.file is None:  # so that no file's spelling decides
+        columns["name"] = countries.table()["name"].astype(object).combine_first(columns["name"])
     groups = list(options.groups)
     if options.file is not None and (table := sources.unit_table) is not None:
         groups += [

@@ -89,6 +89,6 @@ def heading(problem: Problem, anchor: Anchor | None, draws: Draws) -> list[str]:
 def page(lines: Sequence[str], ranking: pd.DataFrame | None) -> str:
     table = ""
     if ranking is not None:
-        shown = ["position", "name", "score", "score_low", "score_high", "rank_low", "rank_high"]
+        shown = ["name", "position", "score", "score_low", "score_high", "rank_low", "rank_high"]
         table = ranking[shown].round(2).to_html(max_rows=10, classes=["tex2jax_ignore", "mathjax_ignore"])
     return f"<div>{paragraphs(lines)}{table}</div>"

@@ -27,13 +27,18 @@ class Table(pd.DataFrame):
         self.attrs.update(facts, notes=(*self.attrs.get("notes", ()), *map(Note.of, notes)))
         return self
 
+    def _shown(self) -> pd.DataFrame:
+        """Led by the name or the label. The columns themselves keep their order."""
+        order = np.argsort([name not in ("name", "label") for name in self.columns], kind="stable")
+        return pd.DataFrame(self).iloc[:, order]
+
     def __repr__(self) -> str:
         # By default a terminal hides the middle columns, which here are the intervals.
         with pd.option_context("display.max_columns", pd.get_option("display.max_columns") or 20):
-            return "\n".join([super().__repr__(), *wrapped(self.attrs.get("notes", ()))])
+            return "\n".join([repr(self._shown()), *wrapped(self.attrs.get("notes", ()))])
 
     def _repr_html_(self) -> str | None:
-        page = super()._repr_html_()  # type: ignore[misc]
+        page = self._shown()._repr_html_()  # type: ignore[operator]
         return page and page + paragraphs(self.attrs.get("notes", ()))
 
 

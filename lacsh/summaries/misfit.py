@@ -1,0 +1,154 @@
+"""Whether the model's misfit matters: it is mended in the data, and the ranks and effects are found again.
+
+Real data never have quite a model's shape, so a test of that alone would always fail.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lacsh.errors import InputError, listing
+from lacsh.summaries.index import OwnScores
+from lacsh.summaries.past import Choices
+from lacsh.summaries.policies import Policies
+from lacsh.summaries.ranking import Scores, positions_of
+from lacsh.summaries.sample import Sample
+
+LEVEL = 0.9
+MOST_MOVED, FEWEST_MOVED = 0.05, 3  # a share of the units, and a count, that may leave their rank intervals
+REPLICATES = 40
+NOTABLE = 0.25  # of the largest shift that a metric causes, for another to be named with it
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """`moved` has the units that mending puts outside their rank intervals, and `effects` such policies."""
+
+    matters: bool
+    verdict: str
+    advice: str
+    moved: pd.DataFrame
+    effects: list[str]
+
+
+class Mending:
+    """For each of some metrics, the rising map that gives it the shape that the model expects of it."""
+
+    def __init__(self, sample: Sample, names: pd.Index) -> None:
+        sample, part = sample.fewer(REPLICATES), sample.problem.measurement
+        rng, self._maps = sample.generator("mending"), {}
+        for name in names:
+            j = part.metrics.columns.tolist().index(name)
+            seen = part.metrics[name].to_numpy()
+            known, sd = ~np.isnan(seen), np.sqrt(sample.columns("Sigma_Y", np.array([j * (j + 3) // 2])))
+            made = sample["a"][:, j, None] * sample["H"][:, known]
+            made = np.sort(part.as_observed(j, made + sd * rng.standard_normal(made.shape))).mean(axis=0)
+            expected = pd.Series(made - made.mean() + seen[known].mean()).groupby(np.sort(seen[known])).mean()
+            self._maps[name] = expected.index.to_numpy(), (expected - expected.index).to_numpy()
+
+    def __call__(self, metrics: pd.DataFrame) -> pd.DataFrame:
+        mended = metrics.copy()
+        for name in metrics.columns.intersection(list(self._maps)):
+            mended[name] += np.interp(metrics[name], *self._maps[name])
+        return mended
+
+    def applied(self, sample: Sample) -> Sample:
+        """The same draws, as an effect sees them once every year's metrics are mended."""
+        part, fitted = sample.problem.measurement, sample.problem.fitted
+        twin, problem, mended = copy(sample), copy(sample.problem), copy(part)
+        vars(mended).update(
+            metrics=self(part.metrics),
+            all_metrics=self(part.all_metrics),
+            measure=lambda given: self(part.measure(given)),
+        )
+        vars(problem).update(
+            measurement=mended, fitted=replace(fitted, lagged_metrics=self(fitted.lagged_metrics))
+        )
+        shift = (mended.metrics - part.metrics).fillna(0).to_numpy()
+        vars(twin).update(problem=problem, composite=lambda: sample.composite() + sample["w"] @ shift.T)
+        return twin
+
+
+def without_suspects(own: OwnScores) -> pd.Series:
+    """What treating the suspect cells as missing adds to each score."""
+    given, (units, metrics) = own.part.given, own.part.ruler.suspects.T
+    blanks = np.zeros(given.shape, bool)
+    blanks[units, metrics] = True
+    rows = blanks.any(axis=1)
+    if not rows.any():
+        return pd.Series(dtype=float)
+    before, after = (own.formula.point(table[rows]) for table in (given, given.mask(blanks)))
+    return pd.Series(after - before, given.index[rows])
+
+
+def judge(
+    sample: Sample, scores: Scores, checks: pd.DataFrame, suspects: pd.Series, policies: Policies | None
+) -> Misfit:
+    """`checks` are the predictive ones, and `suspects` is what `without_suspects` gives."""
+    part, ranking = sample.problem.measurement, scores.ranking(LEVEL, "index")
+    names = checks.index[checks["misfit"]].unique("metric")
+    mend, weights = Mending(sample, names), (sample["w"] / sample.scale).mean(axis=0)
+    shifts = ((mend(part.all_metrics) - part.all_metrics) * weights).reindex(ranking.index).fillna(0)
+    suspects = suspects.reindex(ranking.index, fill_value=0.0)
+    after = positions_of(scores.up * (ranking["score"] + shifts.sum(axis=1) + suspects).to_numpy())
+    ranking = ranking[["name", "position", "rank_low", "rank_high"]].assign(mended_position=after)
+    outside = (after < ranking["rank_low"]) | (after > ranking["rank_high"])
+    moved = ranking[outside & (after != ranking["position"])]
+    shaken = len(moved) >= max(FEWEST_MOVED, MOST_MOVED * len(ranking))
+    effects = _changed_effects(policies, mend) if policies and len(names) and not shaken else []
+
+    faults = (
+        [f"{len(names)} of the {len(weights)} metrics differ in shape from the model's"] if len(names) else []
+    )
+    faults += ["some values are suspect"] if suspects.any() else []
+    if not faults:
+        return Misfit(False, "Data drawn from the fit look like the real data.", "", moved, [])
+    outcome = f"{len(moved):,} of the {len(ranking):,} ranks" if len(moved) else "no rank"
+    outcome = f"would move {outcome} outside {'their intervals' if len(moved) else 'its interval'}"
+    if effects:
+        outcome += f", and the effect of {_quoted(sample, effects)} outside its own"
+    elif policies and not shaken:
+        outcome += ", and change no effect"
+    verdict = f"{' and '.join(faults).capitalize()}. Mending that {outcome}."
+    if not (shaken or effects):
+        return Misfit(False, verdict, "", moved, [])
+    sizes = shifts.std().sort_values(ascending=False, kind="stable")
+    least = NOTABLE * max(sizes.max(), suspects.std())
+    advice = _advice(sample, sizes.index[sizes >= least], suspects.std() >= least)
+    return Misfit(True, verdict, advice, moved, effects)
+
+
+def _changed_effects(policies: Policies, mend: Mending) -> list[str]:
+    mended, changed = Policies(mend.applied(policies.sample)), []
+    for name in policies.data.policies:
+        with suppress(InputError):  # then there is no effect to change
+            (low,), (high,) = policies.finding(Choices(name), LEVEL).estimate.interval(LEVEL)
+            if not low <= mended.finding(Choices(name), LEVEL).estimate.value[0] <= high:
+                changed.append(name)
+    return changed
+
+
+def _quoted(sample: Sample, names: Any) -> str:
+    return listing((f"“{sample.data.label(name)}”" for name in names), 4)
+
+
+def _advice(sample: Sample, metrics: pd.Index, suspects: bool) -> str:
+    learnt = metrics.intersection(sample.problem.measurement.learnt, sort=False)
+    declared, steps = metrics.difference(learnt, sort=False), []
+    if len(declared) and sample.problem.joint:
+        steps.append(f"Fit the default model, and let it learn the transform of {_quoted(sample, declared)}.")
+    elif len(declared):
+        steps.append(f"Delete the transform declared for {_quoted(sample, declared)}, so that one is learnt.")
+    if len(learnt):
+        steps.append(
+            f"Fit again without {_quoted(sample, learnt)}, and publish the ranks that hold both ways."
+        )
+    if suspects:
+        steps.append("Check the suspect values against their sources, and correct them or set drop_suspects.")
+    return " ".join(steps)
