@@ -273,6 +273,7 @@ class Fit(Posterior):
         subtitle: str | None = None,
         organisation: str | None = None,
         logo: Folder | None = None,
+        year: int | None = None,
         noun: str | tuple[str, str] | None = None,
         scale: str | None = None,
         goalposts: tuple[float, float] | None = None,
@@ -287,7 +288,7 @@ class Fit(Posterior):
         ----------
         path : path
             A folder.
-        title, subtitle, organisation, logo, noun, scale, goalposts, peers, source : optional
+        title, subtitle, organisation, logo, year, noun, scale, goalposts, peers, source : optional
             The keys of a study's [report]. By default as the fit's own study has them.
         sources, units : dict, optional
             By variable, where it came from and what it is measured in.
@@ -301,7 +302,7 @@ class Fit(Posterior):
             "logo": logo,
             "noun": noun,
         }
-        shown = {"scale": scale, "goalposts": goalposts, "peers": peers}
+        shown = {"year": year, "scale": scale, "goalposts": goalposts, "peers": peers}
         return write_report(self, path, (), **names, **shown, source=source, sources=sources, units=units)
 
     def _side_fit(self, data: Data, draws: int, **arguments: Any) -> Fit:

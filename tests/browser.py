@@ -9,7 +9,8 @@ import subprocess
 
 PROGRAM = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
 OPTIONS = """--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking
-    --no-proxy-server --no-first-run --disable-extensions --disable-component-update --remote-debugging-pipe"""
+    --no-proxy-server --no-first-run --disable-extensions --disable-component-update --hide-scrollbars
+    --remote-debugging-pipe"""
 KEYS = {"Tab": 9, "Enter": 13, "Escape": 27, "Home": 36}
 KEYS |= {"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 PATIENCE = 120  # seconds
@@ -48,7 +49,8 @@ class Browser:
     def _receive(self):
         while b"\0" not in self._unread:
             assert select.select([self._process.stdout], [], [], PATIENCE)[0], "the browser does not answer"
-            assert (piece := os.read(self._process.stdout.fileno(), 1 << 20)), "the browser has ended"
+            piece = os.read(self._process.stdout.fileno(), 1 << 20)
+            assert piece, "the browser has ended"
             self._unread += piece
         text, _, self._unread = self._unread.partition(b"\0")
         message = json.loads(text)
@@ -91,8 +93,12 @@ class Browser:
         self._loaded = False
         self._count += 1  # a new query makes it a new page, and not a move within the last
         self.send("Page.navigate", url=f"{page.as_uri()}?{self._count}{fragment}")
-        while not self._loaded:
-            self._receive()
+        while not (
+            self._loaded and self.run("location.protocol == 'file:' && document.readyState == 'complete'")
+        ):
+            self._loaded = False
+            while not self._loaded:
+                self._receive()
         self.run("started")
         self.settle()
 

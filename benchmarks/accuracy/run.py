@@ -20,6 +20,7 @@ Name = Literal[
     "effects_over_time",
     "published_effects",
     "hidden_cells",
+    "model_fit",
     "ten_units",
 ]
 

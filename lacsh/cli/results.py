@@ -30,7 +30,7 @@ def present(fit: Fit, out: Path) -> None:
     page = compose(fit, out)
     results = page.results
     show_ranking(results.ranking, results)
-    say(f"This is {model_name(fit.problem)}. {results.scale.meaning(results.noun, fit.data.year)}", "dim")
+    say(f"This is {model_name(fit.problem)}. {results.scale.meaning(results.noun, results.year)}", "dim")
     for note in fit.notes:
         say(f"Note: {note}", "dim")
     for question, answers in groupby(page.ordered_findings(), lambda answer: answer.question):

@@ -108,7 +108,7 @@ def _explain(edition: Edition, results: Results) -> None:
         most = revised.iloc[int(revised["revision"].abs().argmax())]
         say(
             f"Scores for {edition.since} that revisions would move: {len(revised):,}; "
-            f"most for {most['name']}, by {most['revision']:+.3f}{' index units' * bool(results.scale.goalposts)}."
+            f"most for {most['name']}, by {most['revision']:+.3f} index units."
         )
     for status in ("joined", "left"):
         if names := listing(moves["name"][moves["status"] == status]):

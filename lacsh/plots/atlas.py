@@ -15,7 +15,7 @@ from lacsh.errors import InputError
 
 WIDEST_REGION = 170  # degrees of longitude: units that spread further get the whole world
 REACH = 0.45  # how far past its capitals a region's map follows its countries, as a share of their spread
-FINEST = 4000  # the map's size over the smallest detail of a boundary that it keeps
+FINEST = 20_000  # the map's size over the smallest detail of a boundary that it keeps
 _MADE: WeakKeyDictionary[Data, Atlas] = WeakKeyDictionary()
 
 

@@ -42,6 +42,7 @@ def transforms(fit: Posterior, ax: Axes | None = None, *, metrics: Iterable[str]
         _panel(fit, str(name), panel, limits)
     point = {"marker": "o", "markersize": 2.5, "linewidth": 0.8}
     entries = [("Learnt", style.key(BLUE, **point)), ("Declared", style.key(GREY, **point))]
+    entries = entries[: 1 if set(names) <= set(part.learnt) else 2]
     style.legend(ax, [*entries, ("A value that many units share", style.key(ORANGE, linewidth=2.5))])
     return ax
 

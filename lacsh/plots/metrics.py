@@ -146,7 +146,13 @@ def pillars(fit: Posterior, ax: Axes | None = None) -> Axes:
     for panel, (name, share) in zip(panels, shares.items(), strict=True):
         own = fit.ranking(pillar=str(name))["score"]
         panel.axline((0, 0), slope=1, color=style.GREY, linewidth=0.5)
-        style.dots(panel, overall[own.index], own, size=1.8 if len(own) < 400 else 0.8)
+        style.dots(
+            panel,
+            overall[own.index],
+            own,
+            size=1.8 if len(own) < 400 else 0.8,
+            alpha=min(1, max(0.05, 2000 / len(own))),
+        )
         style.name_panel(panel, f"{style.label(name, 22)}: {share:.0%}")
     return ax
 

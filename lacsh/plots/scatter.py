@@ -11,8 +11,9 @@ from lacsh.plots.ladders import titles
 from lacsh.plots.style import BLUE, GREY, INK, RED
 from lacsh.posterior import Posterior
 
+MANY = 500  # units, which are then a haze
 NAMED = 6  # each way
-LINE = 0.032  # the height of a name, as a share of the axes'
+LINE, ROOM = 0.032, 0.12  # the height and the width of a name, as shares of the axes'
 
 
 def biggest_gaps(table: pd.DataFrame, count: int) -> pd.DataFrame:
@@ -48,7 +49,7 @@ def beside(
     table, ax = table[table["only_in"] == ""], style.axes(ax, style.WIDE, 4.6, left=0.7, top=0.3)
     count, moved = len(table), table["moved"]
     ax.axline((1, 1), slope=1, color=GREY, linewidth=0.6)
-    size, alpha = (3.4, 0.9) if count < 500 else (1.0, max(0.15, min(0.9, 4000 / count)))
+    size, alpha = (4.2, 0.9) if count < MANY else (1.0, max(0.15, min(0.9, 4000 / count)))
     kinds = (
         (f"Within its {level:.0%} interval", ~moved, GREY, "o"),
         ("Nearer first here", moved & (table["change"] > 0), BLUE, "^"),
@@ -73,15 +74,15 @@ def beside(
 
 
 def _name(ax: Axes, gaps: pd.DataFrame, count: int, side: int) -> None:
-    """Away from the diagonal, each name on a line of its own, and tied to its point."""
-    last = -np.inf
-    for unit in gaps.sort_values("position").to_dict("records"):
+    """Each name has a line of its own beyond the widest gap, or inside it where the frame leaves no room."""
+    last, beyond = -np.inf, gaps["change"].abs().max() + 0.03 * count
+    for k, unit in enumerate(gaps.sort_values("position").to_dict("records"), 1):
         x, y = unit["other_position"], unit["position"]
-        last = max(y, last + LINE * count)
-        room = (count - x if side > 0 else x) / count
-        way = side if room > 0.2 else -side
-        at = x + way * 0.04 * count
-        style.segments(ax, x, y, at, min(last, count), color=INK, linewidth=0.4)
-        box = {"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6}
-        name = style.label(unit["name"], 32)
-        style.write(ax, at, min(last, count), name, ha="right" if way > 0 else "left", bbox=box, size=7)
+        last = min(max(y, last + LINE * count), count * (1 - LINE * (len(gaps) - k)))
+        at, way = (y + side * beyond if count < MANY else x + side * 0.03 * count), side
+        if not (at < (1 - ROOM) * count if side > 0 else at > ROOM * count):
+            at, way = x - side * 0.03 * count, -side
+        style.segments(ax, x, y, at, last, color=INK, linewidth=0.3)
+        style.write(
+            ax, at, last, f" {style.label(unit['name'], 32)} ", ha="right" if way > 0 else "left", size=7
+        )

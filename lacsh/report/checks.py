@@ -29,7 +29,7 @@ def sum_up(page: Page) -> None:
         lead = f"{'Warning' if verdict.status == 'fail' else 'Caution'}: {verdict.title}."
         page.findings.append(Answer(TRUST, verdict.anchor, lead, verdict.text, doubt=True))
     if not doubts:
-        text = f"None finds a fault that would change {'a rank or an effect' if page.effects else 'the ranking'}."
+        text = f"None finds a fault that would change the ranking{' or the effect' if page.effects else ''}."
         page.findings.append(Answer(TRUST, "trust", "The checks raise no caution.", text))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lacsh import plots
 from lacsh.plots.scatter import biggest_gaps
 from lacsh.report import words
@@ -46,7 +48,9 @@ def _comparison(page: Page, name: str, file: str) -> None:
             "Name": words.links(gaps),
             "Rank here": whole(gaps["position"]),
             "Its 90% interval": spans(gaps["rank_low"], gaps["rank_high"], "{:,.0f}".format),
-            "Rank there": whole(gaps["other_position"]),
-            "Places nearer first here": words.column(gaps["change"], lambda gap: words.signed(round(gap), 0)),
+            "Rank there": whole(there := gaps["other_position"] // 1),  # where ties share a mean rank
+            "Places nearer first here": words.column(
+                there - gaps["position"], partial(words.signed, decimals=0)
+            ),
         }
         page.table("The biggest gaps", shown)

@@ -9,16 +9,14 @@ import numpy as np
 from lacsh.data import countries
 from lacsh.notes import Note
 from lacsh.plots import groups
-from lacsh.plots.atlas import Atlas, can_place
+from lacsh.plots.atlas import FINEST, Atlas, can_place
 from lacsh.plots.metrics import model_parts
 from lacsh.report.packing import Pack
 from lacsh.report.results import MANY, Results
 from lacsh.summaries.display import starred
 
-MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
 MOST_UNRANKED = 1000  # that a search explains
 FEWEST_YEARS = 5  # that stand for a path, if there is no room for all
-GRID = 20_000  # steps across a map
 EVERYDAY = {"NLD": ["Holland"], "ARE": ["UAE"], "TLS": ["East Timor"], "CAF": ["CAR"]}
 
 
@@ -32,7 +30,7 @@ class Explorer:
         self.facts: dict[str, Any] = {
             "one": results.one,
             "noun": results.noun,
-            "year": self.fit.data.year,
+            "year": results.year,
             "decimals": self.scale.decimals,
             "average": self.scale.level(0.0),
             "hundred": bool(self.scale.goalposts),
@@ -95,7 +93,7 @@ class Explorer:
         if atlas.outlined:  # whose frame was widened to suit a figure
             outlines = np.vstack([ring.points for ring in atlas.land])
             corners = np.array([outlines.min(axis=0), outlines.max(axis=0)])
-        step = np.ptp(corners, axis=0).max() / GRID
+        step = np.ptp(corners, axis=0).max() / FINEST
 
         def on_grid(points: np.ndarray) -> np.ndarray:
             return np.round((points - [corners[0, 0], corners[1, 1]]) * [1, -1] / step)
@@ -195,8 +193,8 @@ class Explorer:
         parts = scale.size(fit.breakdown().loc[self.units].to_numpy())
         self._offer("what each metric adds", scale.decimals, parts=parts)
         self.facts["modelParts"] = list(model_parts(fit)) if fit.joint else []
-        self.facts["paired"] = min(len(self.units), MOST_PAIRED)
-        self.pack.require(3, ahead=fit.pairwise(self.units[:MOST_PAIRED]))
+        self.facts["paired"] = len(results.pairs)
+        self.pack.require(3, ahead=results.pairs)
         if fit.model.terms:  # without any, the residual is the index again
             residuals = fit.residuals()["residual"].reindex(self.units)
             self._offer("the residuals", scale.decimals, residual=scale.size(residuals))

@@ -22,10 +22,10 @@ _BOTH = """paths balance covariate_balance dose_response_covariates dose_respons
     policy_shift predictive_checks spatial_correlation weights comparison_1 comparison_2 comparison_3
     comparison_4 comparison_5 comparison_6 validation_holdout validation_numerics validation_placebo
     validation_robustness"""
-_TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities misfit missing_values morans_i
+_TABLES = """breakdown diagnostics effect latent_health left_out loading_probabilities missing_values morans_i
     notes pairwise parameters pillar_breakdown pillar_rankings predictive_scores residual_covariances
     residuals short_list smoothed_ranking suspect_cells top_probability transformed_metrics
-    change change_breakdown drift pillar_change_breakdown pillar_paths
+    change change_breakdown drift pillar_change_breakdown pillar_paths misfit
     deciles areas_1 areas_2 areas_3 areas_4 earlier_trends effect_over_time effects impact sensitivity"""
 _FIGURES = """metric_strongest metric_weakest traces transforms"""
 _PLATES = """change_map index_map loadings movers paths ranking residual_map uncertainty_map weights"""

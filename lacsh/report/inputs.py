@@ -39,7 +39,9 @@ def data_chapter(page: Page) -> None:
     note = "All are standardised after their transform." if data.standardize else ""
     if any(groups.title(data, name).endswith(f"({countries.INCOME_YEAR})") for name in page.results.groups):
         note += f" Income groups are the World Bank's of July {countries.INCOME_YEAR}."
-    page.table("Variables", page.results.variables.to_dict("list"), note, folded=False)  # type: ignore[arg-type]
+    variables = page.results.variables.drop(columns=["Unit", "Pillar"], errors="ignore")
+    variables["Variable"] = variables.index.map(page.results.labelled)
+    page.table("Variables", {str(name): cells for name, cells in variables.items()}, note, folded=False)
     if len(left_out):
         shown = {
             "Name": [_spelt_out(page, *row) for row in left_out[["kind", "name"]].to_numpy()],

@@ -57,15 +57,12 @@ def short_list(page: Page) -> None:
 
 def transforms(page: Page) -> None:
     fit = page.fit
-    heaviest = fit.weights()["share"].nlargest(MOST_PANELS).index
-    names = fit.data.metrics.columns.intersection(heaviest, sort=False)
-    caption = (
-        "A transform is learnt to be straight in what the other metrics predict, and never changes an order."
-    )
-    page.figure(
-        "transforms", plots.transforms(fit, metrics=names), "How each metric was transformed.", caption
-    )
     page.save("transformed_metrics", fit.transformed())
+    learnt = fit._part.learnt  # a declared one is a formula, which the table of variables names
+    if len(learnt):
+        names = learnt.intersection(fit.weights()["share"][learnt].nlargest(MOST_PANELS).index, sort=False)
+        caption = "Each is straight in what the other metrics predict, and never changes an order."
+        page.figure("transforms", plots.transforms(fit, metrics=names), "The learnt transforms.", caption)
 
 
 def suspect_cells(page: Page) -> None:
@@ -80,7 +77,7 @@ def suspect_cells(page: Page) -> None:
     )
     shown = {
         "Name": words.links(table.droplevel("metric")),
-        "Metric": table["label"],
+        "Metric": map(page.results.labelled, table.index.get_level_values("metric")),
         "Value": column(table["value"], number),
         "Median of all": column(table["median"], number),
     }

@@ -79,7 +79,7 @@ class Page:
 
     @property
     def citation(self) -> str:
-        year, organisation = self.fit.data.year, self.results.imprint.options.organisation
+        year, organisation = self.results.year, self.results.imprint.options.organisation
         title = self.results.title + ("" if self.results.title.endswith(("?", "!", ".")) else ".")
         return f"{f'{organisation}. ' if organisation else ''}{title}{f' Data for {year}.' if year else ''}"
 

@@ -8,7 +8,6 @@ from lacsh.notes import Kind, of_kind
 from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
 from lacsh.report import words
-from lacsh.report.explorer import MOST_PAIRED
 from lacsh.report.page import LEADS, TRUST, Page
 from lacsh.report.words import chance, spans, whole
 
@@ -21,7 +20,7 @@ def ranking_chapter(page: Page) -> None:
     page.chapter("ranking", "The ranking")
     _findings(page, table)
     page.say(
-        scale.meaning(page.noun, fit.data.year),
+        scale.meaning(page.noun, page.results.year),
         "Each interval holds the true value with probability 90%, if the model is right.",
         "A new tier starts at the first place that is almost surely (95%) behind the last tier's first."
         if page.results.deciles is None
@@ -41,7 +40,7 @@ def ranking_chapter(page: Page) -> None:
     top = 10 if len(table) > 30 else 3
     published = page.results.published()
     page.save("ranking", published, folder="", given=published.columns[-fit.data.metrics.shape[1] :].tolist())
-    page.save("pairwise", fit.pairwise(table.index[:MOST_PAIRED]))
+    page.save("pairwise", page.results.pairs)
     page.save("top_probability", fit.probability_top(top).rename(columns={"probability": f"p_top_{top}"}))
     page.save("breakdown", fit.breakdown())
 
@@ -53,7 +52,7 @@ def _findings(page: Page, table: pd.DataFrame) -> None:
     leaders = names[table["position"] == 1]
     verb, next_two = "ranks" if len(leaders) == 1 else "tie for", names.iloc[len(leaders) :][:2]
     leads, order = ("is lowest", ", counting from the lowest score") if data.worst_first else ("leads", "")
-    when = f" in {data.year}" if data.year else ""
+    when = f" in {page.results.year}" if page.results.year else ""
     page.finding(
         LEADS,
         f"{words.series(leaders)} {verb} first of {len(table):,} {page.noun}{when}{order}.",

@@ -16,6 +16,7 @@ from lacsh.report import words
 from lacsh.report.scale import Scale
 from lacsh.study.imprint import Imprint
 
+MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
 MANY = 2000  # units, beyond which deciles say more than tiers
 
 
@@ -24,6 +25,7 @@ class Results:
 
     def __init__(self, fit: Posterior, imprint: Imprint) -> None:
         self.fit, self.imprint = fit, imprint
+        self.year = fit.data.year or imprint.options.year
         self.of_countries = words.of_countries(fit.data)
         self.one, self.noun = imprint.nouns("country" if self.of_countries else "unit")
 
@@ -38,6 +40,12 @@ class Results:
     @cached_property
     def deciles(self) -> pd.Series | None:
         return self.fit.quantiles(10)["quantile"] if len(self.ranking) > MANY else None
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return self.fit.pairwise(
+            None if len(self.ranking) <= MOST_PAIRED else self.ranking.index[:MOST_PAIRED]
+        )
 
     @cached_property
     def pillars(self) -> dict[str, pd.DataFrame]:
@@ -145,7 +153,7 @@ class Results:
         """The ranking with all that a spreadsheet's reader looks for beside it."""
         data = self.fit.data
         table = for_readers(self.scale.added_to(self.ranking))
-        table["year"] = data.year
+        table["year"] = self.year
         for other in (self.groups, self.values[data.metrics.columns]):
             taken = {name: f"{name} (given)" for name in other if name in (*table, "unit", "warning")}
             table = pd.concat([table, other.rename(columns=taken)], axis=1)

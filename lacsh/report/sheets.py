@@ -15,6 +15,7 @@ from lacsh.report.results import Results
 from lacsh.report.workbook import Sheet, workbook_bytes
 
 MOST_CELLS = 1_000_000  # of a sheet other than the ranking: each takes some microseconds to write
+KEPT = 5  # decimals of a score
 MOST_NOTES = 2000  # of one kind
 INTERVAL = "Low and high bound a 90% interval."
 
@@ -24,7 +25,7 @@ def results_workbook(page: Page) -> bytes:
     sheets = [_ranking(results), *_pillars(results), *_years(results), _weights(results)]
     sheets += [*_effects(page), *_data(results), _notes(page)]
     warning = f"Do not rely on these results yet ({fit._faults}). " if fit.caveats else ""
-    dated = results.title + (f", {fit.data.year}" if fit.data.year else "")
+    dated = results.title + (f", {results.year}" if results.year else "")
     sheets = [replace(x, title=f"{dated}: {x.title}", note=warning + x.note) for x in map(_bounded, sheets)]
     created = datetime.fromisoformat(fit.history[-1]["started"][:10] if fit.history else "2000-01-01")
     return workbook_bytes(sheets, results.title, results.imprint.options.organisation or "", created)
@@ -53,11 +54,14 @@ def _as_scores(results: Results, *headings: str) -> dict[str, str]:
 def _ranking(results: Results) -> Sheet:
     table, scale, data = results.ranking, results.scale, results.fit.data
     scores = {"Score": "score", "Score, low": "score_low", "Score, high": "score_high"}
-    columns = [("Rank", table["position"]), *((x, scale.level(table[name])) for x, name in scores.items())]
+    columns = [
+        ("Rank", table["position"]),
+        *((x, scale.level(table[name]).round(KEPT)) for x, name in scores.items()),
+    ]
     columns += [("Rank, from", table["rank_low"]), ("Rank, to", table["rank_high"])]
     columns += [("Tier", table["group"])] if results.deciles is None else [("Decile", results.deciles)]
     columns += [(groups.title(data, name), results.groups[name]) for name in results.groups]
-    note = f"{scale.meaning(results.noun, data.year)} Intervals are of 90%."
+    note = f"{scale.meaning(results.noun, results.year)} Intervals are of 90%."
     return Sheet("Ranking", "the ranking", note, _by_unit(results, columns), _as_scores(results, *scores))
 
 
@@ -65,7 +69,7 @@ def _pillars(results: Results) -> Iterator[Sheet]:
     columns = []
     for name, table in results.pillars.items():
         columns += [
-            (f"{name}: score", results.scale.level(table["score"])),
+            (f"{name}: score", results.scale.level(table["score"]).round(KEPT)),
             (f"{name}: rank", table["position"]),
         ]
     if columns:
@@ -77,7 +81,7 @@ def _pillars(results: Results) -> Iterator[Sheet]:
 def _years(results: Results) -> Iterator[Sheet]:
     if (change := results.change) is None:
         return
-    scores = results.scale.level(results.paths[None]["score"].unstack("year"))
+    scores = results.scale.level(results.paths[None]["score"].unstack("year")).round(KEPT)
     columns = [(str(year), scores[year]) for year in scores]
     note = f"Every year is measured with the transforms, weights and scale of {results.fit.data.year}."
     formats = _as_scores(results, *map(str, scores))

@@ -8,7 +8,7 @@ from lacsh.notes import Kind, of_kind
 from lacsh.report import words
 from lacsh.report.page import MOVED, Page
 from lacsh.report.scale import Scale
-from lacsh.report.words import spans, whole
+from lacsh.report.words import spans
 
 AT_EACH_END = 8  # of the table of movers
 
@@ -46,18 +46,20 @@ def years_chapter(page: Page) -> None:
         page.add("trend")
         _movers(page, change)
         _save(page, change)
-        _ruler(page)
+        _ruler(page, change)
 
 
 def _movers(page: Page, change: pd.DataFrame) -> None:
     scale, notes = page.results.scale, page.notes(change)
     if len(change) > 2 * AT_EACH_END:
         change = change.iloc[[*range(AT_EACH_END), *range(-AT_EACH_END, 0)]]
+    ranks = change[["position_from", "position_to"]].to_numpy().tolist()
     shown = {
         "Name": words.links(change),
         "Change": scale.changes(change["change"]),
-        "90% interval": words.bars(change["change_low"], change["change"], change["change_high"], zero=True),
-        "Rank": spans(change["position_from"], change["position_to"], lambda rank: whole([rank])[0]),
+        "": words.bars(change["change_low"], change["change"], change["change_high"], zero=True),
+        "90% interval": spans(change["change_low"], change["change_high"], scale.change),
+        "Rank": words.Figures(f"{then:,} \N{RIGHTWARDS ARROW} {now:,}" for then, now in ranks),
         "Most from": page.results.main_cause[change.index].map(page.fit.data.label),
     }
     note = " ".join([f"Ranks are among the {page.noun} that have both years.", *notes])
@@ -74,20 +76,23 @@ def _save(page: Page, change: pd.DataFrame) -> None:
         page.save("pillar_paths", page.results.scale.added_to(pd.concat(paths, names=["pillar"])))
 
 
-def _ruler(page: Page) -> None:
-    """Only a fault in the two years of the change can move what the findings say."""
+def _ruler(page: Page, change: pd.DataFrame) -> None:
+    """A shift that all units share moves no rank, and a fault in another year moves no change."""
     table = page.fit.drift()
     page.save("drift", table)
-    if grave := page.fit._doubts():
+    doubts = of_kind(table.attrs["notes"], Kind.WARNING)
+    if not doubts:
+        page.check("pass", "The other years", "Each metric keeps its link to the index, and its range.")
+        return
+    page.table("Where the index may not suit other years", {"What was found": doubts}, folded=True)
+    ends = table.index.isin([change.attrs["from_year"], change.attrs["to_year"]], level="year")
+    if len(grave := table.index[ends & (table["turned"] | table["beyond"])].unique("metric")):
         page.check(
             "caution",
             "The other years",
-            *grave[:2],
-            "Check that metric's definition in those years, or start the span under [years] later.",
+            f"The changes {change.attrs['span']} lean on {words.quoted(map(page.fit.data.label, grave))},",
+            "whose range or tie to the index differs between those years.",
+            "See whether they hold over a shorter span, or without that.",
         )
-    if doubts := of_kind(table.attrs["notes"], Kind.WARNING):
-        page.table("Where the index may not suit other years", {"What was found": doubts}, folded=True)
-    if doubts and not grave:
-        page.check("note", "The other years", "The changes hold, but not every year of the paths.", doubts[0])
-    elif not doubts:
-        page.check("pass", "The other years", "Each metric keeps its link to the index, and its range.")
+    else:
+        page.check("note", "The other years", doubts[0])

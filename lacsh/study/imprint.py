@@ -27,7 +27,7 @@ PICTURES = ("PNG", "JPEG", "GIF", "WEBP")
 
 @dataclass(frozen=True)
 class Imprint:
-    """`logo` is a data URI. The dicts are by variable, and `files` stand in for a source that is not given."""
+    """`logo` is a data URI. The dicts are by variable, and `files` stand in for missing sources."""
 
     options: ReportOptions = field(default_factory=ReportOptions)
     logo: str | None = None
@@ -81,6 +81,8 @@ class Imprint:
         """Itself, unless it names what these data lack."""
         if self.options.peers is not None:
             refuse_unknown("group for peers:", [self.options.peers], data.groups)
+        if data.year and self.options.year not in (None, data.year):
+            raise InputError(f"The report's year is {self.options.year}, but the data are of {data.year}.")
         return self
 
     def source(self, variable: str) -> str:

@@ -16,6 +16,7 @@ class ReportOptions(Keys):
     subtitle: str | None = None
     organisation: str | None = None
     logo: str | None = None
+    year: int | None = None
     noun: str | list[str] | None = None
     scale: str | None = None
     goalposts: tuple[float, float] | None = None

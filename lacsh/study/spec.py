@@ -190,7 +190,7 @@ class Spec(Keys):
     corrections: list[Correction] = field(default_factory=list)
     model: ModelOptions = ModelOptions()
     sampler: SamplerOptions = field(default_factory=SamplerOptions)
-    report: ReportOptions = ReportOptions()
+    report: ReportOptions = field(default_factory=ReportOptions)
 
     def __post_init__(self) -> None:
         if len(self.named("metric")) < 2:

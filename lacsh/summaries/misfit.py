@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from lacsh.errors import InputError, listing
+from lacsh.model.index.measurement import IndexMeasurement
+from lacsh.model.measurement import Measurement
 from lacsh.summaries.index import OwnScores
 from lacsh.summaries.past import Choices
 from lacsh.summaries.policies import Policies
@@ -58,28 +60,39 @@ class Mending:
             mended[name] += np.interp(metrics[name], *self._maps[name])
         return mended
 
-    def applied(self, sample: Sample) -> Sample:
-        """The same draws, as an effect sees them once every year's metrics are mended."""
+    def applied(self, sample: Sample, suspects: pd.Series) -> Sample:
+        """The same draws, as an effect sees them with every year mended and the suspect cells missing."""
         part, fitted = sample.problem.measurement, sample.problem.fitted
         twin, problem, mended = copy(sample), copy(sample.problem), copy(part)
+        everyone = self(part.all_metrics.mask(_suspect(part)))
         vars(mended).update(
-            metrics=self(part.metrics),
-            all_metrics=self(part.all_metrics),
+            metrics=everyone.loc[part.metrics.index],
+            all_metrics=everyone,
             measure=lambda given: self(part.measure(given)),
         )
         vars(problem).update(
             measurement=mended, fitted=replace(fitted, lagged_metrics=self(fitted.lagged_metrics))
         )
-        shift = (mended.metrics - part.metrics).fillna(0).to_numpy()
-        vars(twin).update(problem=problem, composite=lambda: sample.composite() + sample["w"] @ shift.T)
+        shift = (self(part.metrics) - part.metrics).fillna(0).to_numpy()
+        dropped = suspects[part.metrics.index].to_numpy()
+        vars(twin).update(
+            problem=problem,
+            composite=lambda: sample.composite() + sample["w"] @ shift.T + sample.scale * dropped,
+        )
         return twin
+
+
+def _suspect(part: Measurement) -> np.ndarray:
+    """By unit and metric. The joint model looks for none."""
+    cells = np.zeros(part.all_metrics.shape, bool)
+    if isinstance(part, IndexMeasurement):
+        cells[tuple(part.ruler.suspects.T)] = True
+    return cells
 
 
 def without_suspects(own: OwnScores) -> pd.Series:
     """What treating the suspect cells as missing adds to each score."""
-    given, (units, metrics) = own.part.given, own.part.ruler.suspects.T
-    blanks = np.zeros(given.shape, bool)
-    blanks[units, metrics] = True
+    given, blanks = own.part.given, _suspect(own.part)
     rows = blanks.any(axis=1)
     if not rows.any():
         return pd.Series(dtype=float)
@@ -101,31 +114,30 @@ def judge(
     outside = (after < ranking["rank_low"]) | (after > ranking["rank_high"])
     moved = ranking[outside & (after != ranking["position"])]
     shaken = len(moved) >= max(FEWEST_MOVED, MOST_MOVED * len(ranking))
-    effects = _changed_effects(policies, mend) if policies and len(names) and not shaken else []
-
     faults = (
         [f"{len(names)} of the {len(weights)} metrics differ in shape from the model's"] if len(names) else []
     )
     faults += ["some values are suspect"] if suspects.any() else []
     if not faults:
         return Misfit(False, "Data drawn from the fit look like the real data.", "", moved, [])
-    outcome = f"{len(moved):,} of the {len(ranking):,} ranks" if len(moved) else "no rank"
-    outcome = f"would move {outcome} outside {'their intervals' if len(moved) else 'its interval'}"
-    if effects:
-        outcome += f", and the effect of {_quoted(sample, effects)} outside its own"
-    elif policies and not shaken:
-        outcome += ", and change no effect"
-    verdict = f"{' and '.join(faults).capitalize()}. Mending that {outcome}."
+    outcome, effects = "would move no rank outside its interval", []
+    if len(moved):
+        outcome = f"would put {len(moved):,} of the {len(ranking):,} ranks outside the 90% interval"
+    if policies and not shaken:
+        effects = _changed_effects(policies, Policies(mend.applied(policies.sample, suspects)))
+        changed = f"move the effect of {_quoted(sample, effects)} outside its own"
+        outcome += f", and {changed if effects else 'leave each effect within its own'}"
+    verdict = f"{', and '.join(faults).capitalize()}. Mending that {outcome}."
     if not (shaken or effects):
-        return Misfit(False, verdict, "", moved, [])
+        return Misfit(False, f"{verdict} So the results stand.", "", moved, [])
     sizes = shifts.std().sort_values(ascending=False, kind="stable")
     least = NOTABLE * max(sizes.max(), suspects.std())
     advice = _advice(sample, sizes.index[sizes >= least], suspects.std() >= least)
     return Misfit(True, verdict, advice, moved, effects)
 
 
-def _changed_effects(policies: Policies, mend: Mending) -> list[str]:
-    mended, changed = Policies(mend.applied(policies.sample)), []
+def _changed_effects(policies: Policies, mended: Policies) -> list[str]:
+    changed = []
     for name in policies.data.policies:
         with suppress(InputError):  # then there is no effect to change
             (low,), (high,) = policies.finding(Choices(name), LEVEL).estimate.interval(LEVEL)

@@ -38,7 +38,7 @@ function sparkline(values, reach) {
 
 // Each line has a name, values and a colour, and may be dashed or have a band from low to high.
 function lineChart(lines, title, width, height) {
-  const levels = ticks(...extent(...lines.flatMap((line) => [line.values, line.low ?? [], line.high ?? []])), 5);
+  const levels = ticks(...extent(...lines.flatMap((line) => [line.values, line.low ?? [], line.high ?? []])), 6);
   const [first, last] = [facts.years[0], facts.years.at(-1)];
   const x = along(first, last, 40, width - 18);
   const y = along(levels[0], levels.at(-1), height - 22, 8);

@@ -1,6 +1,6 @@
 // The data that report/explorer.py packs, and the ways to write them. A unit is its row, in order of rank.
 // Users' text only ever reaches the page as a text node or an attribute's value.
-const { facts, columns: packed } = JSON.parse(document.getElementById("data").textContent);
+const { facts, columns: packed } = JSON.parse(document.getElementById("packed").textContent);
 const data = {};
 const MANY = 2000; // units, beyond which a table is never shown whole
 const DASH = "–";

@@ -260,7 +260,7 @@ function startMap() {
   new ResizeObserver(() => canvas.offsetWidth !== view.width && drawSoon()).observe(canvas);
   addEventListener("beforeprint", () => waiting && draw());
 
-  // Shows one unit, as near as leaves some hundred in view.
+  // Shows one unit, as near as leaves some tens in view.
   return (unit) => {
     selected = unit;
     move(data.x[unit], data.y[unit], Math.max(2, Math.sqrt(placed.length / 40)));

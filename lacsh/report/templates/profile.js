@@ -3,7 +3,7 @@ const NEAREST = 15; // peers, or one unit in a hundred if that is more
 const STANDS_OUT = 0.8; // the share of its peers that a strength beats, and that beat a weakness
 const FEWEST_PEERS = 4; // with a value
 const MOST_HIGHLIGHTS = 3;
-const PAGE_ROWS = 26; // of pillars and metrics, beyond which print shrinks to keep to one page
+const [PAGE_LINES, FIXED_LINES] = [56, 39]; // on paper, and in a profile before its tables. A longer one is shrunk
 let peerChoice;
 
 function peerGroups(unit) {
@@ -119,7 +119,7 @@ function pillarTable(units, peers) {
 
 function highlights(title, rows, verdict) {
   const chosen = rows.filter((row) => row.verdict === verdict).sort((a, b) => b.gap - a.gap).slice(0, MOST_HIGHLIGHTS);
-  const item = ({ metric, value, median }) => tag("li", {}, tag("b", {}, metric.name), `: ${amount(value)}${metric.unit === "%" ? "" : " "}${metric.unit}`.trimEnd(), `, against ${amount(median)}`);
+  const item = ({ metric, value, median }) => tag("li", {}, tag("b", {}, metric.name), `: ${amount(value)}${metric.unit.startsWith("%") ? "" : " "}${metric.unit}`.trimEnd(), `, against ${amount(median)}${metric.unit === "%" ? "%" : ""}`);
   return tag("div", { class: verdict > 0 ? "strengths" : "weaknesses" }, tag("h3", {}, title),
     chosen.length ? tag("ul", {}, chosen.map(item)) : tag("p", { class: "quiet" }, "No metric stands out."));
 }
@@ -223,7 +223,10 @@ function showProfile(unit, other) {
     tag("button", { onclick: () => print() }, "Print"),
     finder("Compare with…", (rival) => address(unit, rival), unit),
   ].filter(Boolean));
-  const rows = facts.metrics.length + 2 * (facts.measures.length - 1) + facts.modelParts.length;
-  byId("profile").style.setProperty("--shrink", Math.min(1, (PAGE_ROWS + 28) / (rows + 28)));
+  const pillars = facts.measures.length - 1;
+  const chart = facts.years ? Math.max(0, pillars - 9) : pillars - 10;
+  const notes = [unit, other ?? unit].map(caveats).join("").length / 150 + 4 * document.querySelectorAll(".alarm").length;
+  const lines = FIXED_LINES + facts.metrics.length + pillars + facts.modelParts.length + chart + notes;
+  byId("profile").style.setProperty("--shrink", Math.min(1, PAGE_LINES / lines));
   byId("profile-body").replaceChildren(tag("div", {}, other === undefined ? single(unit) : double([unit, other])));
 }
