@@ -10,6 +10,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
@@ -100,12 +101,11 @@ def gpboost(count: int = 20_000) -> None:
     model.fit(y=u, X=X)
     theirs = time.process_time() - started
     print(f"GPBoost {gpboost.__version__}: {theirs:.1f} s, so lacsh takes {ours / theirs:.2f} of its time")
-    print(
-        f"    range in km: {model.get_cov_pars().iloc[0, -1]:.0f}; lacsh's {1000 * np.median(fit.draws['phi']):.0f}"
-    )
+    ranges = model.get_cov_pars().iloc[0, -1], 1000 * np.median(fit.draws["phi"])
+    print("    range in km: {:.0f}; lacsh's {:.0f}".format(*ranges))
 
 
-def one_thread(task, *arguments) -> None:
+def one_thread(task: Callable[..., None], *arguments: object) -> None:
     with threadpool_limits(1):
         task(*arguments)
 

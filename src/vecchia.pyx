@@ -10,7 +10,7 @@ which hardly changes toward any edge of the lattice, so the nodes at an edge ser
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, exp, floor, log
+from libc.math cimport INFINITY, NAN, exp, expm1, floor, log
 from scipy.linalg.cython_lapack cimport dpotf2
 
 from lacsh._kernels.correlation cimport correlate, family_of
@@ -73,11 +73,16 @@ cdef class Vecchia:
         return np.array([self.semivariance(value) for value in log_phi])
 
     cdef void locate(self, double ratio, double log_phi, double* cell, double* along) noexcept nogil:
-        """The lowest corner of a point's cell, as (x, log phi), and how far into the cell it is."""
-        along[0] = min(max(log(ratio * self.semivariance(log_phi)), WEAKEST), STRONGEST) / (self.spacing / 2)
-        along[1] = (min(max(log_phi, self.lowest), self.highest) - self.highest) / self.spacing
-        cell[0], cell[1] = floor(along[0]) * self.spacing / 2, self.highest + floor(along[1]) * self.spacing
-        along[0], along[1] = along[0] - floor(along[0]), along[1] - floor(along[1])
+        """The lowest corner of a point's cell, as (x, log phi), and the share of each upper side in a blend.
+
+        The shares are linear in the noise's part of the variance and in 1 / phi, as A nearly is.
+        """
+        cdef double x = min(max(log(ratio * self.semivariance(log_phi)), WEAKEST), STRONGEST)
+        cdef double y = min(max(log_phi, self.lowest), self.highest) - self.highest, across = self.spacing / 2
+        cell[0], cell[1] = floor(x / across) * across, floor(y / self.spacing) * self.spacing
+        along[0] = expm1(x - cell[0]) / expm1(across) * (1 + exp(cell[0] + across)) / (1 + exp(x))
+        along[1] = expm1(cell[1] - y) / expm1(-self.spacing)
+        cell[1] += self.highest
 
     def count_nodes(self, const double[::1] ratio, const double[::1] log_phi):
         """How many these points need."""

@@ -26,7 +26,7 @@ class CompactIndex(IndexModule):
     def sample(
         self, data: State, start: State, rng: np.random.Generator, draws: int, thin: int
     ) -> list[State]:
-        """The kernel's rows are not the units, so the data's own are kept, for the units that lack nothing."""
+        """The kernel's rows are not the units, so the data's own are kept where a unit lacks nothing."""
         return [state | {"z": data["z"]} for state in super().sample(data, start, rng, draws, thin)]
 
     def quantities(self, state: State) -> dict[str, float]:

@@ -116,6 +116,10 @@ class Curve:
         rows = self._rows(end) - (0 if start is None else self._rows(start))
         return self._solution.contrasts(rows.mean(axis=0, keepdims=True) if mean else rows)
 
+    def sizes(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+        """The values of `between`. Its errors take a number for each pair of a move and a unit."""
+        return (self._rows(end) - self._rows(start)) @ self._solution.coefficients[:, 0]
+
     def draws(self, doses: np.ndarray, count: int, blur: float, rng: np.random.Generator) -> np.ndarray:
         """Plausible curves as (draw, dose), whose mean is the estimate. `blur` is as for `Estimate`."""
         b = self._solution.coefficients.T

@@ -44,6 +44,13 @@ class Design:
     def parameters(self) -> list[Parameter]:
         return [Parameter("beta", (Dimension("term", self.names),), mirrored=True, summarised=True)]
 
+    def typical(self, count: int) -> Design:
+        """Of units evenly spaced in expected dose, which is all that a score at one dose depends on."""
+        given = self.treatment
+        rows = np.argsort(given.expected)[((np.arange(count) + 0.5) * len(given.T) / count).astype(int)]
+        treatment = replace(given, T=given.T[rows], Z=np.ascontiguousarray(given.Z[:, rows]))
+        return replace(self, fixed=np.ascontiguousarray(self.fixed[:, rows]), treatment=treatment)
+
     def check(self) -> None:
         """Refuse more coefficients than the units can support."""
         predictors, units = self.treatment.Z.shape

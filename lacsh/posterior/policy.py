@@ -12,6 +12,7 @@ from lacsh.summaries import balance
 from lacsh.summaries.impact import impact
 from lacsh.summaries.past import Adjusters, Choices
 from lacsh.summaries.policies import Policies
+from lacsh.summaries.sample import COSTLY_DRAWS
 from lacsh.summaries.table import Table
 
 
@@ -316,4 +317,4 @@ class PolicyQuestions(Base):
 
     @cached_property
     def _policies(self) -> Policies:
-        return Policies(self._costly)
+        return Policies(self._sample.fewer(COSTLY_DRAWS))

@@ -15,6 +15,7 @@ SPACING_PER_SD = 1.1  # of log phi's posterior: at this the midpoint rule's erro
 MARGIN = 0.6  # of the old spacing: how far past the visited nodes a large lattice is refined
 # A sparse lattice is refined while its draws would need no more nodes than this, or than have so many rows.
 MOST_NODES, MOST_ROWS = 40, 1_000_000
+SPARSE_SPACING = 0.25  # at twice that, blending moved log phi by 0.1 sd among 12,000 units
 
 
 class Refinement:
@@ -69,7 +70,7 @@ class SparseRefinement:
         return self.lattice.lowest + share * (self.lattice.highest - self.lattice.lowest)
 
     def halve(self, log_phi: np.ndarray, log_ratio: np.ndarray) -> bool:
-        finer = max(self.lattice.spacing / 2, self.asked or WIDEST_SPACING)
+        finer = max(self.lattice.spacing / 2, self.asked or SPARSE_SPACING)
         if finer >= self.lattice.spacing:
             return False
         nodes = self.lattice.count_nodes(np.exp(log_ratio).ravel(), log_phi.ravel())

@@ -24,14 +24,17 @@ def moments(values: np.ndarray) -> np.ndarray:
 
 
 def identified_moments(sample: Sample) -> pd.DataFrame:
-    """COLUMNS for the scores, the loadings, the slopes in index units, log phi and the log of any nugget."""
+    """COLUMNS for the scores, the loadings, the slopes in index units, log phi and the log of any nugget.
+
+    A compact index's scores follow from its parameters, and among so many some would stray by chance.
+    """
 
     def by_chain(blocks: Iterator[np.ndarray]) -> np.ndarray:
         return np.vstack([moments(x.reshape(sample.draws.chains, -1, x.shape[1])) for x in blocks])
 
     parts = [
         pd.DataFrame(by_chain(sample.blocks(name)), sample.quantities(name), COLUMNS)
-        for name in ("score", "loading", "beta_over_s")
+        for name in (*["score"] * (not sample.compact), "loading", "beta_over_s")
     ]
     parts[-1] = parts[-1].iloc[1:]  # the intercept floats with the range, and has no variance to speak of
     if "phi" in sample.draws:

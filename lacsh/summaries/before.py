@@ -73,7 +73,8 @@ class Before:
     def outcome(self) -> np.ndarray:
         past = self.past
         if self.year is None:
-            return (past.sample.composite() / past.sample.scale).mean(axis=0)
+            sample = past.sample.costly()
+            return (sample.composite() / sample.scale).mean(axis=0)
         now = self.state(past.data.year or 0) @ past.composite.weights
         return np.where(self._measured_after(self.year), now, np.nan)
 

@@ -20,7 +20,8 @@ from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, interval, shares
 
 Names = str | Iterable[str] | None
-GRID, AT_ONCE = 41, 250  # doses
+GRID = 41  # doses
+AT_ONCE = 2_000_000  # doses times units
 FEWEST_NEAR, NEAR_SDS = 5, 0.25  # support is thin with fewer units than this within this many sd of a dose
 
 
@@ -165,7 +166,8 @@ class AdjustedCurves(Curves):
         self, start: np.ndarray | None, end: np.ndarray, level: float, centered: bool = True
     ) -> dict[str, np.ndarray]:
         _refuse_raw(centered)
-        pieces = (slice(k, k + AT_ONCE) for k in range(0, len(end), AT_ONCE))
+        step = AT_ONCE // len(self.T)
+        pieces = (slice(k, k + step) for k in range(0, len(end), step))
         parts = [band(self.estimate(None if start is None else start[k], end[k]), level) for k in pieces]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 

@@ -60,7 +60,8 @@ class Finding:
         if isinstance(self.source, OverTime):
             steps = self.source.step(start, end)
             return steps * self._slopes.value[-1], self._slopes[[-1]] * steps.mean()
-        return self.source.band(start, end, self.level)["effect"], self.source.estimate(start, end, mean=True)
+        each = self.source.adjusted.curve.sizes(self.policy.to_model(start), self.policy.to_model(end))
+        return each, self.source.estimate(start, end, mean=True)
 
     @cached_property
     def estimate(self) -> Estimate:

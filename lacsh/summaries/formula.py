@@ -99,11 +99,12 @@ class Formula:
         self.stretch = np.maximum(self.stretch, LEAST_STRETCH)
 
     def match_spread(self, drawn: np.ndarray) -> None:
-        """Make the noise as large, over all the units, as that of these draws about the formula's scores."""
-        given, first = self.part.given, np.zeros(1, int)
+        """Make the scores spread as far about the formula's, over all the units, as these draws do."""
+        given, rows = self.part.given, np.linspace(0, self.sample.size - 1, len(drawn)).astype(int)
         point = self.point(given)
-        noise = self.draws(given, np.ones((1, 1)), first) - point
-        self.spread = self.spread * np.sqrt(np.mean((drawn - point) ** 2) / max(np.mean(noise**2), 1e-300))
+        still, moved = (self.draws(given, np.full((1, 1), normal), rows) for normal in (0.0, 1.0))
+        wanted = max(np.mean((drawn - point) ** 2) - np.mean((still - point) ** 2), 0)
+        self.spread = self.spread * np.sqrt(wanted / max(np.mean((moved - still) ** 2), 1e-300))
 
     def draws(self, given: pd.DataFrame, normal: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """These rows of the draws of the units' scores, as (draw, unit), given standard normal noise."""

@@ -13,7 +13,7 @@ from lacsh.errors import InputError, refuse_unknown
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.summaries.formula import Formula
 from lacsh.summaries.ranking import Scores, predictions
-from lacsh.summaries.sample import COSTLY_DRAWS, FEWEST_COSTLY, Sample
+from lacsh.summaries.sample import COSTLY_DRAWS, Sample
 from lacsh.summaries.table import Table
 
 
@@ -54,7 +54,7 @@ class OwnScores:
             groups=part.pillar[part.ruler.column],
         )
         if part.heap_variances.any():
-            drawn = self.sample.fewer(FEWEST_COSTLY).identified("score") if part.compact else self._draws
+            drawn = self.sample.costly().identified("score") if part.compact else self._draws
             formula.match(drawn.mean(axis=0), alike=self._fixed)
             if part.compact:  # whose intervals come from the formula too
                 formula.match_spread(drawn)

@@ -78,6 +78,9 @@ class _Sparse:
     def __init__(self, sample: Sample, field: SparseField) -> None:
         self.sample, self.field = sample, field
         self.residuals, self.noise = sample.composite() - regression(sample), sample["tau2"] + sample.nugget
+        # In a draw of long range the field has a level of its own, which its group's range would not carry.
+        self.level = self.residuals.mean(axis=1, keepdims=True)
+        self.residuals -= self.level
 
     def groups(self) -> Iterator[tuple[np.ndarray, float, float]]:
         """Draws whose fields are of like strength, with their typical ratio and phi."""
@@ -90,7 +93,7 @@ class _Sparse:
 
     def prior(self, draws: np.ndarray, slopes: Any, left: np.ndarray) -> Prior:
         variances = np.maximum(self.noise[draws] * left - self.sample["tau2"][draws], 0)
-        return Prior(draws, (slopes @ self.residuals[draws].T).T, variances)
+        return Prior(draws, self.level[draws] + (slopes @ self.residuals[draws].T).T, variances)
 
     def priors(self, replaces: np.ndarray, new: NewUnits | None) -> Iterator[Prior]:
         field, present = self.field, replaces >= 0

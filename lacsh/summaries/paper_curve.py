@@ -14,6 +14,7 @@ from lacsh.summaries.sample import Sample
 
 PROPENSITY_SCORE = "the propensity score"
 AT_ONCE = 50  # doses
+TYPICAL_UNITS = 1000
 PAPER_CURVE = (
     "The paper's curve: how the index varies with the dose, given the propensity score alone. It cannot "
     "remove a confounder that acts linearly, so it can show an effect where there is none."
@@ -40,7 +41,8 @@ class PaperCurve:
         rows = np.broadcast_to(fixed, (sample.size, *fixed.shape))
         if not self.design.propensity_terms:
             return rows
-        varying = propensity_means(self.design, sample["gamma"], sample["sigma2_T"][:, 0], doses)
+        design = self.design.typical(TYPICAL_UNITS) if sample.compact and doses is not None else self.design
+        varying = propensity_means(design, sample["gamma"], sample["sigma2_T"][:, 0], doses)
         return np.concatenate([rows, varying], axis=2)
 
     def _level(self, doses: np.ndarray | None) -> np.ndarray:

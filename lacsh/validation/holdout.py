@@ -15,8 +15,13 @@ from lacsh.validation.refits import Refit, refusals
 from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Predicting hidden values"
-LEVEL, ROUNDS, MOST_CELLS, LARGEST_SHARE = 0.95, 10, 100, 0.1
+LEVEL, ROUNDS, LARGEST_SHARE = 0.95, 10, 0.1
+MOST_CELLS = 100  # in a round, for each thousand units: so many units need fewer refits
 TOLERABLE, FALSE_ALARMS = 0.9, 0.01  # a metric fails if its coverage is clearly below the first
+
+
+def _thousands(units: int) -> int:
+    return max(units // 1000, 1)
 
 
 def cells_to_hide(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -24,7 +29,7 @@ def cells_to_hide(known: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     spare = known.shape[1] // 3 - (~known).sum(axis=1)
     priority = np.where(known, rng.random(known.shape), np.inf).argsort(axis=1).argsort(axis=1)
     allowed = np.flatnonzero(priority < spare[:, None])
-    count = min(MOST_CELLS, int(np.ceil(LARGEST_SHARE * known.sum())), len(allowed))
+    count = min(MOST_CELLS * _thousands(len(known)), int(np.ceil(LARGEST_SHARE * known.sum())), len(allowed))
     hidden = np.zeros(known.shape, bool)
     hidden.flat[rng.choice(allowed, count, replace=False)] = True
     return hidden
@@ -49,7 +54,8 @@ def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findin
         return Findings(
             "holdout", TITLE, ("No value can be hidden: a unit may lack only a third of its metrics.",)
         )
-    tasks = {f"round {k + 1}": partial(replicate, refit, part.units) for k in range(replications or ROUNDS)}
+    count = replications or max(ROUNDS // _thousands(len(part.units)), 2)
+    tasks = {f"round {k + 1}": partial(replicate, refit, part.units) for k in range(count)}
     outcomes = runner.run(TITLE, tasks)
     refused = refusals(outcomes)
     if not outcomes:

@@ -28,6 +28,7 @@ from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Placebo treatments"
 PLACEBOS, FALSE_ALARMS = 100, 0.01
+COSTLY_FITS = 5  # of the placebos get the paper's curve, if the units are many
 ADJUSTED, PAPER, OVER_TIME = "adjusted curve", "paper's curve", "effect over time"
 
 
@@ -56,7 +57,7 @@ class OneYear:
     past: np.ndarray
     ends: np.ndarray
     dose: pd.Series
-    refit: Refit
+    refit: Refit | None
 
     @classmethod
     def of(cls, fit: Fit) -> OneYear:
@@ -71,9 +72,11 @@ class OneYear:
 
     def __call__(self, seed: int) -> Outcome:
         fake = placebos.doses(self.section.dose, self.past, np.random.default_rng(seed))
-        data = with_dose(self.refit.data, pd.Series(fake, self.dose.index, name=self.dose.name))
-        curve = Curve(replace(self.section, dose=fake))
-        return {ADJUSTED: _band(curve.between(*self.ends)), PAPER: _papers(self.refit.run(seed, data))}
+        found = {ADJUSTED: _band(Curve(replace(self.section, dose=fake)).between(*self.ends))}
+        if self.refit is not None:
+            data = with_dose(self.refit.data, pd.Series(fake, self.dose.index, name=self.dose.name))
+            found[PAPER] = _papers(self.refit.run(seed, data))
+        return found
 
 
 @dataclass(frozen=True)
@@ -103,16 +106,20 @@ class AllYears:
         return {OVER_TIME: _band(slopes[[-1]] * self.step)}
 
 
-def replicate(parts: list[OneYear | AllYears], seed: int) -> Outcome:
-    return {name: band for part in parts for name, band in part(seed).items()}
+def replicate(one_year: OneYear, all_years: AllYears | None, seed: int) -> Outcome:
+    return one_year(seed) | ({} if all_years is None else all_years(seed))
 
 
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     if reason := without_effect(fit):
         return Findings("placebo", TITLE, (f"There is no effect to test. {reason}",))
     finding = fit._policies.finding(Choices(), LEVEL)
-    parts = [part for part in (OneYear.of(fit), AllYears.of(fit, finding)) if part is not None]
-    tasks = {f"placebo dose {k + 1}": partial(replicate, parts) for k in range(replications or PLACEBOS)}
+    one_year, all_years = OneYear.of(fit), AllYears.of(fit, finding)
+    tasks = {}
+    for k in range(replications or PLACEBOS):
+        if k == COSTLY_FITS and fit.problem.measurement.compact:
+            one_year = replace(one_year, refit=None)
+        tasks[f"placebo dose {k + 1}"] = partial(replicate, one_year, all_years)
     outcomes = runner.run(TITLE, tasks)
     refused = refusals(outcomes)
     if not outcomes:
@@ -121,10 +128,10 @@ def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findin
     real = {ADJUSTED: fit.effect()["effect"].iloc[0], PAPER: _papers(fit)[0]}
     if finding.over_time:
         real[OVER_TIME] = finding.estimate.value[0]
-    count, rows, effects = len(outcomes), {}, {}
+    rows, effects = {}, {}
     for curve, real_effect in real.items():
-        effect, low, high = np.array([outcome[curve] for outcome in outcomes.values()]).T
-        claimed = (low > 0) | (high < 0)
+        effect, low, high = np.array([found[curve] for found in outcomes.values() if curve in found]).T
+        claimed, count = (low > 0) | (high < 0), len(effect)
         effects[curve], claims = {"effect": effect.tolist(), "claimed": claimed.tolist()}, int(claimed.sum())
         rows[curve] = {
             "placebos": count,
@@ -158,7 +165,7 @@ def _sentences(table: pd.DataFrame, finding: Finding) -> list[str]:
     confounded = " Do not read it as an effect on these data." if paper["too_often"] else ""
     return [
         *sentences,
-        f"The paper's curve claimed an effect for {paper['claims']} of them, of "
+        f"The paper's curve claimed an effect for {paper['claims']} of {paper['placebos']}, of "
         f"{paper['placebo_effect']:z.2f} on average beside the real dose's {paper['real_effect']:z.2f}."
         + confounded,
         "A placebo follows only the variables that were measured, so it cannot reveal other confounders.",

@@ -112,7 +112,7 @@ def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: i
     fit = refit.run(seed, data, **variant.arguments)
     outcome = {
         "scores": fit.ranking()["score"].reindex(refit.data.info.index).to_numpy(),
-        "r_hat": fit.summary("score")["r_hat"].max(),
+        "r_hat": fit.summary("loading" if fit.problem.measurement.compact else "score")["r_hat"].max(),
     }
     if doses:
         with suppress(InputError):  # no treatment, or too few units left to adjust

@@ -50,9 +50,7 @@ def test_a_compact_index_has_the_plain_ones_posterior(compact, weights):
     squares = errors_apart(fit.draws["H"] ** 2, plain.draws["H"] ** 2)
     assert max(errors.max(), squares.max()) < z_limit(len(errors) + len(squares))
     widths = [(table["score_high"] - table["score_low"])[scores.index] for table in (fit.ranking(), scores)]
-    assert (widths[0] / widths[1]).mean() == pytest.approx(
-        1, abs=0.05
-    )  # the first are normal about a formula
+    assert abs((widths[0] / widths[1]).mean() - 1) < 0.05  # the first are normal about a formula
 
 
 def test_any_block_of_units_and_draws_is_drawn_again_alike():
@@ -88,8 +86,8 @@ def test_convergence_is_judged_by_the_parameters():
 
 
 def test_runs_are_shorter_by_default_only_above_ten_thousand_units(monkeypatch):
-    monkeypatch.setattr("lacsh.model.index.compact.FULL_LENGTH_UP_TO", 6)
-    assert lacsh.fit(awkward(20), chains=1).draws.length == 750
+    monkeypatch.setattr("lacsh.model.index.compact.FULL_LENGTH_UP_TO", 9)
+    assert lacsh.fit(awkward(30), chains=1).draws.length == 750
     assert lacsh.fit(awkward(60), chains=1).draws.length == 500
 
 
@@ -165,7 +163,7 @@ def test_ranks_do_not_overflow():
     [({"joint": True}, "joint model's field is dense"), ({"distances": True}, "needs coordinates")],
 )
 def test_a_sparse_field_is_refused_where_it_cannot_serve(changes, message):
-    data = awkward(20)
+    data = awkward(30)
     if "distances" in changes:
         data = data.replace(distances=pd.DataFrame(1000 * data.distance_matrix(), data.units, data.units))
     with pytest.raises(lacsh.InputError, match=message):

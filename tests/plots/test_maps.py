@@ -50,7 +50,7 @@ def test_the_projection_keeps_areas():
 )
 def test_a_region_fills_its_map_despite_the_date_line_and_far_territories(codes, unseen):
     info = world().data.info.loc[codes]
-    atlas = Atlas.of(SimpleNamespace(info=info, coordinates=info[["latitude", "longitude"]]))
+    atlas = Atlas._of_points(SimpleNamespace(info=info, coordinates=info[["latitude", "longitude"]]))
     assert ((atlas.corners[0] < atlas.points) & (atlas.points < atlas.corners[1])).all(axis=None)
     assert np.ptp(atlas.corners[:, 0]) < 1.5  # the world is 5.4 wide
     assert codes[0] in (seen := {ring.code for ring in atlas.land}) and unseen not in seen

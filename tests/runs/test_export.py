@@ -54,7 +54,7 @@ def test_an_index_with_integer_labels_and_no_draws_is_exported(tmp_path):
 
 
 def test_a_missing_extra_is_named(fit, monkeypatch):
-    monkeypatch.setattr(export, "find_spec", lambda name: None)
+    monkeypatch.setattr(lacsh.errors, "find_spec", lambda name: None)
     with pytest.raises(lacsh.LacshError, match=r"\[arviz\] extra"):
         fit.to_arviz()
 
