@@ -117,6 +117,9 @@ class Browser:
     def rows(self, selector):
         return self.each(f"{selector} tbody tr", "[...node.cells].map((cell) => cell.textContent.trim())")
 
+    def focus(self, selector):
+        self.each(selector, "node.focus()")
+
     def type(self, selector, text):
         self.each(selector, "(node.focus(), node.select())")
         self.send("Input.insertText", text=text)

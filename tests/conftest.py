@@ -51,6 +51,17 @@ def blank_figures(monkeypatch):
     monkeypatch.setattr("lacsh.plots.style.svg", lambda figure: "<svg></svg>")
 
 
+@pytest.fixture
+def unwritten_reports(monkeypatch):
+    """For tests of commands. It lists the draws and the folder of each report that they ask for."""
+    asked = []
+    monkeypatch.setattr("lacsh.report._chapters", lambda fit: [])
+    monkeypatch.setattr(
+        "lacsh.cli.results.publish", lambda page, out: asked.append((page.fit.draws.length, out))
+    )
+    return asked
+
+
 @pytest.fixture(scope="module")
 def shared_rulers():
     """For tests of runs, which fit the same `Data` many times. Its ruler costs as much as a short fit."""

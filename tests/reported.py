@@ -15,6 +15,16 @@ AWKWARD_UNITS += ["</svg><img src=x>", "{{7*7}}", "-->&amp;", "Türkiye"]
 AWKWARD_METRICS = ["$\\metric{$", "=SUM(A1)", "<b>", "policy"]
 AWKWARD_PILLARS = ["<img src=x>$\\p{$", "=../{{7*7}}"]
 AWKWARD_DOSE, AWKWARD_INDEX, AWKWARD_GROUPS = "$\\dose{$ <u>", "../../$\\index{$", ["$\\group{$", "_b", "@c"]
+AWKWARD_IMPRINT = {
+    "title": "</title><script>alert(2)</script>",
+    "subtitle": "<u>{{7*7}}",
+    "organisation": '"><img src=x>',
+    "noun": "<u>ward",
+    "goalposts": (-4, 4),
+    "sources": {"policy": "=HYPERLINK(1)"},
+    "units": {"=SUM(A1)": "<u>$"},
+}
+LOGO = """<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8"><script>alert(3)</script></svg>"""
 
 
 def quick(data, anchor=None, **settings):

@@ -1,6 +1,7 @@
 """How often the report's model-fit caution shows: on clean data, and on data whose faults do move ranks.
 
-`gain` is how much nearer the truth the ranks come once the caution's advice is followed.
+`moved` is the share of ranks that the check puts outside their intervals, and `moved_by_refit` the share that
+leave them when its advice is followed and the model is fitted again.
 """
 
 from __future__ import annotations
@@ -24,11 +25,13 @@ ROWS: dict[str, dict[str, Any]] = {
     "clean, with gaps": {"missing": 0.1},
     "clean, precise metrics": {"noise": 0.05},
     "clean, declared as they are": {"declared": True},
+    "clean, equal weights": {"equal": True},
     "clean, joint model": {"joint": True},
     "skewed, learnt": {"skewed": 3, "noise": 0.1},
     "skewed, declared as they are": {"skewed": 3, "noise": 0.1, "declared": True},
-    "all skewed, declared as they are": {"skewed": 8, "noise": 0.1, "declared": True},
+    "the same, with equal weights": {"skewed": 3, "noise": 0.1, "declared": True, "equal": True},
     "one unit in ten mistyped": {"mistyped": 0.1, "noise": 0.1},
+    "mistyped, declared, equal weights": {"mistyped": 0.1, "noise": 0.1, "declared": True, "equal": True},
 }
 
 
@@ -40,6 +43,7 @@ def replicate(
     noise: float | None = None,
     declared: bool = False,
     joint: bool = False,
+    equal: bool = False,
     skewed: int = 0,
     mistyped: float = 0,
 ) -> Outcome:
@@ -52,14 +56,17 @@ def replicate(
         values.iloc[unit, rng.integers(8)] = rng.choice([-20, 20]) * rng.uniform(1, 2)
     transforms = dict.fromkeys(values, "none") if declared else {}
     data = made.data.replace(metrics=values, transforms=transforms, lower_is_better=[])
+    if equal:
+        pillars = {f"p{k}": values.columns[k::4] for k in range(4)}
+        data = data.replace(pillars=pillars, pillar_weights="equal")
     fit = lacsh.fit(data, model=model, joint=joint, seed=seed, **SHORT)
     outcome = {"caution": fit._misfit.matters, "any_misfit": bool(fit.predictive_checks()["misfit"].any())}
     outcome |= {"moved": len(fit._misfit.moved) / units}
     if skewed or mistyped:
         mended = lacsh.fit(data.replace(transforms={}), drop_suspects=bool(mistyped), seed=seed, **SHORT)
-        truth = made.score.rank(ascending=False)
-        before, after = ((each.ranking()["position"] - truth).abs().mean() for each in (fit, mended))
-        outcome |= {"places_off": before, "gain": before - after, "caution_after": mended._misfit.matters}
+        ranking, places = fit.ranking(), mended.ranking()["position"]
+        inside = places[ranking.index].between(ranking["rank_low"], ranking["rank_high"])
+        outcome |= {"moved_by_refit": 1 - inside.mean(), "caution_after": mended._misfit.matters}
     return {name: float(value) for name, value in outcome.items()}
 
 

@@ -39,8 +39,9 @@ def present(fit: Fit, out: Path) -> None:
         for answer in answers:
             say(f"{answer.lead} {answer.text}".strip(), "yellow" if answer.doubt else "")
     say()
-    for warning in fit._harmless:
-        say(f"Warning: {warning}", "dim")
+    for warning in fit.warnings:
+        if not any(warning in answer.text for answer in page.findings):
+            say(f"Warning: {warning}", "yellow")
     publish(page, out)
     say(f"Wrote {out / 'ranking.csv'}, {out / 'results.xlsx'} and {out / 'report.html'}.", "bold")
 

@@ -22,4 +22,4 @@ def told_apart(info: pd.DataFrame) -> pd.DataFrame:
 def sharing(info: pd.DataFrame, name: object) -> pd.Index:
     """The units that were told apart from each other under this name, unless one has it as it is."""
     names, key = info["name"].astype(str).str.casefold(), str(name).strip().casefold()
-    return info.index[names.str.startswith(f"{key} (") & ~(names == key).any()]
+    return info.index[:0] if (names == key).any() else info.index[names.str.startswith(f"{key} (")]

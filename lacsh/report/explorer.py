@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lacsh.data import countries
 from lacsh.notes import Note
@@ -43,7 +44,7 @@ class Explorer:
     def content(self) -> dict[str, Any]:
         return {"facts": self.facts, "columns": self.pack.columns}
 
-    def _offer(self, what: str, decimals: int = 0, **columns: Any) -> bool:
+    def _offer(self, what: str, decimals: int, /, **columns: Any) -> bool:
         if not (kept := self.pack.offer(decimals, **columns)) and what not in self.omitted:
             self.omitted.append(what)
         return kept
@@ -57,7 +58,7 @@ class Explorer:
             "aliases": {row: _spellings(code) for row, code in enumerate(codes) if isinstance(code, str)},
             "groups": [
                 {"key": name, "title": groups.title(data, name), "members": about[name].tolist()}
-                for name in about
+                for name in about.columns
             ],
             "unranked": self._unranked(),
         }
@@ -68,6 +69,7 @@ class Explorer:
         deciles = self.results.deciles
         self.facts["tier"] = "Tier" if deciles is None else "Decile"
         self.pack.require(
+            0,
             **{f"{name}0": table[name] for name in ("position", "rank_low", "rank_high")},
             tier=table["group"] if deciles is None else deciles,
             star=stars,
@@ -99,7 +101,7 @@ class Explorer:
             return np.round((points - [corners[0, 0], corners[1, 1]]) * [1, -1] / step)
 
         x, y = on_grid(atlas.points.reindex(self.units).to_numpy()).T
-        self.pack.require(x=x, y=y)
+        self.pack.require(0, x=x, y=y)
         self.facts["map"] = {"size": (np.ptp(corners, axis=0) / step).tolist(), "outlined": atlas.outlined}
         if atlas.land:
             rows = {code: row for row, code in enumerate(atlas.codes.reindex(self.units))}
@@ -107,16 +109,17 @@ class Explorer:
             dx, dy = np.diff(points, axis=0, prepend=0).T
             owners = [rows.get(ring.code, np.nan) for ring in atlas.land]
             sizes = [len(ring.points) - 1 for ring in atlas.land]
-            self._offer("the boundaries", ring_unit=owners, ring_size=sizes, ring_dx=dx, ring_dy=dy)
+            self._offer("the boundaries", 0, ring_unit=owners, ring_size=sizes, ring_dx=dx, ring_dy=dy)
 
     def _metrics(self) -> None:
         results, data, shares = self.results, self.fit.data, self.fit.weights()["share"]
         others = [name for name in (*data.policies, *data.comparisons) if name not in shares]
         keys = {name: key for key, name in enumerate([*shares.index, *others])}
+        values = results.values
         kept = {
             name
             for name in [*shares.sort_values(ascending=False, kind="stable").index, *others]
-            if self._offer("some metrics", **self._variable(name, keys[name]))
+            if self._offer("some metrics", _decimals(values[name]), **{f"value{keys[name]}": values[name]})
         }
         pillars = {metric: name for name in results.pillars for metric in data.pillars[name]}
         described = {
@@ -142,18 +145,10 @@ class Explorer:
             self.facts["suspects"] = list(zip(rows, (keys[name] for _, name in cells), strict=True))
             self.facts["suspectsDropped"] = self.fit._part.ruler.drops_suspects
 
-    def _variable(self, name: str, key: int) -> dict[str, Any]:
-        """Few units keep six digits of their smallest value, and many keep three of nearly all."""
-        values = self.results.values[name].to_numpy(float)
-        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-        share, digits = (0.05, 3) if len(values) > MANY else (0, 6)
-        decimals = digits - 1 - int(np.floor(np.log10(np.quantile(sizes, share)))) if len(sizes) else 0
-        return {"decimals": max(decimals, 0) if (sizes % 1).any() else 0, f"value{key}": values}
-
     def _pillars(self) -> None:
         for key, (name, table) in enumerate(self.results.pillars.items(), 1):
             table = table.reindex(self.units)
-            if self._offer("some pillars", **{f"position{key}": table["position"]}):
+            if self._offer("some pillars", 0, **{f"position{key}": table["position"]}):
                 self.pack.require(self.scale.decimals, **{f"score{key}": self.scale.level(table["score"])})
                 self.facts["measures"].append({"key": key, "name": name})
 
@@ -164,6 +159,7 @@ class Explorer:
         sizes = {name: self.scale.size(table[name]) for name in ("change", "change_low", "change_high")}
         if self._offer("the changes", self.scale.decimals + 2, **sizes):
             self.pack.require(
+                0,
                 position_from=table["position_from"],
                 position_to=table["position_to"],
                 cause=self.results.main_cause.map(keys).reindex(self.units),
@@ -203,7 +199,7 @@ class Explorer:
                 f"path_{end}": scale.level(self._by_year(None, f"score_{end}")) for end in ("low", "high")
             }
             self._offer("the paths' intervals", scale.decimals, **ends)
-            self._offer("earlier ranks", path_position0=self._by_year(None, "position"))
+            self._offer("earlier ranks", 0, path_position0=self._by_year(None, "position"))
         for measure in self.facts["measures"][1:]:
             key, name = measure["key"], measure["name"]
             if (
@@ -211,11 +207,20 @@ class Explorer:
                 and name in results.paths
                 and self._path(measure, name, "pillars' paths")
             ):
-                self._offer("earlier ranks", **{f"path_position{key}": self._by_year(name, "position")})
+                self._offer("earlier ranks", 0, **{f"path_position{key}": self._by_year(name, "position")})
             table = results.pillars[name].reindex(self.units)
             ranks = {f"{end}{key}": table[end] for end in ("rank_low", "rank_high")}
-            self._offer("pillars' intervals", **ranks)
+            self._offer("pillars' intervals", 0, **ranks)
 
 
 def _spellings(code: str) -> list[str]:
     return [*countries.spellings().get(code, ()), *EVERYDAY.get(code, ())]
+
+
+def _decimals(values: pd.Series) -> int:
+    """Few units keep six digits of their smallest value, and many keep three of nearly all."""
+    sizes = values[values != 0].dropna().abs()
+    if not (sizes % 1).any():
+        return 0
+    share, digits = (0.05, 3) if len(values) > MANY else (0, 6)
+    return max(0, digits - 1 - int(np.floor(np.log10(sizes.quantile(share)))))

@@ -37,7 +37,10 @@ def data_chapter(page: Page) -> None:
     page.check("note", "Data", summary)
     page.say(summary, *(fit.notes if fit.joint else ()))  # the default's are with its weights
     note = "All are standardised after their transform." if data.standardize else ""
-    if any(groups.title(data, name).endswith(f"({countries.INCOME_YEAR})") for name in page.results.groups):
+    if any(
+        groups.title(data, name).endswith(f"({countries.INCOME_YEAR})")
+        for name in page.results.groups.columns
+    ):
         note += f" Income groups are the World Bank's of July {countries.INCOME_YEAR}."
     variables = page.results.variables.drop(columns=["Unit", "Pillar"], errors="ignore")
     variables["Variable"] = variables.index.map(page.results.labelled)

@@ -20,10 +20,10 @@ class Pack:
         self.columns: dict[str, dict[str, Any]] = {}
         self.room = BUDGET
 
-    def require(self, decimals: int = 0, **columns: Any) -> None:
+    def require(self, decimals: int, /, **columns: Any) -> None:
         self._keep({name: _packed(values, decimals) for name, values in columns.items()})
 
-    def offer(self, decimals: int = 0, **columns: Any) -> bool:
+    def offer(self, decimals: int, /, **columns: Any) -> bool:
         """Add all of these if there is room, or else none."""
         if sum(map(np.size, columns.values())) > self.room:  # few columns take under a character a number
             return False

@@ -35,7 +35,7 @@ def ranking_chapter(page: Page) -> None:
         "90% of ranks": spans(first["rank_low"], first["rank_high"], "{:,}".format),
     }
     page.add("ranking", plain=page.laid_out("The ranking", shown, folded=False))
-    for name in page.results.groups:
+    for name in page.results.groups.columns:
         _averages(page, name)
     top = 10 if len(table) > 30 else 3
     published = page.results.published()

@@ -153,7 +153,8 @@ class Results:
         """The ranking with all that a spreadsheet's reader looks for beside it."""
         data = self.fit.data
         table = for_readers(self.scale.added_to(self.ranking))
-        table["year"] = self.year
+        if self.year:
+            table["year"] = self.year
         for other in (self.groups, self.values[data.metrics.columns]):
             taken = {name: f"{name} (given)" for name in other if name in (*table, "unit", "warning")}
             table = pd.concat([table, other.rename(columns=taken)], axis=1)

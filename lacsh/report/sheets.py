@@ -60,7 +60,7 @@ def _ranking(results: Results) -> Sheet:
     ]
     columns += [("Rank, from", table["rank_low"]), ("Rank, to", table["rank_high"])]
     columns += [("Tier", table["group"])] if results.deciles is None else [("Decile", results.deciles)]
-    columns += [(groups.title(data, name), results.groups[name]) for name in results.groups]
+    columns += [(groups.title(data, name), results.groups[name]) for name in results.groups.columns]
     note = f"{scale.meaning(results.noun, results.year)} Intervals are of 90%."
     return Sheet("Ranking", "the ranking", note, _by_unit(results, columns), _as_scores(results, *scores))
 
@@ -149,7 +149,7 @@ def _data(results: Results) -> Iterator[Sheet]:
 def _notes(page: Page) -> Sheet:
     fit, left_out = page.fit, page.fit.problem.left_out
     left_out = left_out[left_out["kind"] != "column"]
-    kinds = [
+    kinds: list[list[tuple[str, str]]] = [
         [(x.question, f"{x.lead} {x.text}") for x in page.ordered_findings()],
         [(f"{x.title}: {MARKS[x.status].lower()}", x.text) for x in page.checks],
         [("The index", note) for note in fit.notes],

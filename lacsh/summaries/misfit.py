@@ -93,10 +93,10 @@ def _suspect(part: Measurement) -> np.ndarray:
 def without_suspects(own: OwnScores) -> pd.Series:
     """What treating the suspect cells as missing adds to each score."""
     given, blanks = own.part.given, _suspect(own.part)
-    rows = blanks.any(axis=1)
-    if not rows.any():
+    rows = np.flatnonzero(blanks.any(axis=1))
+    if not len(rows):
         return pd.Series(dtype=float)
-    before, after = (own.formula.point(table[rows]) for table in (given, given.mask(blanks)))
+    before, after = (own.formula.point(table.iloc[rows]) for table in (given, given.mask(blanks)))
     return pd.Series(after - before, given.index[rows])
 
 

@@ -28,10 +28,9 @@ DEFAULT, JOINT = "the default model, which ranks each unit by its own metrics", 
 
 
 @pytest.fixture(autouse=True)
-def regions(tmp_path, monkeypatch):
+def regions(tmp_path, monkeypatch, unwritten_reports):
     """Thirty regions from worst to best, one of which has a misplaced decimal point."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(lacsh.Fit, "report", lambda fit, path: None)  # which is slow, and tested apart
     z = np.linspace(-2, 2, 30) + np.random.default_rng(0).uniform(-0.5, 0.5, (5, 30))
     columns = {"life": 70 + 4 * z[0], "deaths": np.expm1(2.5 - z[1]), "enrolled": expit(z[2])}
     frame = pd.DataFrame(columns | {"years": 9 + z[3], "income": 30 + 5 * z[4]})

@@ -12,14 +12,6 @@ from lacsh.datasets import DATA_FILE, STUDY_FILE
 from lacsh.sampling.sampler import Sampler
 
 
-@pytest.fixture
-def reports(monkeypatch):
-    """Where reports were asked for. Drawing them is slow, and is tested with the report."""
-    asked = []
-    monkeypatch.setattr(lacsh.Fit, "report", lambda fit, path, **_: asked.append((fit.draws.length, path)))
-    return asked
-
-
 def run(capsys, *arguments):
     capsys.readouterr()
     with pytest.raises(SystemExit) as stopped:
@@ -27,7 +19,7 @@ def run(capsys, *arguments):
     return stopped.value.code, "".join(capsys.readouterr())
 
 
-def test_a_stopped_run_is_shown_resumed_and_extended(tmp_path, capsys, reports):
+def test_a_stopped_run_is_shown_resumed_and_extended(tmp_path, capsys, unwritten_reports):
     quick_fit(out=tmp_path, time_limit=1e-9)
     code, text = run(capsys, "status", tmp_path)
     assert code == 0
@@ -37,7 +29,7 @@ def test_a_stopped_run_is_shown_resumed_and_extended(tmp_path, capsys, reports):
     assert run(capsys, "resume", tmp_path / "run", "--draws", 2000, "--jobs", 1)[0] == 0
     text = run(capsys, "status", tmp_path)[1]
     assert all(part in text for part in ("finished", "2,000 of 2,000", "smallest ESS", ": converged"))
-    assert reports == [(60, tmp_path), (2000, tmp_path)]
+    assert unwritten_reports == [(60, tmp_path), (2000, tmp_path)]
     assert_same_draws(lacsh.load(tmp_path), quick_fit(draws=2000))
 
 
@@ -58,7 +50,7 @@ def test_a_folder_with_no_run_is_an_error(command, tmp_path, capsys):
     assert not any(tmp_path.iterdir())
 
 
-def test_resume_refuses_a_study_whose_cell_has_changed(tmp_path, capsys, reports):
+def test_resume_refuses_a_study_whose_cell_has_changed(tmp_path, capsys, unwritten_reports):
     source, table = shutil.copy(STUDY_FILE, tmp_path / "study.toml"), tmp_path / DATA_FILE.name
     shutil.copy(DATA_FILE, table)
     out = tmp_path / "out"

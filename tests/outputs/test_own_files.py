@@ -131,6 +131,8 @@ def test_a_comparison_follows_the_reports_rules(fitted):
 def test_folders_without_a_list_as_version_0_1_wrote_them_are_reused(fitted):
     lacsh.Study.read("study.toml").fit(out="c", seed=2)
     assert command("compare", "out", "c", "--out", "out")[0] == 0
+    for table in (OUT / "comparison.csv", OUT / "ladder-1-2.csv"):  # which had no byte-order mark then
+        table.write_text(table.read_text("utf-8-sig"), "utf-8")
     shutil.rmtree(OUT / HOME)
     assert command(*FIT, "--overwrite", "--seed", 3)[0] == 0
     assert command("compare", "out", "c", "--out", "out")[0] == 0
@@ -138,15 +140,19 @@ def test_folders_without_a_list_as_version_0_1_wrote_them_are_reused(fitted):
 
 def test_such_a_folder_is_reused_even_if_its_page_was_moved(fitted):
     shutil.rmtree(OUT / HOME)
+    ranked = lacsh.load(OUT).ranking()
+    ranked[["name", *ranked.columns.drop("name")]].to_csv(OUT / "ranking.csv")
     for name in (
         "report.html",
+        "results.xlsx",
         "tables/short_list.csv",
         "tables/smoothed_ranking.csv",
         "figures/transforms.svg",
     ):
         (OUT / name).unlink()
-    for name in ("transformed_metrics", "suspect_cells"):  # like those above, they are new since
-        (OUT / "tables" / f"{name}.csv").unlink(missing_ok=True)
+    for name in ("transformed_metrics", "suspect_cells", "misfit", "effects", "impact", "sensitivity"):
+        (OUT / "tables" / f"{name}.csv").unlink(missing_ok=True)  # like those above, they are new since
+    (OUT / "figures" / "curve_1.svg").unlink()
     (OUT / "tables" / "mine.csv").write_text("mine")
     edit_study('dose = {role = "treatment"}\n', "")
     assert command(*FIT, "--overwrite")[0] == 0

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from reported import (
     AWKWARD_DOSE,
     AWKWARD_GROUPS,
+    AWKWARD_INDEX,
     AWKWARD_METRICS,
     AWKWARD_PILLARS,
     AWKWARD_UNITS,
@@ -29,7 +30,7 @@ import lacsh
 from lacsh import plots
 from lacsh.plots import style
 
-ARGUMENTS = {"metric": [AWKWARD_METRICS[0]], "breakdown": ["$\\bad{$"]}
+ARGUMENTS = {"metric": [AWKWARD_METRICS[0]], "breakdown": ["$\\bad{$"], "beside": [AWKWARD_INDEX]}
 NAMED = {
     **dict.fromkeys(["balance", "dose_response", "overlap"], AWKWARD_DOSE),
     **dict.fromkeys(
@@ -37,6 +38,7 @@ NAMED = {
     ),
     **dict.fromkeys(["ranking", "ladder"], "$\\bad{$"),
     "metric": AWKWARD_GROUPS[0],
+    "beside": AWKWARD_INDEX,
     "pillars": AWKWARD_PILLARS[0],
 }
 
@@ -86,7 +88,7 @@ def test_the_ranking_shows_each_units_interval_on_one_scale():
     lengths = [panel.bbox.width / np.ptp(panel.get_xlim()) for panel in ax.child_axes]
     np.testing.assert_allclose(lengths, lengths[0])
     legend = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert (legend[0], legend[3]) == ("High income", "Low income")
+    assert (legend[0], legend[3]) == ("High income (2025)", "Low income (2025)")
     assert "Scored after the fit" not in legend
     assert plots.ranking(joint_world()).get_legend().get_texts()[-1].get_text() == "Scored after the fit"
     assert "Not converged" not in [text.get_text() for text in ax.texts]
@@ -134,6 +136,27 @@ def test_the_ladder_joins_each_units_places_and_lists_those_on_one_side():
         "and 105 more",
         "Rank correlation \N{MINUS SIGN}1.00 over 40 units",
     }
+
+
+def test_the_scatter_has_each_units_two_places_and_names_the_biggest_gaps():
+    other = world().data.given_metrics["urban_population"]
+    table, ax = world().beside(other).dropna(), plots.beside(world(), other)
+    assert sorted(points(ax).tolist()) == sorted(table[["other_position", "position"]].to_numpy().tolist())
+    named = {text.get_text().strip() for text in ax.texts}
+    assert len(named) == 12 and named >= set(table["name"][table["change"].agg(["idxmin", "idxmax"])])
+
+
+def test_a_long_legend_stays_inside_the_figure():
+    figure = plots.ranking(world(), by="region", units=world().ranking().index[::5]).figure
+    box = figure.axes[0].get_legend().get_window_extent(FigureCanvasAgg(figure).get_renderer())
+    assert box.x1 <= figure.bbox.x1 and box.y1 <= figure.bbox.y1
+
+
+def test_a_notebook_shows_a_figure_and_leads_a_table_with_the_name():
+    ax, table = plots.weights(world()), world().ranking()
+    assert ax.figure._repr_svg_() == ax._repr_svg_() == style.svg(ax.figure)
+    assert repr(table).split()[0] == "name" and table.columns[0] == "position"
+    assert table._repr_html_().index(">name<") < table._repr_html_().index(">position<")
 
 
 def test_a_ladder_is_marked_if_the_other_fit_has_not_converged():

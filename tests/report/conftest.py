@@ -1,5 +1,5 @@
 import pytest
-from reported import awkward, world
+from reported import AWKWARD_IMPRINT, LOGO, awkward, world
 
 
 @pytest.fixture(scope="session")
@@ -9,7 +9,8 @@ def world_page(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def awkward_page(tmp_path_factory):
-    return awkward().report(tmp_path_factory.mktemp("awkward") / "a" / "b")
+    (logo := tmp_path_factory.mktemp("logo") / "logo.svg").write_text(LOGO)
+    return awkward().report(tmp_path_factory.mktemp("awkward") / "a" / "b", logo=logo, **AWKWARD_IMPRINT)
 
 
 @pytest.fixture(scope="session")

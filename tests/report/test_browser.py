@@ -1,88 +1,283 @@
-import html
-import json
+"""The page as a reader uses it. Every test also fails on a console message or a request."""
+
 import os
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from reported import AWKWARD_METRICS, awkward, world
+from browser import PROGRAM, Browser
+from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_PILLARS, awkward, quick, world
 
-BROWSER = next(filter(None, map(shutil.which, ("google-chrome", "chromium", "chromium-browser"))), None)
-pytestmark = pytest.mark.skipif(not BROWSER and os.environ.get("CI") != "true", reason="needs Chromium")
+import lacsh
+from lacsh import report
+from lacsh.report import explorer, packing, ranking, results
+from lacsh.study.imprint import Imprint
+
+pytestmark = pytest.mark.skipif(
+    os.name != "posix" or (not PROGRAM and os.environ.get("CI") != "true"), reason="needs Chromium and POSIX"
+)
+COMMON_NAMES = {
+    "Turkey": "TUR",
+    "turkiye": "TUR",
+    "South Korea": "KOR",
+    "Korea, Rep.": "KOR",
+    "Viet Nam": "VNM",
+    "ivory coast": "CIV",
+    "Cote d'Ivoire": "CIV",
+    "UK": "GBR",
+    "Britain": "GBR",
+    "U.S.A.": "USA",
+    "America": "USA",
+    "Holland": "NLD",
+    "Burma": "MMR",
+    "Swaziland": "SWZ",
+    "Czech Republic": "CZE",
+    "Cape Verde": "CPV",
+    "East Timor": "TLS",
+    "Saint Lucia": "LCA",
+    "DRC": "COD",
+    "UAE": "ARE",
+    "Macedonia": "MKD",
+    "Niger": "NER",
+    "nzl": "NZL",
+}
 
 
-def drive(page, tmp_path):
-    """What drive.html sees of this page in headless Chromium, with no network."""
-    assert BROWSER, "CI must install Chromium or Chrome"
-    options = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-dev-shm-usage",
-        f"--user-data-dir={tmp_path}",
-    ]
-    options += ["--allow-file-access-from-files", "--disable-background-networking", "--no-proxy-server"]
-    options += ["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
-    address = f"{Path(__file__).with_name('drive.html').as_uri()}#{page.as_uri()}"
-    done = subprocess.run([BROWSER, *options, address], capture_output=True, timeout=180, cwd=tmp_path)
-    seen = re.search(r"<pre>(.+?)</pre>", done.stdout.decode(), re.DOTALL)
-    assert seen, done.stderr.decode()
-    return json.loads(html.unescape(seen[1]))
+@pytest.fixture(scope="module")
+def launched(tmp_path_factory):
+    assert PROGRAM, "CI must install Chromium or Chrome"
+    yield (browser := Browser(tmp_path_factory.mktemp("browser")))
+    browser.close()
 
 
-def test_the_ranking_sorts_searches_and_opens_a_breakdown(world_page, tmp_path):
-    fit, seen = world(), drive(world_page, tmp_path)
-    table = fit.ranking()
+@pytest.fixture
+def browser(launched):
+    launched.complaints, launched.requests = [], []
+    yield launched
+    assert not launched.complaints
+    assert launched.requests and all(re.match(r"file:.*/report\.html\?", url) for url in launched.requests)
+
+
+def figures(text):
+    plain = text.replace("\N{MINUS SIGN}", "-").replace(",", "")
+    return [float(found) for found in re.findall(r"-?\d+\.?\d*", plain)]
+
+
+def listed(browser):
+    return browser.texts("#ranks bdi")
+
+
+def focused(browser):
+    return browser.run("document.activeElement.textContent || document.activeElement.id")
+
+
+def pages(browser):
+    return len(re.findall(rb"/Type /Page\b", browser.pdf()))
+
+
+def assert_fits_a_phone(browser):
+    for width in (800, 360, 1300):
+        browser.resize(width)
+        assert browser.run("document.documentElement.scrollWidth") <= width
+        assert not any(browser.each(".scroll:has(#ranks)", "node.scrollWidth - node.clientWidth"))
+
+
+def test_the_ranking_sorts_and_any_common_name_finds_a_country(browser, world_page):
+    table = world().ranking()
     names = table["name"].tolist()
-    assert (seen["first"], seen["all"]) == (names[:20], names)
+    browser.open(world_page)
+    assert listed(browser) == names[:20]
+    first, change = table.iloc[0], world().change()["change"][table.index[0]]
+    expected = [1, first["score"], first["rank_low"], first["rank_high"], first["group"], change]
+    assert figures(" ".join(browser.rows("#ranks")[0])) == pytest.approx(expected, abs=0.0051)
 
-    by_name, backwards, by_score, by_width, by_place = seen["sorted"]
+    for words, code in COMMON_NAMES.items():
+        browser.type("#search", words)
+        assert listed(browser)[0] == table["name"][code], words
+    browser.type("#search", "low income south asia")
+    assert "Afghanistan" in listed(browser) and "Chad" not in listed(browser)
+    browser.type("#search", "Monaco")
+    assert not listed(browser) and "Monaco is not ranked: it lacks" in browser.texts("#shown")[0]
+    browser.type("#search", "")
+
+    browser.click("#more")
+    assert listed(browser) == names and focused(browser) == names[20]
+    browser.click("#ranks th:nth-child(2) button")
+    by_name = listed(browser)
     assert (by_name[:2], by_name[-1]) == (["Afghanistan", "Albania"], "Zimbabwe")
-    assert (backwards, by_score, by_place) == (by_name[::-1], names[::-1], names)
-    assert (
-        by_width
-        == table["name"][(table["rank_high"] - table["rank_low"]).sort_values(kind="stable").index].tolist()
+    browser.press("Enter")
+    assert listed(browser) == by_name[::-1]
+    browser.click("#ranks th:last-child button")
+    assert listed(browser)[:5] == world().change()["name"].head().tolist()
+    assert_fits_a_phone(browser)
+
+
+def test_a_profile_is_reached_compared_and_left_by_the_keyboard_and_prints_on_a_page(browser, world_page):
+    fit, table = world(), world().ranking()
+    browser.open(world_page)
+    browser.type("#find input", "korea")
+    browser.press("ArrowDown")
+    assert "Korea" in focused(browser)
+    browser.type("#find input", "kenya")
+    browser.press("Enter")
+    assert focused(browser) == "Kenya" and not browser.texts("#report")
+    own, change = table.loc["KEN"], fit.change().loc["KEN"]
+    tiles = [own["position"], own["score"], own["group"], change["change"]]
+    assert figures(" ".join(browser.texts(".tiles b"))) == pytest.approx(tiles, abs=0.0051)
+    path = fit.paths().loc["KEN", "score"]
+    drawn = [figures(text) for text in browser.each("#profile circle", "node.textContent")[: len(path)]]
+    np.testing.assert_allclose(drawn, path.reset_index(), atol=0.0051)
+
+    browser.focus("#peers")
+    browser.press("ArrowDown", "ArrowDown")  # past its income group, to its region
+    values, region = fit.data.given_metrics, fit.data.info["region"]
+    peers, rows = values[region == region["KEN"]].drop("KEN"), browser.rows("#profile")
+    marked = {"▲": set(), "▼": set(), "": set()}
+    for (_, value, median, rank, _, adds), name in zip(rows, values, strict=True):
+        sign, mine = fit.data.directions[name], values.at["KEN", name]
+        assert figures(f"{value} {median}") == pytest.approx([mine, peers[name].median()], rel=0.005)
+        assert int(rank) == 1 + (sign * values[name] > sign * mine).sum()
+        assert figures(adds)[0] == pytest.approx(fit.breakdown("KEN")[name].iloc[0], abs=0.0051)
+        gaps = sign * (mine - peers[name].dropna())
+        assert ("▲" in value, "▼" in value) == ((gaps > 0).mean() >= 0.8, (gaps < 0).mean() >= 0.8)
+        marked[value[0] if value[0] in marked else ""].add(fit.data.label(name))
+    for sign, box in (("▲", ".strengths b"), ("▼", ".weaknesses b")):
+        assert set(named := browser.texts(box)) <= marked[sign] and len(named) == min(3, len(marked[sign]))
+    assert marked["▲"] | marked["▼"]
+    assert pages(browser) == 1
+
+    browser.type("#profile-tools input", "Tanzania")
+    browser.press("Enter")
+    assert browser.texts("#profile h2") == ["Kenya", "Tanzania"]
+    assert browser.run("location.hash") == "#unit=KEN&with=TZA"
+    ahead = fit.probability_above(*table.index[table.index.isin(["KEN", "TZA"])])
+    assert figures(browser.texts("#ahead")[0]) == pytest.approx([100 * ahead], abs=0.56)
+    assert_fits_a_phone(browser)
+    browser.press("Escape")
+    assert browser.texts("#profile") == [] and listed(browser)
+
+    (unit, metric), gaps = fit.suspect_cells().index[0], values.loc["SOM"].isna()
+    browser.go(f"#unit={unit}")
+    assert fit.data.label(metric) in browser.texts("#caveats")[0].partition("Suspect")[2]
+    browser.go("#unit=Somalia")
+    assert gaps.any() and all(fit.data.label(x) in browser.texts("#caveats")[0] for x in gaps.index[gaps])
+    browser.go("#unit=Monaco")
+    assert "Monaco is not ranked" in browser.texts("#profile")[0]
+
+
+def test_the_map_answers_the_pointer_the_keys_and_its_controls(browser, world_page):
+    fit = world()
+
+    def colour_in_the_middle():
+        pen = "new OffscreenCanvas(1, 1).getContext('2d')"
+        pixel = (
+            "(pen.drawImage(node, 24 - node.width / 2, -node.height / 2), pen.getImageData(0, 0, 1, 1).data)"
+        )
+        return browser.each("#map-canvas", f"((pen) => [...{pixel}])({pen})")
+
+    def read():
+        return browser.texts("#map-readout")[0]
+
+    browser.open(world_page, "#map=BRA")  # which centres its capital
+    box = browser.box("#map-canvas")
+    middle, now = (box["x"] + box["width"] / 2 - 12, box["y"] + box["height"] / 2), colour_in_the_middle()
+    browser.press("Escape")
+    assert read() == ""
+    browser.point(*middle)
+    assert read().startswith("Brazil") and browser.texts("#map-tip b") == ["Brazil"]
+    assert figures(read()) == pytest.approx(
+        [2013, *fit.ranking().loc["BRA", ["score", "position"]]], abs=0.0051
     )
 
-    assert seen["found"]["KOREA"] == [name for name in names if "Korea" in name]
-    assert seen["found"]["nzl"] == ["New Zealand"]
-    assert seen["found"]["low income south asia"].count("Afghanistan") == 1
-    assert "Chad" not in seen["found"]["low income south asia"]
-    assert (seen["found"]["zzz"], seen["count"]) == ([], "0 of 185 match")
+    browser.focus("#map-year")
+    browser.press("Home")
+    then = fit.paths().loc[("BRA", 1990)]
+    assert figures(read()) == pytest.approx([1990, then["score"], then["position"]], abs=0.0051)
+    assert colour_in_the_middle() != now and "1990" in browser.texts("#map-key")[0]
+    browser.focus("#map-layer")
+    browser.press("ArrowDown")
+    assert figures(read())[-1] == pytest.approx(fit.change()["change"]["BRA"], abs=0.0051)
+    assert browser.each("#map-year", "node.disabled") == [True]
 
-    assert seen["opened"].startswith("Why Afghanistan has") and seen["closed"]
-    cells, parts = (
-        [cell.replace("\N{MINUS SIGN}", "-") for cell in seen["parts"]],
-        fit.breakdown("AFG").iloc[0],
+    browser.focus("#map-canvas")
+    browser.press("ArrowLeft")
+    west = fit.data.find(browser.texts("#map-readout a")[0])
+    assert fit.data.info["longitude"][west] < fit.data.info["longitude"]["BRA"]
+    browser.press("0")
+    assert not browser.texts("#map-canvas.zoomed")
+    browser.click("[data-zoom='+']")
+    assert browser.texts("#map-canvas.zoomed")
+    browser.focus("#map-canvas")
+    browser.press("ArrowUp")
+    (name,) = browser.texts("#map-readout a")
+    browser.press("Enter")
+    assert browser.texts("#profile h2") == [name]
+    browser.go("#map=BRA")
+    browser.click("#map-canvas")
+    assert browser.texts("#profile h2") == ["Brazil"]
+
+
+def test_pillars_on_a_fixed_scale_and_names_that_stay_text(browser, awkward_page, joint_page):
+    fit, (low, high) = awkward(), AWKWARD_IMPRINT["goalposts"]
+    table, pillar = fit.ranking(), fit.ranking(pillar=AWKWARD_PILLARS[0])
+    browser.open(awkward_page)
+    assert browser.run("document.title") == AWKWARD_IMPRINT["title"]
+    assert browser.each("img", "node.naturalWidth") == [8]  # the logo, and no other
+    browser.click("#more")
+    assert listed(browser) == table["name"].tolist()
+    browser.focus("#ranked-by")
+    browser.press("ArrowDown")
+    assert listed(browser)[: len(pillar)] == pillar["name"].tolist()
+    shown = [figures(row[2])[0] for row in browser.rows("#ranks")[: len(pillar)]]
+    np.testing.assert_allclose(shown, 100 * (pillar["score"] - low) / (high - low), atol=0.051)
+    assert_fits_a_phone(browser)
+
+    browser.go("#map=%3D1%2B1")
+    browser.focus("#map-layer")
+    browser.press("ArrowDown")
+    browser.focus("#map-year")
+    browser.press("ArrowLeft")
+    then = fit.paths(pillar=AWKWARD_PILLARS[0]).loc[("=1+1", 2019)]
+    expected = [2019, 100 * (then["score"] - low) / (high - low), then["position"]]
+    assert figures(browser.texts("#map-readout")[0])[-3:] == pytest.approx(expected, abs=0.051)
+
+    for name in ("<script>alert(1)</script>", "-->&amp;", "日本"):
+        browser.go("#ranking")
+        browser.type("#search", name)
+        browser.click("#ranks tbody a")
+        assert browser.texts("#profile h2") == [name]
+    text = browser.texts("#profile")[0]
+    assert all(
+        name in text for name in [*AWKWARD_METRICS, *AWKWARD_PILLARS, *AWKWARD_IMPRINT["units"].values()]
     )
-    rows = {label: (value, float(adds)) for label, value, adds in zip(*[iter(cells)] * 3, strict=True)}
-    years = fit.data.inputs["metrics"].at["AFG", "life_expectancy"]
-    assert float(rows["Life expectancy (years)"][0]) == pytest.approx(years, abs=0.05)
-    assert {label.rstrip("\N{NO-BREAK SPACE}↓"): adds for label, (_, adds) in rows.items()} == pytest.approx(
-        parts.rename(fit.data.label).to_dict(), abs=0.006
-    )
-    rival, chance = seen["chance"]
-    assert int(chance.rstrip("%")) == pytest.approx(100 * fit.probability_above("AFG", rival), abs=0.51)
-    assert seen["overflow"] == [[0, 0]] * 3
+    assert len(browser.texts("img")) == 1 and pages(browser) == 1
+
+    browser.open(joint_page, "#unit=NA")
+    adds = {row[0]: figures(row[-1]) for row in browser.rows("#profile")}
+    borrowed = awkward(joint=True).breakdown("NA").iloc[0, -2:].tolist()
+    assert adds["The policy"] + adds["Neighbours"] == pytest.approx(borrowed, abs=0.0051)
 
 
-def test_the_joint_models_breakdown_adds_policy_and_neighbours(joint_page, tmp_path):
-    seen, fit = drive(joint_page, tmp_path), awkward(joint=True)
-    unit = next(
-        unit for unit, name in fit.ranking()["name"].items() if seen["opened"].startswith(f"Why {name} has")
-    )
-    shown = dict(zip(seen["parts"][::3], seen["parts"][2::3], strict=True))
-    adds = [float(shown[label].replace("\N{MINUS SIGN}", "-")) for label in ("The policy", "Neighbours")]
-    assert adds == pytest.approx(fit.breakdown([unit]).iloc[0, -2:].tolist(), abs=0.006)
-
-
-def test_names_stay_text_in_the_running_page(awkward_page, tmp_path):
-    seen = drive(awkward_page, tmp_path)
-    assert seen["all"] == [name.replace("\x00", "") for name in awkward().ranking()["name"]]
-    assert seen["found"]["<script"] == ["<script>alert(1)</script>"]
-    assert seen["found"]["turkiye"] == ["Türkiye"]
-    assert set(seen["parts"]) >= set(AWKWARD_METRICS)
-    assert seen["images"] == 0
-    assert seen["overflow"] == [[0, 0]] * 3
+def test_a_page_that_runs_out_of_room_still_finds_every_unit(browser, tmp_path, monkeypatch):
+    count, rng = results.MANY + 1, np.random.default_rng(0)
+    metrics = pd.DataFrame(rng.normal(size=(count, 1)) + rng.normal(size=(count, 4))).add_prefix("m")
+    names = pd.DataFrame({"name": [f"Ward {k}" for k in range(count)]})
+    fit = quick(lacsh.Data(1e-3 * metrics, lower_is_better=[], units=names), draws=20, warmup=20)
+    monkeypatch.setattr(report, "_chapters", lambda fit: [ranking.ranking_chapter])
+    monkeypatch.setattr(results, "MOST_PAIRED", 5)
+    columns = explorer.Explorer(results.Results(fit, Imprint())).pack.columns
+    room = sum(len(columns[name]["bytes"]) for name in columns if not name.startswith(("value", "parts")))
+    monkeypatch.setattr(packing, "BUDGET", room + 2.5 * len(columns["value0"]["bytes"]))
+    browser.open(fit.report(tmp_path))
+    assert "it leaves out some metrics" in browser.texts("#ranking")[0]
+    browser.click("#more")
+    assert listed(browser) == fit.ranking()["name"].head(220).tolist()
+    last = fit.ranking().index[-1]
+    browser.type("#find input", f"ward {last}")
+    browser.press("Enter")
+    assert figures(" ".join(browser.texts(".tiles b")))[::2] == [count, 10]
+    rows = browser.rows("#profile")
+    assert 0 < len(rows) < 4
+    for name, value, *_ in rows:
+        assert figures(value)[0] == pytest.approx(1e-3 * metrics[name][last], rel=0.005)

@@ -72,10 +72,9 @@ def test_format_2_keeps_pillars_heaps_gaps_and_units_with_no_dose():
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
+def study(tmp_path, monkeypatch, unwritten_reports):
     """A copy, as the working folder. Reports are slow, and are tested apart."""
     monkeypatch.chdir(folder := shutil.copytree(FIXTURES / "run-format-1" / "study", tmp_path / "moved"))
-    monkeypatch.setattr(lacsh.Fit, "report", lambda fit, path: None)
     return folder
 
 
@@ -129,9 +128,10 @@ def test_a_format_1_run_beyond_a_limit_goes_on_when_its_fit_is_repeated(study, l
     assert_prepared_as_before(fit, study / "results")
 
 
-def test_a_format_1_study_goes_on_although_its_other_years_are_now_read(tmp_path, monkeypatch, capsys):
+def test_a_format_1_study_goes_on_although_its_other_years_are_now_read(
+    tmp_path, monkeypatch, capsys, unwritten_reports
+):
     monkeypatch.chdir(shutil.copytree(FIXTURES / "run-format-1" / "panel", tmp_path / "moved"))
-    monkeypatch.setattr(lacsh.Fit, "report", lambda fit, path: None)
     assert "Missing from the history" in run(capsys, "check", "study.toml")
     before = np.array(lacsh.load("results").draws["H"])
     assert NOTICE in run(capsys, "resume", "results", "--draws", "20")

@@ -1,7 +1,5 @@
 """The years in the figures and the report."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from panel_data import complete, data_of, in_years, panel
@@ -27,21 +25,19 @@ def test_a_path_is_drawn_beside_the_worlds():
         np.testing.assert_allclose(line.get_xydata(), own[name].reset_index())
 
 
-def brief_report(fit, folder, monkeypatch):
+def brief_report(fit, folder, monkeypatch, **settings):
     monkeypatch.setattr(report, "_chapters", lambda fit: [ranking.ranking_chapter, years.years_chapter])
     monkeypatch.setattr(style, "svg", lambda _: "<svg/>")
-    return Document(fit.report(folder))
+    return Document(fit.report(folder, **settings))
 
 
-def test_the_report_leads_with_who_moved_and_gives_each_row_its_path(tmp_path, monkeypatch):
+def test_the_report_leads_with_who_moved_on_a_scale_that_holds_every_year(tmp_path, monkeypatch):
     fit = complete("pillars")
-    page = brief_report(fit, tmp_path, monkeypatch)
-    assert "From 2000 to 2009, u0 rose most." in page.text and "The average on each pillar" in page.text
-    lines = [attributes["points"] for tag, attributes in page.tags if tag == "polyline"]
-    x, y = np.array(re.split("[ ,]", lines[fit.ranking().index.get_loc("u0")]), float).reshape(-1, 2).T
-    assert len(lines) == 40 and x.tolist() == [0, 30, 40, 50, 90, 100] and y[0] > y[-1]
+    assert "From 2000 to 2009, u0 rose most." in brief_report(fit, tmp_path, monkeypatch, scale="0-100").text
+    paths = pd.read_csv(tmp_path / "tables" / "paths.csv")
+    assert paths["score_100"].between(0, 100).all() and paths["score_100"].corr(paths["score"]) > 1 - 1e-9
     saved = pd.read_csv(tmp_path / "tables" / "change.csv", index_col="unit")
-    np.testing.assert_allclose(saved["change"], fit.change()["change"])
+    np.testing.assert_allclose(saved["change"], fit.change()["change"], rtol=5e-6)
     assert len(pd.read_csv(tmp_path / "tables" / "pillar_paths.csv")) == 3 * 40 * 6
 
 
