@@ -25,6 +25,7 @@ from lacsh.cli import main as command
 from lacsh.summaries.convergence import extremes
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "benchmarks" / "accuracy"))
 ENGLAND = ROOT.parent / "shared" / "data" / "england"
 DOMAINS = ("Income", "Employment", "Education", "Health", "Crime")
 
@@ -78,17 +79,28 @@ def england() -> None:
             print(f"    Spearman, {name or 'the index'}: {-ours.corr(theirs, 'spearman'):.3f}")
 
 
-def gpboost(count: int = 20_000) -> None:
-    """Its model has the same columns, with the least-squares propensity score, and the same neighbours."""
+def gpboost(has_nugget: bool, count: int = 20_000) -> None:
+    """Its model has the same columns, with the least-squares propensity score, and as many neighbours.
+
+    It is given the composite, so what a fit of the index alone takes is not counted.
+    """
     import gpboost
+    import small_areas
 
     from lacsh._kernels.treatment import Regressors
 
-    km = np.random.default_rng(1).uniform(0, 2000, (count, 2))  # it knows no globe
-    made = lacsh.simulate(pd.DataFrame(km, columns=["x", "y"]), 15, missing=0.03, parameters={"phi": 0.1})
-    data, started = made.data.replace(lower_is_better=[]), time.process_time()
-    fit = timed("lacsh, with its index", data, draws=200, until_ess=400, until_rhat=1.01)
-    ours, design = time.process_time() - started, fit.problem.design
+    if has_nugget:
+        data = small_areas.make(small_areas.Design(count, 15, regional=False), 1)[0].replace(history=None)
+    else:
+        km = pd.DataFrame(np.random.default_rng(1).uniform(0, 2000, (count, 2)), columns=["x", "y"])
+        data = lacsh.simulate(km, 15, missing=0.03, parameters={"phi": 0.1}).data.replace(lower_is_better=[])
+    alone, seconds = lacsh.Data(data.inputs["metrics"], lower_is_better=[]), []
+    for given in (alone, alone, data):  # the first loads the libraries
+        started = time.process_time()
+        fit = lacsh.fit(given, draws=150, jobs=1, progress=False)
+        seconds.append(time.process_time() - started)
+    ess, rhat = extremes(fit.diagnostics().filter(regex="^(beta|gamma|phi|sigma2_[HVT])", axis=0))
+    design = fit.problem.design
     X = Regressors(design).matrix(design.treatment.gamma, design.treatment.sd**2)
     u, started = fit.ranking()["score"][data.units].to_numpy(), time.process_time()
     model = gpboost.GPModel(
@@ -99,10 +111,13 @@ def gpboost(count: int = 20_000) -> None:
         num_parallel_threads=1,
     )
     model.fit(y=u, X=X)
-    theirs = time.process_time() - started
-    print(f"GPBoost {gpboost.__version__}: {theirs:.1f} s, so lacsh takes {ours / theirs:.2f} of its time")
-    ranges = model.get_cov_pars().iloc[0, -1], 1000 * np.median(fit.draws["phi"])
-    print("    range in km: {:.0f}; lacsh's {:.0f}".format(*ranges))
+    ours, theirs = seconds[2] - seconds[1], time.process_time() - started
+    ranges = 1000 * np.median(fit.draws["phi"]), model.get_cov_pars().iloc[0, -1]
+    print(
+        f"{count:,} units, with {'a' if has_nugget else 'no'} nugget: {ours / theirs:.2f} of GPBoost"
+    )
+    print(f"    lacsh: {ours:.1f} s, and {seconds[1]:.1f} s for the index; ESS {ess:.0f}, R-hat {rhat:.3f}")
+    print(f"    GPBoost {gpboost.__version__}: {theirs:.1f} s; ranges {ranges[0]:.0f} and {ranges[1]:.0f} km")
 
 
 def one_thread(task: Callable[..., None], *arguments: object) -> None:
@@ -115,7 +130,8 @@ def main() -> None:
         (units, count, alone)
         for count, alone in ((10_000, False), (100_000, False), (100_000, True), (250_000, False))
     ]
-    parts = {"units": sizes} | {task.__name__: [(task,)] for task in (counties, england, gpboost)}
+    parts = {"units": sizes, "counties": [(counties,)], "england": [(england,)]}
+    parts["gpboost"] = [(gpboost, True), (gpboost, False)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=f"any of {', '.join(parts)}")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -201,6 +201,12 @@ cdef class Modular(Chain):
             return self.log_density(self.field.current, &x[0])
         return height
 
+    def ratios(self, points):
+        """sigma2_H / noise at each row's x, for the present composite."""
+        field = np.exp(points[:, 0]) / (1 + np.exp(points[:, 1]))
+        semivariances = [self.field.semivariance(log_phi) for log_phi in points[:, 2]]
+        return field / semivariances / (self.tau2 + np.exp(points[:, 0]) - field)
+
     def bit_generators(self):
         return Chain.bit_generators(self) | {"index_stream": self.index.bit_generator}
 

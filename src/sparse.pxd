@@ -11,7 +11,6 @@ cdef class SparseField(Weights):
     cdef const index[::1] order
     cdef const int[:, ::1] members
     cdef float[:, ::1] packed
-    cdef float[::1] scratch
     cdef double[::1] whitened
     cdef double cell[2]
     cdef const float* corners[4]

@@ -18,7 +18,6 @@ cdef class SparseField(Weights):
         Weights.__init__(self, lattice.size, rows.shape[0], fixed, rows.shape[0])
         self.lattice, self.order, self.members = lattice, lattice.order, lattice.members * np.intc(self.step)
         self.packed, self.whitened = zeros((self.N, self.step), np.float32), zeros(CHUNK * self.step)
-        self.scratch = zeros(self.step, np.float32)
         self.pack(&rows[0, 0], 0, fixed)
         self.forget()
 
@@ -67,7 +66,7 @@ cdef class SparseField(Weights):
             if rows < CHUNK:
                 self.whitened[:] = 0
             log_diagonal += whiten(self.corners, blend, &self.members[0, 0], &self.packed[0, 0], first, rows,
-                                   self.step, &self.scratch[0], Y)
+                                   self.step, Y)
             inner_products(Y, self.count, Y, self.count, CHUNK, self.products, self.step, True)
             axpy(self.count * self.step, 1 / (1 + between), self.products, point.factor)
             first += rows

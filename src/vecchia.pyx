@@ -62,7 +62,7 @@ cdef class Vecchia:
     def __init__(self, str name, conditioning, double lag, double lowest, double highest, budget=BUDGET):
         self.name, self.family, self.size = name, family_of(name), len(conditioning.order)
         self.order, self.members, self.apart = conditioning.order, conditioning.members, conditioning.apart
-        self.lag, self.lowest, self.highest, self.spacing = lag, lowest, highest, 2
+        self.lag, self.lowest, self.highest, self.spacing = lag, lowest, highest, 4
         self.capacity = max(budget // (4 * MEMBERS * self.size), FEWEST_CACHED)
         self.cache, self.locks = OrderedDict(), {}
 

@@ -39,5 +39,5 @@ cdef void exp_negative(double* x, index n) noexcept nogil
 cdef double shifted_inverse(const double* values, double ratio, index length, double* weights) noexcept nogil
 cdef double whiten(
     const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, float* scratch, double* out,
+    index width, double* out,
 ) noexcept nogil

@@ -170,52 +170,58 @@ cdef double shifted_inverse(const double* values, double ratio, index length, do
 
 cdef dispatched_by_lane _whiten(
     const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, float* total, double* out, double* log_product,
+    index width, double* out, double* log_product,
 ) noexcept nogil:
     cdef index i, m, block, lane, at
     cdef float row[MEMBERS]
     cdef float even[LANES]
     cdef float odd[LANES]
+    cdef float whitened[CHUNK * LANES]
+    cdef const int* near
+    cdef const float* x
     cdef float b0 = blend[0], b1 = blend[1], b2 = blend[2], b3 = blend[3]
     cdef const float* A0 = corners[0]
     cdef const float* A1 = corners[1]
     cdef const float* A2 = corners[2]
     cdef const float* A3 = corners[3]
     cdef double diagonal = 1
-    for i in range(n):
-        at = (first + i) * MEMBERS
-        for m in range(MEMBERS):
-            row[m] = b0 * A0[at + m] + b1 * A1[at + m] + b2 * A2[at + m] + b3 * A3[at + m]
-        diagonal *= row[MEMBERS - 1]
-        if not 1e-200 < diagonal < 1e200:  # one logarithm serves until the product would overflow
-            log_product[0] += log(diagonal)
-            diagonal = 1
-        for block in range(0, width, 8):
+    for block in range(0, width, 8):
+        x, diagonal, log_product[0] = X + block, 1, 0
+        for i in range(n):
+            at = (first + i) * MEMBERS
+            near = members + at
+            for m in range(MEMBERS):
+                row[m] = b0 * A0[at + m] + b1 * A1[at + m] + b2 * A2[at + m] + b3 * A3[at + m]
+            diagonal *= row[MEMBERS - 1]
+            if not 1e-200 < diagonal < 1e200:  # one logarithm serves until the product would overflow
+                log_product[0] += log(diagonal)
+                diagonal = 1
             for lane in range(LANES):
                 even[lane] = odd[lane] = 0
             for m in range(0, MEMBERS, 2):  # two sums, so that neither waits for the other
                 for lane in range(LANES):
-                    even[lane] += row[m] * X[members[at + m] + block + lane]
+                    even[lane] += row[m] * x[near[m] + lane]
                 for lane in range(LANES):
-                    odd[lane] += row[m + 1] * X[members[at + m + 1] + block + lane]
+                    odd[lane] += row[m + 1] * x[near[m + 1] + lane]
             for lane in range(LANES):
-                total[block + lane] = even[lane] + odd[lane]
-        for m in range(width):
-            out[i + m * CHUNK] = total[m]
+                whitened[i * LANES + lane] = even[lane] + odd[lane]
+        for lane in range(LANES):
+            for i in range(n):
+                out[i + (block + lane) * CHUNK] = whitened[i * LANES + lane]
     log_product[0] += log(diagonal)
 
 
 cdef double whiten(
     const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, float* scratch, double* out,
+    index width, double* out,
 ) noexcept nogil:
     """out = n rows of A X from `first` on, by column with the stride CHUNK. Returns their sum of log A_ii.
 
     A blends four sparse matrices. `members` has where the rows of X start that each row's entries multiply,
-    its own being the last. X's rows have a padded `width`, as `scratch` has.
+    its own being the last. X's rows have a padded `width`.
     """
     cdef double log_product = 0
-    _whiten(corners, blend, members, X, first, n, width, scratch, out, &log_product)
+    _whiten(corners, blend, members, X, first, n, width, out, &log_product)
     return log_product
 
 

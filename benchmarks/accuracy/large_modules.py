@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from modules import TAU2, IndexModule, Module, PolicyAndPlace, State
+from scipy.special import expit
 
 import lacsh
 from lacsh.model.problem import Problem
@@ -55,11 +57,20 @@ class SparsePlace(PolicyAndPlace):
         dense = PolicyAndPlace(self.model, units=self.units).problem
         return replace(dense, settings=replace(dense.settings, sparse=True, spacing=1))
 
+    @cached_property
+    def method(self) -> Any:
+        """With no wide piece, its proposals seldom reach the priors' tails, so it walks more."""
+        method = PolicyAndPlace.method.func(self)
+        method.set_all(walk_share=0.3)
+        return method
+
     def _covariance(self, state: State) -> np.ndarray:
         lattice, noise = self.method.nodes.lattice, state["sigma2_V"] + TAU2
         between = self._between_neighbours(state) / noise
         log_phi = np.clip(np.log(state["phi"]), lattice.lowest, lattice.highest)
         cell, along = np.divmod([2 * np.log(between), log_phi - lattice.highest], 1)
+        low, here, high = expit([cell[0] / 2, np.log(between), (cell[0] + 1) / 2])
+        along = np.array([(here - low) / (high - low), np.expm1(-along[1]) / np.expm1(-1)])
         rows = sum(
             np.prod(np.where(corner, along, 1 - along))
             * lattice.node(*np.round((cell + corner) * [0.5, 1] + [0, lattice.highest], 6))

@@ -62,10 +62,13 @@ class Places:
         one, other = np.triu_indices(members.shape[1], 1)
         apart = np.empty((len(members), len(one)))
         for start in range(0, len(members), _BLOCK):
-            left, right = (members[start : start + _BLOCK, k] for k in (one, other))
-            apart[start : start + _BLOCK] = np.where(
-                (left < 0) | (right < 0), np.inf, self.between(left, right)
-            )
+            block = members[start : start + _BLOCK].T
+            if self.is_table:
+                found = self.values[block[one], block[other]]
+            else:
+                found = np.sqrt(sum(np.square(x[one] - x[other]) for x in self.values.T[:, block]))
+            found[(block < 0)[one] | (block < 0)[other]] = np.inf
+            apart[start : start + _BLOCK] = found.T
         return apart
 
     def _levels(self) -> list[np.ndarray]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,13 @@ import numpy as np
 from lacsh._kernels.chain import EXPLORING_WALK_SHARE, WALK_SHARE
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.modular import Modular
-from lacsh.model.field import SparseField
 from lacsh.model.index.compact import effort
 from lacsh.model.problem import Problem
 from lacsh.sampling import cut
 from lacsh.sampling.method import Method, Stage
-from lacsh.sampling.mixtures import WIDE_SHARE, fit_mixture
-from lacsh.sampling.nodes import Refinement, SparseRefinement
+from lacsh.sampling.mixtures import fit_mixture
+from lacsh.sampling.nodes import Refinement
+from lacsh.sampling.peaks import peak
 from lacsh.sampling.proposals import autocorrelation
 
 # The index's draws must not depend on the rest of the model, so neither may its warm-up's length and chains.
@@ -33,13 +32,13 @@ MIXTURE = ("weights", "centres", "scales")
 
 
 class ModularMethod(Method):
+    refinement: Any = Refinement
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, round(WARMUP * effort(len(problem.data.indexed), least=0.4)))
-        self.sparse, lattice = (
-            isinstance(problem.field, SparseField),
-            problem.field.lattice(problem.design.fixed),
-        )
-        self.nodes: Any = (SparseRefinement if self.sparse else Refinement)(lattice, problem.settings.spacing)
+        lattice = problem.field.lattice(problem.design.fixed)
+        self.nodes = self.refinement(lattice, problem.settings.spacing)
+        self.mixture: list[np.ndarray] = []
         self.index_sweeps = 1 if problem.measurement.compact else WARMUP_SWEEPS  # a compact sweep holds many
         self.chains = [
             Modular(self.stream(c, 1), self.stream(c), problem, lattice)
@@ -85,9 +84,9 @@ class ModularMethod(Method):
 
     def _climb(self) -> None:
         """A walk is slow to find a sharp peak, so the chains start on the peaks above two of their starts."""
-        if self.problem.measurement.compact or self.sparse:
+        if self.problem.measurement.compact:
             height, size = self.chains[0].heights(), self.chains[0].walk.size
-            peaks = [_peak(height, chain.state()["x"], size) for chain in self.chains[1:3]]
+            peaks = [peak(height, chain.state()["x"], size) for chain in self.chains[1:3]]
             for c, chain in enumerate(self.chains):
                 chain.restore(chain.state() | {"x": peaks[c % 2]})
             self.set_all(sweeps=WALKING_SWEEPS)
@@ -111,8 +110,10 @@ class ModularMethod(Method):
         return refined
 
     def _fit_mixture(self) -> None:
-        wide = 0 if self.sparse else WIDE_SHARE  # each far proposal would cost four new nodes
-        self.use([part[None] for part in fit_mixture(np.concatenate(self._coordinates()), wide)])
+        self.use([part[None] for part in self._mixture(np.concatenate(self._coordinates()))])
+
+    def _mixture(self, points: np.ndarray) -> tuple[Any, ...]:
+        return fit_mixture(points)
 
     def _settle(self) -> None:
         self._fit_mixture()
@@ -165,15 +166,3 @@ class ModularMethod(Method):
     def restore_shared(self, state: dict[str, np.ndarray]) -> None:
         self.nodes.restore(state)
         self.use([state[name] for name in MIXTURE])
-
-
-def _peak(height: Callable[[np.ndarray], float], start: np.ndarray, size: int) -> np.ndarray:
-    """The highest point that a simplex finds by moving the first `size` coordinates."""
-    from scipy.optimize import fmin  # slow to load, and no small study needs it
-
-    def depth(x: np.ndarray) -> float:
-        return -height(np.r_[x, start[size:]])
-
-    simplex = start[:size] + np.eye(size + 1, size)
-    found = fmin(depth, start[:size], xtol=0.02, ftol=0.5, disp=False, initial_simplex=simplex)
-    return np.r_[found, start[size:]]

@@ -8,11 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from lacsh.model.field import SparseField
 from lacsh.model.problem import Problem
 from lacsh.sampling.collapsed import CollapsedMethod
 from lacsh.sampling.gibbs import GibbsMethod
 from lacsh.sampling.method import Method
 from lacsh.sampling.modular import ModularMethod
+from lacsh.sampling.sparse import SparseMethod
 from lacsh.sampling.workers import Workers
 
 METHODS: dict[str, Callable[[Problem], Method]] = {
@@ -33,7 +35,8 @@ class Sampler:
     def __enter__(self) -> Self:
         self.workers.open()
         try:
-            self.method = METHODS[self.problem.sampler](self.problem)
+            sparse = isinstance(self.problem.field, SparseField)
+            self.method = (SparseMethod if sparse else METHODS[self.problem.sampler])(self.problem)
         except BaseException:
             self.workers.close()
             raise

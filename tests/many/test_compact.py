@@ -10,11 +10,15 @@ import small_areas
 from index_data import PILLARS, QUICK, awkward
 from montecarlo import errors_apart, z_limit
 from pandas.testing import assert_frame_equal
+from scipy.stats import multivariate_normal
 from stored_runs import assert_same_draws
 
 import lacsh
 from lacsh.model.field import DenseField, SparseField
+from lacsh.sampling.peaks import covariance_at, peak
 from lacsh.summaries import sample
+from lacsh.summaries.convergence import bulk_ess
+from lacsh.summaries.paper_curve import PaperCurve
 from lacsh.summaries.ranking import ranks_of
 
 LONG = {"chains": 2, "draws": 1500, "warmup": 300}
@@ -168,3 +172,37 @@ def test_a_sparse_field_is_refused_where_it_cannot_serve(changes, message):
         data = data.replace(distances=pd.DataFrame(1000 * data.distance_matrix(), data.units, data.units))
     with pytest.raises(lacsh.InputError, match=message):
         lacsh.fit(data, sparse=True, joint=changes.get("joint"))
+
+
+def test_the_chains_mix_along_the_plateau_of_long_ranges():
+    """Proposals that fitted the peak alone would stick whenever a chain strayed onto it."""
+    km = pd.DataFrame(np.random.default_rng(1).uniform(0, 2000, (300, 2)), columns=["x", "y"])
+    data = lacsh.simulate(km, 4, 0, model="index", parameters={"phi": 5.0}).data.replace(lower_is_better=[])
+    sparse, dense = (np.log(lacsh.fit(data, sparse=choice, **LONG).draws["phi"]) for choice in (True, False))
+    assert bulk_ess(sparse[..., None])[0] > 400 and np.quantile(sparse, 0.9) > np.quantile(dense, 0.6)
+
+
+def test_the_curvature_at_a_peak_is_a_normal_distributions_covariance():
+    covariance = np.array([[1e-3, 5e-3, 0], [5e-3, 0.1, -0.02], [0, -0.02, 0.5]])
+    height = multivariate_normal([1, -2, 3], covariance).logpdf
+    top = peak(height, np.zeros(3))
+    assert height(top) > height([1, -2, 3]) - 0.5
+    np.testing.assert_allclose(covariance_at(height, top), covariance, atol=1e-6)
+
+
+def test_typical_units_give_the_papers_curve_and_an_impact_needs_no_interval_by_unit(monkeypatch):
+    doses = np.quantile(many().data.treatment, [0.1, 0.5, 0.9])
+    typical = PaperCurve(many()._sample).values(doses)
+    monkeypatch.setattr("lacsh.model.design.Design.typical", lambda design, _: design)
+    exact = PaperCurve(many()._sample).values(doses)
+    assert (np.abs(typical - exact) < 0.1 * exact.std(axis=0)).all()
+    monkeypatch.setattr("lacsh.summaries.dose.AdjustedCurves.band", None)
+    assert many().impact("+1").loc["index units", "low"] > 0
+
+
+def test_a_study_of_many_units_validates_with_few_costly_refits(monkeypatch):
+    monkeypatch.setattr("lacsh.validation.placebo.COSTLY_FITS", 1)
+    monkeypatch.setattr("lacsh.validation.refits.SHORT", QUICK | {"thin": 1})
+    found = lacsh.validate(many(), ["placebo", "numerics"], replications=2, jobs=1, progress=False)
+    assert found["placebo"].table["placebos"].to_dict() == {"adjusted curve": 2, "paper's curve": 1}
+    assert found["numerics"].table["quantities"].max() < 20
