@@ -27,7 +27,7 @@ from lacsh.posterior import Posterior
 from lacsh.runs import driving, manifest, store
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.store import StoredRun
-from lacsh.study.reading import prepare_files
+from lacsh.study.reading import preparation
 from lacsh.study.spec import Spec
 from lacsh.summaries import scoring
 from lacsh.summaries.sample import COSTLY_DRAWS
@@ -329,7 +329,7 @@ class Study:
 
     def data(self) -> Data:
         """Read the study's files and prepare them."""
-        return prepare_files(self.spec, self.path.parent)
+        return preparation(self.spec, self.path.parent).data()
 
     def arguments(self) -> dict[str, Any]:
         """The study's model and sampler settings, as arguments of `lacsh.fit`."""

@@ -35,14 +35,21 @@ def check(
     so the shares of the weight are estimates, and only a fit can judge the joint model's anchor.
     """
     from lacsh.fitting import Study
+    from lacsh.study.reading import preparation
     from lacsh.summaries.display import model_name
 
-    read = Study.read(study)
-    data = read.data()
-    say(headline(data), "bold")
+    read, most = Study.read(study), None if everything else BRIEF
+    prepared = preparation(read.spec, read.path.parent)
+    try:
+        data = prepared.data()
+        say(headline(data), "bold")
+    finally:  # how the files were read may explain a refusal
+        _show_section("Files", prepared.accounts(), None)
+    for warning in prepared.warnings:
+        say(f"Warning: {warning}", "yellow")
     say()
     _show_variables(read.spec, data)
-    sections, most = {}, None if everything else BRIEF
+    sections = {}
     for kind, title in KINDS.items():
         rows = data.left_out[data.left_out["kind"] == kind]
         if kind == "unit" and len(data.unplaced):
@@ -71,6 +78,8 @@ def check(
 
 
 def headline(data: Data) -> str:
+    from lacsh.data.roster import count_left_out
+
     kinds = data.left_out["kind"]
     treatment = "no treatment" if data.treatment is None else f"the treatment {data.label('treatment')!r}"
     if len(data.policies) > 1:
@@ -83,7 +92,7 @@ def headline(data: Data) -> str:
         sentences.append(f"Lacking the treatment or a pre-treatment variable: {len(data.outside):,} of them.")
     if len(data.unplaced):
         sentences.append(f"Lacking a place: {len(data.unplaced):,} of them.")
-    if dropped := (kinds == "unit").sum() - len(data.unplaced):
+    if dropped := count_left_out(data.left_out, data.unplaced):
         sentences.append(f"Left out: {dropped:,}.")
     if len(unmatched):
         sentences.append(f"Not matched to any unit: {listing(unmatched)}.")

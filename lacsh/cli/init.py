@@ -14,26 +14,39 @@ from lacsh.paths import quoted
 def init(
     files: Annotated[
         list[Path],
-        Argument(metavar="FILE", help="CSV, TSV, Excel, Stata or Parquet files, or their folder."),
+        Argument(metavar="FILE", help="CSV, TSV, Excel, Stata or Parquet files, archives, or their folder."),
     ],
     out: Annotated[Path, Option(metavar="STUDY", help="The study file to write.")] = Path("study.toml"),
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that study file if it exists.")] = False,
+    match: Annotated[
+        list[str] | None,
+        Option(metavar="WORD", help="Only variables whose name holds this. May be repeated."),
+    ] = None,
+    everything: Annotated[bool, Option("--all", help="List every variable, however many.")] = False,
 ) -> None:
     """Write a commented study file from what some data files hold."""
-    from lacsh.study.draft import draft
+    from lacsh.study.drafting.draft import draft
 
     if out.suffix.casefold() != ".toml":
         raise LacshError(f"--out is the study file, and its name must end in .toml, unlike {out}.")
     if out.exists() and not overwrite:
         raise LacshError(f"{out} exists. Give --out another name, or replace it with --overwrite.")
-    written = draft(_tables(files), out.parent)
+    written = draft(_tables(files), out.parent, match or (), everything)
     out.parent.mkdir(parents=True, exist_ok=True)
     disk.write(out, [written.text.encode()])
+    for remark in written.remarks:
+        say(remark, "dim")
     year = f" for {written.outcome}" if written.outcome else ""
-    say(f"Wrote {out}: {written.metrics} of the {written.variables} variables found are metrics{year}.")
-    if written.metrics < 2:
+    found = f"{written.candidates:,} of the {written.variables:,} variables found"
+    say(f"Wrote {out}: {found} {'could be' if written.asks else 'are'} metrics{year}.")
+    if written.asks:
+        say("That is too many to use unasked. Choose among them in that file, or with --match.", "yellow")
+    elif written.candidates < 2:
         say("An index needs at least two metrics: add more files or variables.", "yellow")
-    say("The roles and directions are guesses. Check them, and choose any treatment and covariates.")
+    elif not written.has_direction:
+        say("Nothing in the files settles which way is up. Give the metrics their directions.", "yellow")
+    else:
+        say("Check the roles and directions, and choose any treatment and covariates.")
     say(f"Then run: lacsh check {quoted(out)}")
 
 

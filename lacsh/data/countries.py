@@ -23,6 +23,23 @@ US_STATES = (
     "AL AK AZ AR CA CO CT DC DE FL GA HI ID IL IN IA KS KY LA ME MD MA MI MN MS MO MT NE NV NH NJ NM NY NC "
     "ND OH OK OR PA PR RI SC SD TN TX UT VT VA WA WV WI WY"
 )
+MOST_LABELS = 2_000  # more distinct labels than these cannot be mostly countries
+# Groups whose labels vary with the release: ZZK.WORLD, EU27_2020, "Euro area - 20 countries".
+GROUPS = re.compile(
+    r"ZZ[A-Z]\.\w+|(EU|EA|EEA)-?\d\d(_\d{4})?|(European Union|Euro area|European Economic Area|OECD)\W.*"
+    r"|.*\W(total|average)\)?",
+    re.IGNORECASE,
+)
+# A country's name that stands for a wider area in a list that also has one of these.
+WIDER = {
+    "China": ("China, mainland",),
+    "Micronesia": (
+        "Micronesia (Fed. States of)",
+        "Micronesia (Federated States of)",
+        "Melanesia",
+        "Polynesia",
+    ),
+}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -69,8 +86,32 @@ def is_code(label: object) -> bool:
 
 
 def is_aggregate(label: object) -> bool:
-    """Whether this is a region or an income group of the World Bank, the UNDP or Our World in Data."""
-    return _meaning(label) == () or bool(re.fullmatch(r"ZZ[A-Z]\.\w+", str(label).strip().upper()))
+    """Whether this is one of the publishers' regions, income groups or totals."""
+    return _meaning(label) == () or bool(GROUPS.fullmatch(str(label).strip()))
+
+
+def wider_areas(labels: Collection[str]) -> set[str]:
+    """Those of one table's labels that look like countries, but there mean more."""
+    keys = {name_key(label) for label in labels}
+    wider = {name_key(name) for name, signs in WIDER.items() if keys & set(map(name_key, signs))}
+    return {label for label in labels if name_key(label) in wider}
+
+
+def by_elimination(labels: Collection[str]) -> dict[str, str]:
+    """The country that an ambiguous name must mean, since its table has a row for each of the others."""
+    taken = set(map(identify, labels))
+    left = {label: set(candidates(label)) - taken for label in labels if len(candidates(label)) > 1}
+    return {label: codes.pop() for label, codes in left.items() if len(codes) == 1}
+
+
+@cache
+def numbered() -> dict[str, dict[int, str]]:
+    """By scheme, "m49" (which is ISO's too) or "imf", the ISO3 code or the group that each number means."""
+    schemes: dict[str, dict[int, str]] = {}
+    with (FILES / "numbers.csv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            schemes.setdefault(row["scheme"], {})[int(row["number"])] = row["place"]
+    return schemes
 
 
 def refuse_ambiguous(label: object) -> None:
@@ -88,7 +129,7 @@ def why_unmatched(label: object) -> str:
 
 def are_countries(labels: Collection[object]) -> bool:
     """Whether these are mostly countries. States and provinces share two-letter codes with them."""
-    if not any(isinstance(label, str) for label in labels):
+    if len(labels) > MOST_LABELS or not any(isinstance(label, str) for label in labels):
         return False
     texts = [str(label).strip() for label in labels if not is_aggregate(label)]
     short = all(len(text) <= 2 for text in texts)

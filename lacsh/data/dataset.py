@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import archive, collinearity, frames, geography, text
+from lacsh.data import archive, axes, collinearity, frames, geography, text
 from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
@@ -25,10 +25,11 @@ from lacsh.data.inputs import (
     split_policies,
     variable_names,
     variable_table,
+    with_suspected_codes,
 )
 from lacsh.data.new_units import NewUnits
 from lacsh.data.policies import Policy
-from lacsh.data.roster import Roster
+from lacsh.data.roster import Roster, count_left_out
 from lacsh.data.scales import Scale
 from lacsh.errors import InputError, checks_keywords, refuse_unknown
 from lacsh.notes import Note
@@ -211,7 +212,7 @@ class Data(HandsOutCopies):
         return (
             f"<Data: {len(self.units)} units, {self.metrics.shape[1]} metrics, {treatment}, "
             f"{len(self._roster.outside)} without a dose or a past, "
-            f"{(self.left_out['kind'] != 'column').sum()} left out>"
+            f"{count_left_out(self.left_out, self.unplaced)} left out>"
         )
 
     def _raw_tables(self, units: pd.Index) -> dict[str, pd.DataFrame]:
@@ -413,7 +414,7 @@ class Data(HandsOutCopies):
         """The columns of `info` that hold other indices, such as the HDI."""
         table = self._inputs["units"]
         numeric = () if table is None else table.columns[table.dtypes == np.float64]
-        return tuple(name for name in numeric if name not in (*geography.SPHERICAL, POPULATION))
+        return tuple(name for name in numeric if name not in (*axes.SPHERICAL, POPULATION))
 
     @cached_property
     def left_out(self) -> pd.DataFrame:
@@ -547,7 +548,10 @@ class Data(HandsOutCopies):
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> Data:
-        return cls(**archive.unpack(packed))
+        inputs = archive.unpack(packed)
+        # Stored values were accepted once, and stay so if the search for codes has since grown stricter.
+        accepted = dict.fromkeys(with_suspected_codes(inputs), ())
+        return cls(**inputs | {"missing_codes": accepted | inputs["missing_codes"]})
 
 
 def _rows(frame: pd.DataFrame, units: pd.Index) -> pd.DataFrame:

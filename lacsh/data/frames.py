@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lacsh.data.sentinels import suspected_codes, written
 from lacsh.errors import InputError, listing
 
 BLANKS = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "<na>", "null", "none", "#n/a", "#na"}
 ) | frozenset({".", "..", "...", "\u2026", "-", "--", "\u2013", "\u2014", ":"})
-USUAL_MISSING_CODES = (-66.0, -77.0, -88.0, -99.0, -999.0, -9999.0)
 
 
 def plain_label(label: object) -> Hashable:
@@ -120,28 +120,18 @@ def cells(frame: pd.DataFrame, where: np.ndarray) -> str:
     """Name the chosen cells of the first column that has any: "'gni' is 0 for BDI, -1 for CAF"."""
     j = int(where.any(axis=0).argmax())
     found = frame.iloc[where[:, j], j]
-    return f"{frame.columns[j]!r} is " + listing(f"{value:g} for {unit}" for unit, value in found.items())
-
-
-def suspected_codes(values: np.ndarray) -> np.ndarray:
-    """Where a column holds a usual missing-value code, such as Polity's -66, far below its other values."""
-    coded = np.isin(values, USUAL_MISSING_CODES)
-    rest = values[~coded & ~np.isnan(values)]
-    if not coded.any() or not len(rest):
-        return np.zeros(len(values), bool)
-    return coded & ((rest.min() >= 0) | (rest.min() - values > np.ptp(rest) / 2))
+    return f"{frame.columns[j]!r} is " + listing(f"{written(x)} for {unit}" for unit, x in found.items())
 
 
 def without_codes(frame: pd.DataFrame, declared: dict[str, list[float]]) -> pd.DataFrame:
     """Blank the declared missing-value codes, and refuse what looks like an undeclared one."""
     values = frame.where(np.broadcast_to(frame.dtypes == np.float64, frame.shape)).to_numpy(float)  # no text
-    usual = np.isin(values, USUAL_MISSING_CODES).sum(axis=0)
     for j, name in enumerate(frame.columns):
         if declared.get(name):
             frame = frame.assign(
                 **{name: np.where(np.isin(values[:, j], declared[name]), np.nan, values[:, j])}
             )
-        elif usual[j] and name not in declared and (coded := suspected_codes(values[:, j])).any():
+        elif name not in declared and (coded := suspected_codes(values[:, j])).any():
             raise InputError(
                 f"{cells(frame[[name]], coded[:, None])}, which looks like a code for a missing value. "
                 f"Declare it in missing_codes, or give missing_codes={{{name!r}: []}} if it is a true value."

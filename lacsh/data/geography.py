@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.spatial on first use
 
+from lacsh.data.axes import coordinate_columns
 from lacsh.data.frames import as_frame, cells, numeric, unit_index
 from lacsh.errors import InputError, listing
 from lacsh.options import whole_number
@@ -13,17 +14,6 @@ from lacsh.options import whole_number
 EARTH_RADIUS_KM = 6371.0
 NEAREST_KM = 0.001  # units closer than this make the correlation matrix singular
 MAX_DISTANCES = 200_000_000  # from the most new units to the most fitted ones, and to each other
-SPHERICAL, PLANAR = ["latitude", "longitude"], ["x", "y"]
-AXES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
-
-
-def coordinate_columns(columns: Any) -> dict[Any, str]:
-    """Which of these columns hold latitude and longitude, or else x and y. Empty if neither pair does."""
-    found = {AXES.get(key := str(name).strip().casefold(), key): name for name in columns}
-    for axes in (SPHERICAL, PLANAR):
-        if all(axis in found for axis in axes):
-            return {found[axis]: axis for axis in axes}
-    return {}
 
 
 def checked_coordinates(table: Any) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 from lacsh.data import boundaries, frames, geography, history, pillars, text
 from lacsh.data.policies import MAX_POLICIES
 from lacsh.data.scales import TRANSFORMS
+from lacsh.data.sentinels import suspected_codes
 from lacsh.errors import InputError, refuse_unknown, unknown
 from lacsh.options import whole_number
 
@@ -64,6 +65,13 @@ def variable_names(tables: Mapping[str, Any]) -> list[str]:
         if tables.get(role) is not None:
             found += frames.names(frames.as_frame(tables[role], role).columns)
     return list(dict.fromkeys(found))
+
+
+def with_suspected_codes(tables: Mapping[str, Any]) -> list[str]:
+    """The variables that hold what looks like a code for a missing value."""
+    given = [frames.as_frame(tables[role], role) for role in VARIABLES if tables.get(role) is not None]
+    columns = (column for table in given for column in table.select_dtypes(float).items())
+    return [str(name) for name, column in columns if suspected_codes(column.to_numpy()).any()]
 
 
 def checked_inputs(given: dict[str, Any]) -> dict[str, Any]:

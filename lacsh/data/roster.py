@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import boundaries, countries, frames, geography
+from lacsh.data import axes, boundaries, countries, frames, geography
 from lacsh.data.inputs import VARIABLES
 from lacsh.errors import InputError, listing, unknown
 from lacsh.notes import Note
@@ -24,6 +24,11 @@ LACKS = {
 def too_few_metrics(gaps: np.ndarray) -> np.ndarray:
     """Whether a unit lacks over a third of the metrics, which are the second axis."""
     return 3 * gaps.sum(axis=1) > gaps.shape[1]
+
+
+def count_left_out(left_out: pd.DataFrame, unplaced: pd.Index) -> int:
+    """The units that no model ranks. An aggregate is not a unit."""
+    return int(left_out["kind"].isin(["unit", "unmatched"]).sum()) - len(unplaced)
 
 
 class Roster:
@@ -145,9 +150,9 @@ class Roster:
             coded = [countries.is_code(label) for label in self._labels]  # a name stays as the user spelt it
             info["name"] = known["name"].where(np.array(coded)).fillna(info["name"])
             info["iso3"] = self._codes
-            info = info.join(known[["region", "income_group", *geography.SPHERICAL]])
+            info = info.join(known[["region", "income_group", *axes.SPHERICAL]])
         if self.coordinates is not None and geography.is_spherical(self.coordinates):
-            info[geography.SPHERICAL] = self.coordinates
+            info[axes.SPHERICAL] = self.coordinates
         if self._inputs["units"] is not None:
             for name, column in self._inputs["units"].items():
                 info[name] = column.where(column.notna(), info[name]) if name in info else column

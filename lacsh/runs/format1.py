@@ -52,9 +52,12 @@ def asked_priors(priors: Priors, data: Data, model: Model) -> Priors | None:
 def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
     """The inputs of a `Data`, less what format 1 did not tell apart."""
     transforms = {name: kind for name, kind in inputs["transforms"].items() if kind != "none"}
+    described = inputs["units"]
+    if described is not None:  # it ignored the direction of an index to compare with
+        described = described.assign(**described.select_dtypes(float).abs())
     return (
         inputs
-        | {"transforms": transforms, "notes": ()}
+        | {"transforms": transforms, "notes": (), "left_out": (), "units": described}
         | dict.fromkeys(("higher_is_better", "history", "year", "variable_years"))
     )
 

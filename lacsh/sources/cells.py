@@ -44,7 +44,9 @@ def text(cell: object) -> str:
 
 def loose(name: object) -> str:
     """Names match whatever their letter case, and with spaces for underscores."""
-    return " ".join(unicodedata.normalize("NFKC", text(name)).casefold().replace("_", " ").split())
+    if not (isinstance(name, str) and name.isascii() and "\0" not in name):
+        name = unicodedata.normalize("NFKC", text(name))
+    return " ".join(name.casefold().replace("_", " ").split())
 
 
 def check_cells(source: str, count: int) -> None:

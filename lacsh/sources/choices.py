@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from lacsh.errors import InputError
+from lacsh.errors import InputError, unknown
 
 YEARS = range(1500, 2201)
+SPAN_YEARS = ("first", "middle", "last")
 
 Value = str | int | float
 
@@ -19,14 +20,19 @@ class Keys:
 
 @dataclass(frozen=True)
 class FileOptions(Keys):
-    unit: str | None = None
+    unit: str | list[str] | None = None
+    name: str | None = None
     year: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    across: bool | None = None
+    spans: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f'decimal must be "." or ",", not {self.decimal!r}.')
+        if self.spans not in (None, *SPAN_YEARS):
+            raise unknown("year of a span:", self.spans, SPAN_YEARS)
 
 
 class Selection(Protocol):

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from lacsh.data import countries
 from lacsh.errors import InputError, listing, unknown
 from lacsh.sources.cells import loose, text
+from lacsh.sources.totals import CENSUS_PREFIX, is_total
 
-TOTALS = frozenset({"total", "totals", "grand total", "all", "sum", "average", "mean"})
 ALIAS_ADVICE = "Or say which is meant under [units.aliases]."
 
 
 def _key(label: object) -> str:
     """A spreadsheet turns the code 01001 into 1001."""
     key = loose(label)
+    key = CENSUS_PREFIX.sub("", key) or key
     return key.lstrip("0") or "0" if key.isdecimal() else key
 
 
@@ -27,10 +28,17 @@ class Identities:
         self._aliases = {_key(alias): target for alias, target in aliases.items()}
         self._by_code: dict[str, str] = {}
         self._by_name: dict[str, dict[str, None]] = {}
+        self._aside: dict[str, str] = {}
 
-    def resolve(self, code: str, name: str, source: str, placed: bool = False) -> str | None:
-        """A row's unit, or None if it is left out. `placed` admits a non-country that has coordinates."""
-        if alias := self._aliases.get(_key(code)) or self._aliases.get(_key(name)):
+    def resolve(
+        self, code: str, name: str, source: str, placed: bool = False, parent: str = ""
+    ) -> str | None:
+        """A row's unit, or None if it is left out. `placed` admits a non-country that has coordinates.
+
+        With a `parent`, such as a county's state, the name alone joins no row to another.
+        """
+        bare, name = name, f"{name}, {parent}" if name and parent else name
+        if alias := self.alias(code, name):
             unit = (
                 self._country(alias, "", source) if self.are_countries else self._own("", alias, source, True)
             )
@@ -38,8 +46,8 @@ class Identities:
                 raise InputError(
                     f"The alias of {name or code!r} is {alias!r}, but {countries.why_unmatched(alias)}."
                 )
-        elif self._is_aggregate(code, name, source):
-            self.left_out[name or code] = ("aggregate", "it is a group of units")
+        elif self._is_aggregate(code, bare, source):
+            self.set_aside(code, name)
             return None
         else:
             unit = self._country(code, name, source) if self.are_countries else None
@@ -47,17 +55,42 @@ class Identities:
         if unit is None and (name or code) not in self.ambiguous:
             self.left_out[name or code] = ("unmatched", countries.why_unmatched(name or code))
         elif unit and name:
-            self.names.setdefault(unit, name)
+            self.names.setdefault(unit, bare if code else name)
+            if parent:
+                self._by_name.setdefault(_key(bare), {})[unit] = None
         return unit
+
+    def set_aside(self, code: str, name: str, why: str = "it is a group of units") -> None:
+        """List a row as no unit. The study may still name it, to exclude it."""
+        label = name or code
+        if code and self._aside.get(_key(label), code) != code:  # as with a total for each state
+            label = f"{name} ({code})"
+        self.left_out[label] = ("aggregate", why)
+        for key in filter(None, (code, name)):
+            self._aside.setdefault(_key(key), code or name)
+
+    def alias(self, *labels: str) -> str | None:
+        found = (self._aliases.get(_key(label)) for label in labels)
+        return next(filter(None, found), None) if self._aliases else None
+
+    def is_aside(self, label: object) -> bool:
+        key = _key(label)
+        return key in self._aside and key not in self._by_code and key not in self._by_name
+
+    def known(self, label: object, source: str) -> str | None:
+        """The unit with this label, if any table has it."""
+        name = text(self._aliases.get(_key(label), label))
+        unit = self._country("", name, source) if self.are_countries else None
+        return unit or self._own("", name, source, admit=False)
 
     def _is_aggregate(self, code: str, name: str, source: str) -> bool:
         if not self.are_countries:
-            return _key(name or code) in TOTALS
+            return is_total(name or code)
         if countries.identify(code) or countries.identify(name):
             if countries.is_aggregate(code) or countries.is_aggregate(name):
                 raise _conflict(code, name, source)
             return False
-        return any(countries.is_aggregate(label) or _key(label) in TOTALS for label in (code, name))
+        return any(countries.is_aggregate(label) or is_total(label) for label in (code, name))
 
     def _country(self, code: str, name: str, source: str) -> str | None:
         """A known code wins over an ambiguous name, and an unknown code falls back on an exact name."""
@@ -76,7 +109,8 @@ class Identities:
         if not (code and name) and key in self._by_name:
             if len(self._by_name[key]) > 1:
                 raise InputError(
-                    f"{source}: {code or name!r} could be any of {listing(self._by_name[key])}. Use codes."
+                    f"{source}: {code or name!r} could be any of {listing(self._by_name[key])}. "
+                    "Use codes, or add a column for the larger place that it lies in."
                 )
             return next(iter(self._by_name[key]))
         if not admit:
@@ -95,11 +129,13 @@ class Identities:
 
     def find(self, label: object, known: set[str], where: str) -> str:
         """The unit that the study file means by `label`."""
-        name = text(self._aliases.get(_key(label), label))
-        unit = self._country("", name, where) if self.are_countries else None
-        unit = unit or self._own("", name, where, admit=False)
-        if unit is None:
+        if (unit := self.known(label, where)) is None:
             self.refuse_ambiguous()
+            if self.is_aside(label):
+                raise InputError(
+                    f"In {where}, {label!r} is set aside as a total. To keep it as a unit, give it itself "
+                    "as its alias under [units.aliases]."
+                )
             raise unknown(f"unit in {where}:", label, [*sorted(known), *self.names.values()])
         return unit
 

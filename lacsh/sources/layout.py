@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from lacsh.sources.numbers import is_blank, looks_numeric
 TOP_ROWS = 100  # the headings are sought among these
 TALLEST_HEADER = 5  # rows on either side of the main one
 KEY_HEADING = re.compile(r"(.* )?(country|entity|economy|iso ?[23]?|code|name|unit|id|region|year)")
+KEY_LABEL = re.compile(
+    r"#.*|geography|country|region|(.* )?(id|code|name)"
+)  # over the units, in a second row
 
 Row = list[Any]
 
@@ -55,11 +59,15 @@ def _filled(row: Row) -> Row:
     return [cell for cell in row if cell != "" and not (isinstance(cell, str) and cell.isspace())]
 
 
+def _headed(row: Row) -> list[int]:
+    return [j for j, cell in enumerate(row) if text(cell)]
+
+
 def _is_empty(row: Row) -> bool:
     return not (row and text(row[0])) and not any(cell != "" and text(cell) for cell in row)
 
 
-def _is_value(cell: object) -> bool:
+def is_value(cell: object) -> bool:
     """A number that cannot be a heading, as a year can."""
     return looks_numeric(cell) and not re.fullmatch(r"[12]\d{3}([.,]0)?", text(cell))
 
@@ -78,15 +86,15 @@ def _main_row(source: str, rows: list[Row]) -> int:
     spans = [fill + (fill > 0 and text(row[0]) == "") for fill, row in zip(fills, top, strict=True)]
     full = [i for i, span in enumerate(spans) if span >= max(2, 0.7 * max(fills))]
     for i in full:
-        if any(map(_is_value, top[i])):
+        if any(map(is_value, top[i])):
             break
         if _names_a_key(top[i]):
             return i
     first = full[0]
-    if any(map(_is_value, top[first])) and not _names_a_key(top[first]):
+    if any(map(is_value, top[first])) and not _names_a_key(top[first]):
         # Merged cells, and columns of footnote marks, leave a row of headings far from full.
         sparse = [i for i in range(first) if fills[i] >= max(2, 0.4 * max(fills))]
-        sparse = [i for i in sparse if not any(map(_is_value, top[i]))][-TALLEST_HEADER:]
+        sparse = [i for i in sparse if not any(map(is_value, top[i]))][-TALLEST_HEADER:]
         return max(sparse, key=lambda i: (_names_a_key(top[i]), fills[i]), default=first)
     return first
 
@@ -97,6 +105,7 @@ class _Header:
     def __init__(self, rows: list[Row], main: int) -> None:
         body = rows[main + 1 : main + 1 + TOP_ROWS] + rows[main + 1 :: len(rows) // TOP_ROWS + 1]
         self._numeric = _numeric_columns(body)
+        self._main = [text(cell) for cell in rows[main]]
         self.stop = main + 1
         while self.stop < min(len(rows) - 1, main + TALLEST_HEADER) and self._continues(rows[self.stop]):
             self.stop += 1
@@ -104,7 +113,6 @@ class _Header:
         while start > max(0, main - TALLEST_HEADER) and self._groups(rows[start - 1]):
             start -= 1
         self._own = rows[main : self.stop]
-        self._main = [text(cell) for cell in rows[main]]
         self._probe = next((j for j in self._numeric if j < len(self._main) and self._main[j]), None)
         self._repeats = {row[0] for row in self._own}
 
@@ -124,20 +132,21 @@ class _Header:
     def _continues(self, row: Row) -> bool:
         """Labels, units or years under the headings. A unit's row of words such as "n.d." is not one."""
         cells = self._values_of(row)
-        keys = [cell for j, cell in enumerate(row) if j not in self._numeric and len(text(cell)) > 1]
-        if not cells or any(map(_is_value, cells)):
+        if not cells or not all(year_of(cell) or not looks_numeric(cell) for cell in cells):
             return False
-        if any(map(looks_numeric, cells)):  # years, unless they are a unit's own
-            return len(cells) > 1 and (not keys or _names_a_key(keys[:1]))
-        return not keys or _names_a_key(keys) or all(text(cell).startswith("#") for cell in keys)
+        pairs = enumerate(zip(map(text, row), self._main, strict=False))
+        keys = [cell for j, (cell, own) in pairs if j not in self._numeric and own and cell not in ("", own)]
+        if any(map(year_of, cells)):
+            return len(cells) > 1 and not keys
+        return not keys or any(KEY_LABEL.fullmatch(loose(cell)) for cell in keys)
 
     def _groups(self, row: Row) -> bool:
         """Whether a row above the headings has words or years over the numbers, unlike a title."""
         cells = self._values_of(row)
-        return bool(cells) and not any(map(_is_value, cells)) and not text(row[0]).endswith(":")
+        return bool(cells) and not any(map(is_value, cells)) and not text(row[0]).endswith(":")
 
     def _joined(self, block: list[list[str]], main: int) -> tuple[list[str], dict[int, list[str]]]:
-        """The main row's headings if they tell the columns apart, and else all the rows'. A year goes last."""
+        """The main row's headings if they tell the columns apart, or else all rows'. A year goes last."""
         if len(block) == 1:
             return block[0], {}
         numeric = [j for j in self._numeric if j < len(block[0])]
@@ -148,12 +157,11 @@ class _Header:
         _spread(block, numeric)
         headings, parts = [], {}
         for j, column in enumerate(zip(*block, strict=True)):
-            if j not in numeric:
-                headings.append(
-                    column[main] or next(filter(None, column), "") * (j < min(numeric, default=0))
-                )
-                continue
             parts[j] = [cell for cell in dict.fromkeys(column) if cell and not year_of(cell)]
+            if j not in numeric:
+                others = [cell for cell in (column if needed else column[main:]) if len(cell) > 1]
+                headings.append(column[main] or next(iter(others), ""))
+                continue
             years = [str(year) for cell in column if (year := year_of(cell))][-1:]
             if needed:
                 headings.append(" ".join(parts[j] + years))
@@ -173,9 +181,7 @@ class _Header:
     def starts_another(self, row: Row, after_gap: bool) -> bool:
         """Whether these are the headings of a second table, with other keys or other measures."""
         if self._has_same_measures(row):
-            return [j for j, cell in enumerate(row) if text(cell)] != [
-                j for j, x in enumerate(self._main) if x
-            ]
+            return _headed(row) != _headed(self._main)
         if not after_gap or row in self._own:
             return False
         cells = self._values_of(row)
@@ -195,19 +201,16 @@ def _numeric_columns(body: list[Row]) -> list[int]:
 def _spread(block: list[list[str]], columns: list[int]) -> None:
     """A merged cell is stored in its first column, and holds until a heading starts in its row or above."""
     starts = {j: min((i for i, row in enumerate(block) if row[j]), default=0) for j in columns}
-    for left, j in zip(columns, columns[1:], strict=False):
+    for left, j in pairwise(columns):
         for row in block[: starts[j]]:
             row[j] = row[left]
 
 
 def _end(rows: list[Row], header: _Header) -> int:
     """After the last numbers, a gap ends the table, and so do lines of mere words."""
-    last = next((i for i in range(len(rows) - 1, header.stop, -1) if header.has_values(rows[i])), None)
-    end = (
-        len(rows)
-        if last is None
-        else next((i for i in range(last, len(rows)) if _is_empty(rows[i])), len(rows))
-    )
+    end = len(rows)
+    last = next((i for i in reversed(range(header.stop, end)) if header.has_values(rows[i])), end)
+    end = next((i for i in range(last, end) if _is_empty(rows[i])), end)
     while end > header.stop and _is_footer(rows[end - 1]):
         end -= 1
     return end

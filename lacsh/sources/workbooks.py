@@ -7,8 +7,7 @@ from typing import Any
 
 from lacsh.errors import InputError, listing, unknown
 from lacsh.sources.cells import Cells, check_cells, loose
-from lacsh.sources.layout import TOP_ROWS, table_in
-from lacsh.sources.numbers import looks_numeric
+from lacsh.sources.layout import TOP_ROWS, is_value, table_in
 from lacsh.sources.rehearsal import rehearsal
 
 SMALL_SHEET = 2_000_000  # cells, up to which it does not matter how many are empty
@@ -31,7 +30,7 @@ class Workbook:
         for name in names:
             source = self._name if len(self.sheets) == 1 else f"{self._name}, sheet {name!r}"
             rows = self._rows(name, source)
-            numeric = sum(any(map(looks_numeric, row[1:])) for row in rows[:TOP_ROWS])
+            numeric = sum(any(map(is_value, row[1:])) for row in rows[:TOP_ROWS])
             if numeric >= 3 or len(names) == 1:
                 return table_in(source, rows, range(1, len(rows) + 1))
         raise InputError(f"No sheet of {self._name} holds a table of numbers. Name one of {listing(names)}.")

@@ -6,7 +6,8 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from lacsh.data.frames import cells, suspected_codes
+from lacsh.data.frames import cells
+from lacsh.data.sentinels import suspected_codes, written
 from lacsh.errors import InputError, refuse
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED, Complain, cell_name
@@ -58,7 +59,9 @@ class Panels:
         if variable.role != "covariate" or variable.parts:
             return None
         tables = (self._sources.tables[address] for address in addresses(self._spec, name, variable, ("",)))
-        found = [words for table in tables if (words := table.categories(name, variable)) is not None]
+        found = [
+            words for table in tables if (words := table.categories(name, variable, self._units)) is not None
+        ]
         if found and any(correction.variable == name for correction in self._spec.corrections):
             raise InputError(f"{name!r} is text, and a correction is a number. Correct its file instead.")
         return reduce(pd.DataFrame.combine_first, found) if found else None
@@ -68,7 +71,7 @@ class Panels:
     ) -> pd.DataFrame:
         values = np.where(panel.columns.isin([UNDATED, *window]), panel.to_numpy(float) / multiplier, np.nan)
         if (coded := suspected_codes(values.ravel())).any():
-            codes = ", ".join(f"{code:g}" for code in np.unique(values.ravel()[coded]))
+            codes = ", ".join(map(written, np.unique(values.ravel()[coded])))
             found = cells(periods.by_cell(panel / multiplier, name), coded[:, None])
             self._complain(
                 f"{found}, which looks like a code for a missing value. "
@@ -82,7 +85,8 @@ class Panels:
         disputed = []
         for address in addresses(self._spec, name, variable, ("",)):
             table = self._sources.tables[address]
-            panel = table.panel(name, variable, window, self._complain).reindex(self._units)
+            panel = table.panel(name, variable, window, self._complain, self._units, self._notes)
+            panel = panel.reindex(self._units)
             for source, earlier in found:
                 if (UNDATED in panel) != (UNDATED in earlier) and panel.size and earlier.size:
                     raise InputError(f"{name!r} has years in only one of {source} and {table.source}.")

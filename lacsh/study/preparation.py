@@ -9,10 +9,13 @@ import pandas as pd
 from lacsh.data import Data, boundaries
 from lacsh.data.inputs import POPULATION, check_size
 from lacsh.errors import InputError, spans
+from lacsh.sources.cells import loose
 from lacsh.sources.choices import YEARS
-from lacsh.sources.source import UNDATED
-from lacsh.study import periods, unit_table
+from lacsh.sources.source import UNDATED, Source
+from lacsh.study import levels, periods, unit_table
+from lacsh.study.account import account
 from lacsh.study.history import History
+from lacsh.study.locations import locations
 from lacsh.study.panels import Panels, addresses, part
 from lacsh.study.periods import Period, Timeline
 from lacsh.study.sources import Reader, Sources, check_options, locate
@@ -22,6 +25,8 @@ FITTED_ROLES = ("metric", "covariate", "treatment")
 
 
 class Preparation:
+    """`warnings` gains what `data` finds doubtful but not wrong."""
+
     def __init__(self, spec: Spec, read: Reader, folder: Path = Path()) -> None:
         check_size(0, len(spec.named("metric")))
         self._spec, self._timeline = spec, Timeline(spec)
@@ -33,8 +38,11 @@ class Preparation:
         self._periods = {name: self._timeline.period(name) for name in self._names}
         needed = [found for name in self._names for found in addresses(spec, name, spec.variables[name])]
         check_options(spec.files, spec.file_names())
-        self._sources = Sources(read, needed, spec.files, spec.units)
+        filtered = {loose(heading) for variable in spec.variables.values() for heading in variable.where}
+        self._sources = Sources(read, needed, spec.files, spec.units, filtered)
         self._sources.identities.refuse_ambiguous()
+        self._refuse_unjoined()
+        self.warnings: list[str] = []
         self._excluded = unit_table.excluded(spec.units, self._sources)
         self._notes: list[str] = []
         self._panels: dict[str, pd.DataFrame] = {}
@@ -45,7 +53,41 @@ class Preparation:
         check_size(len(self._units), 0)
         if self._units.empty:
             raise InputError("No unit is left by the study's include, exclude and where.")
+        self._set_totals_aside()
         self._apply_dose_range()
+
+    def accounts(self) -> list[str]:
+        """For each table, how it was read."""
+        return [account(table, self._sources.identities.names) for table in self._sources.tables.values()]
+
+    def _tables(self, *names: str) -> list[Source]:
+        found = (addresses(self._spec, name, self._spec.variables[name]) for name in names)
+        return [self._sources.tables[address] for own in found for address in own]
+
+    def _refuse_unjoined(self) -> None:
+        first = self._tables(self._spec.named("metric")[0])
+        others = [self._tables(name) for name in self._names]
+        if self._spec.units.file is not None and self._sources.unit_table is not None:
+            others.append([self._sources.unit_table])
+        for tables in others:
+            if problem := self._sources.unjoined(tables, first):
+                raise InputError(problem)
+
+    def _set_totals_aside(self) -> None:
+        tables = self._tables(*self._spec.named("metric"))
+        found = levels.totals(self._sources, tables, set(self._units), self._measured)
+        for unit, why in found.items():
+            self._sources.identities.left_out[unit] = ("aggregate", why)
+        self._units = self._units[~self._units.isin(found)]
+
+    def _measured(self) -> set[str]:
+        """The units that have some metric. No cell is judged yet, since it may be a total's."""
+        panels, found = Panels(self._spec, self._sources, self._units, [], lambda _: None), set[str]()
+        for name in self._spec.named("metric"):
+            period = self._periods[name]
+            window = period.years if period else YEARS
+            found.update(panels.panel(name, self._spec.variables[name], window).dropna(how="all").index)
+        return found
 
     def _apply_dose_range(self) -> None:
         if self._spec.units.dose_range is None:
@@ -80,11 +122,13 @@ class Preparation:
                 pillars.setdefault(variable.pillar, []).append(name)
         described = unit_table.description(spec.units, self._sources, self._units)
         for name in spec.named("comparison"):
-            described[spec.variables[name].label or name] = values[name]
+            sign = -1 if spec.variables[name].direction == "lower" else 1
+            described[spec.variables[name].label or name] = sign * values[name]
         if (people := spec.units.population) is not None:
-            described[POPULATION] = (
-                values[people] if people in values else unit_table.attribute(self._sources, people, True)
-            )
+            if people not in values:
+                values[people] = unit_table.attribute(self._sources, people, True, self._units)
+            described[POPULATION] = values[people]
+        places = locations(spec, self._sources, self._units, self.warnings)
         year = spec.years.outcome or max(self._metric_years, default=None)
         history = None
         if year is not None:
@@ -102,7 +146,7 @@ class Preparation:
             higher_is_better=[name for name in metrics if metrics[name].direction == "higher"],
             pillars=pillars or None,
             pillar_weights=spec.model.pillar_weights,
-            **unit_table.locations(spec.units, spec.files, self._sources, self._units),
+            **places,
             transforms={name: variable.transform for name, variable in fitted.items() if variable.transform},
             standardize=spec.model.standardize,
             units=described,
@@ -110,14 +154,21 @@ class Preparation:
             worst_first=spec.model.worst_first,
             countries=self._sources.identities.are_countries,
             missing_codes=dict.fromkeys(fitted, ()),  # they were sought in every year already
-            labels={name: variable.label for name, variable in fitted.items() if variable.label},
+            labels={name: label for name in fitted if (label := self._label(name))},
             left_out=self._left_out(),
-            notes=dict.fromkeys(self._notes),
+            notes=dict.fromkeys([*self.warnings, *self._notes]),
             history=history,
             year=year,
             variable_years=dated if year else None,
             own_year=spec.years.own_year,
         )
+
+    def _label(self, name: str) -> str | None:
+        variable = self._spec.variables[name]
+        if variable.label or variable.parts:
+            return variable.label
+        own = next(addresses(self._spec, name, variable, ("",)))
+        return self._sources.tables[own].label(name, variable)
 
     def _boundaries(self, names: pd.Series) -> pd.Series | None:
         options = self._spec.units

@@ -22,8 +22,8 @@ def read_in(folder: Path, file: str, sheet: str | None, encoding: str | None) ->
     return read_cells(locate(folder, file), sheet, encoding)
 
 
-def prepare_files(spec: Spec, folder: Path) -> Data:
-    return Preparation(spec, partial(read_in, folder), folder).data()
+def preparation(spec: Spec, folder: Path) -> Preparation:
+    return Preparation(spec, partial(read_in, folder), folder)
 
 
 def prepare(

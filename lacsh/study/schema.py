@@ -33,6 +33,8 @@ def read_spec(path: Path) -> spec.Spec:
     text = "\n".join(decoded(path.read_bytes(), path.name)[0].replace("\xa0", " ").splitlines())
     try:
         return validated(tomllib.loads(text))
+    except RecursionError:
+        raise InputError(f"{path.name} is not a study file: its brackets are nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
         hint = " `lacsh init` writes one for a data file." if path.suffix.casefold() in SUFFIXES else ""
         raise InputError(f"{path.name} is not a study file in valid TOML: {error}.{hint}") from None

@@ -12,6 +12,7 @@ from lacsh.sources.choices import YEARS, FileOptions, Keys, Value
 
 ROLES = ("metric", "covariate", "treatment", "comparison", "unused")
 DIRECTIONS = ("higher", "lower")
+PLANAR_UNITS = ("km", "m", "degrees")
 
 
 def _check_years(*years: int | None) -> None:
@@ -111,6 +112,7 @@ class Units(Keys):
     boundaries: str | None = None
     boundary_key: str | None = None
     boundary_layer: str | None = None
+    xy: str | None = None
     distances: str | None = None
     countries: bool | None = None
     include: list[str | int] | None = None
@@ -120,6 +122,8 @@ class Units(Keys):
     aliases: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if self.xy not in (None, *PLANAR_UNITS):
+            raise unknown("unit of x and y:", self.xy, PLANAR_UNITS)
         if self.dose_range is not None and not self.dose_range[0] < self.dose_range[1]:
             raise InputError("dose_range is the lowest and the highest dose, such as [90, inf].")
 
@@ -179,7 +183,7 @@ SamplerOptions: Any = make_dataclass(
 class Spec(Keys):
     """A whole study file."""
 
-    variables: dict[str, Variable]
+    variables: dict[str, Variable] = field(default_factory=dict)
     file: str | None = None
     years: Years = Years()
     files: dict[str, FileOptions] = field(default_factory=dict)
@@ -189,6 +193,11 @@ class Spec(Keys):
     sampler: SamplerOptions = field(default_factory=SamplerOptions)
 
     def __post_init__(self) -> None:
+        if not self.variables:
+            raise InputError(
+                "No variable is chosen. Give at least two metrics under [variables]. In a draft that lists "
+                "candidates, remove the # before each one that you want."
+            )
         if len(self.named("metric")) < 2:
             raise InputError('An index needs at least two variables with role = "metric".')
         if self.units.dose_range and not self.named("treatment"):

@@ -1,27 +1,23 @@
-"""What a study says about its units: which to include, where they are, their names, groups and indices."""
-
-from typing import Any
+"""What a study says about its units: which to include, and their names, groups and indices."""
 
 import pandas as pd
 
 from lacsh.data import countries
-from lacsh.errors import InputError, listing, unknown
-from lacsh.sources import numbers
-from lacsh.sources.cells import loose, text
-from lacsh.sources.choices import FileOptions
-from lacsh.sources.headings import matching
+from lacsh.errors import unknown
+from lacsh.sources.cells import loose
+from lacsh.sources.columns import matching
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Units
 
 USUAL_GROUPS = {"income group": "income_group", "incomegroup": "income_group", "region": "region"}
 
 
-def attribute(sources: Sources, heading: str, numeric: bool) -> pd.Series:
+def attribute(sources: Sources, heading: str, numeric: bool, units: pd.Index | None = None) -> pd.Series:
     """From the table of units, or else from any table with this column, or else from the built-in groups."""
     tables = sorted(sources.tables.values(), key=lambda table: table is not sources.unit_table)
     for table in tables:
         if matching(heading, table.cells.headings):
-            return table.attribute(heading, numeric)
+            return table.attribute(heading, numeric, units)
     if sources.identities.are_countries and loose(heading) in USUAL_GROUPS and not numeric:
         return countries.table()[USUAL_GROUPS[loose(heading)]].dropna()
     raise unknown(
@@ -31,7 +27,8 @@ def attribute(sources: Sources, heading: str, numeric: bool) -> pd.Series:
 
 def excluded(options: Units, sources: Sources) -> dict[str, str]:
     """The units that the study leaves out by name or by a column's value, each with its reason."""
-    reasons = {sources.find(label, "units.exclude"): "the study excludes it" for label in options.exclude}
+    named = [label for label in options.exclude if not sources.identities.is_aside(label)]
+    reasons = {sources.find(label, "units.exclude"): "the study excludes it" for label in named}
     if options.include is not None:
         included = {sources.find(label, "units.include") for label in options.include}
         reasons = dict.fromkeys(sources.units - included, "the study does not include it") | reasons
@@ -66,48 +63,7 @@ def description(options: Units, sources: Sources, units: pd.Index) -> pd.DataFra
             if loose(table.cells.headings[j]) in USUAL_GROUPS
         ]
     for heading in groups:
-        columns[USUAL_GROUPS.get(loose(heading), heading)] = attribute(sources, heading, numeric=False)
+        columns[USUAL_GROUPS.get(loose(heading), heading)] = attribute(sources, heading, False, units)
     for heading in options.compare:
-        columns[heading] = attribute(sources, heading, numeric=True)
+        columns[heading] = attribute(sources, heading, True, units)
     return pd.DataFrame({name: column.reindex(units) for name, column in columns.items()}, units)
-
-
-def locations(
-    options: Units, files: dict[str, FileOptions], sources: Sources, units: pd.Index
-) -> dict[str, Any]:
-    """The `distances` or `coordinates` of a `Data`. With neither, it looks up capitals."""
-    if options.distances is not None:
-        return {
-            "distances": _distances(
-                options.distances, files.get(options.distances, FileOptions()), sources, units
-            )
-        }
-    table = sources.unit_table
-    if table is None or not table.coordinate_columns:
-        return {}
-    axes = {
-        axis: table.attribute(heading, numeric=True) for heading, axis in table.coordinate_columns.items()
-    }
-    return {"coordinates": pd.DataFrame(axes).reindex(units)}
-
-
-def _distances(file: str, options: FileOptions, sources: Sources, units: pd.Index) -> pd.DataFrame:
-    """A square table in km, with the units in its first column and across its headings."""
-    cells = sources.read(file, None, options.encoding)
-    rows, columns = (
-        [sources.identities.resolve("", label, cells.source) for label in labels]
-        for labels in (map(text, cells.values[:, 0]), cells.headings[1:])
-    )
-    sources.identities.refuse_ambiguous()
-    try:
-        km = numbers.NumberReader(cells.values, options.decimal, cells.usual_decimal).parse(
-            cells.values[:, 1:].ravel()
-        )
-    except numbers.BadCell as bad:
-        i, j = divmod(bad.position, len(columns))
-        raise InputError(f"{cells.source}, from {rows[i]} to {columns[j]}: {bad.problem}.") from None
-    matrix = pd.DataFrame(km.reshape(len(rows), len(columns)), rows, columns)
-    matrix = matrix.loc[matrix.index.isin(units), matrix.columns.isin(units)]
-    if matrix.empty:
-        raise InputError(f"{cells.source} has none of the units, such as {listing(units, 3)}, on both axes.")
-    return matrix

@@ -71,9 +71,11 @@ def test_init_writes_a_study_that_check_accepts(run):
     assert study["years"] == {"outcome": 2014}
     assert variables["income"]["file"] == "../my data/income.csv"
     assert not any("transform" in keys for keys in variables.values() if keys["role"] == "metric")
-    assert variables["infant_mortality"]["direction"] == "lower" and variables["polity"]["missing"] == [-66]
+    assert variables["polity"]["missing"] == [-66]
     assert variables["flat"]["role"] == variables["twin"]["role"] == "unused"
     assert "40 in 2014, 4 in 2015" in text and '# "Atlantis"' in text
+    assert "which way is up" in run("check", "new/s.toml", code=1)  # the metrics are unrelated
+    Path("new/s.toml").write_text(text := text.replace('# direction = "lower"', 'direction = "lower"'))
     assert "Ready to fit" in run("check", "new/s.toml")
 
     run("init", "my data/income.csv")
@@ -89,7 +91,7 @@ def test_init_takes_a_folder_and_skips_what_is_no_data(run, regions):
     for name in ("Metadata_Indicator_API_X.csv", "~$regions.xlsx", "read me.txt"):
         Path("downloads", name).write_text("INDICATOR_CODE,SOURCE_NOTE\nX,Some words\n")
     printed = run("init", "downloads", "--overwrite")
-    assert "Metadata_Indicator_API_X.csv" in printed and "3 of the 3 variables" in printed
+    assert "Metadata_Indicator_API_X.csv" in printed and "3 of the 5 variables" in printed
     assert "is a folder" in run("check", "downloads", code=1)
     assert "lacsh init" in run("check", "regions.csv", code=1)
 

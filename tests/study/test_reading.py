@@ -72,6 +72,9 @@ SAME = {
     + "Code,License,Name,Definition,Source,Topic\n",
     "DataBank, series across": csv(LONG.rename(columns={"Year": "Time", "gdp_pc": "GDP ($) [gdp_pc]"})),
     "UNDP": suffixed() + "ZZK.WORLD,World,1,2,3,4\n",
+    "a column for each country": STACKED.pivot(
+        index=["Year", "Series Code"], columns="Country", values="value"
+    ).to_csv(),
     "R's X2016": csv(WIDE.rename(columns=lambda c: f"X{c}" if isinstance(c, int) else c)),
     "cross-section": csv(LONG[LONG["Year"] == 2016].drop(columns="Year")),
     "blank corner": csv(
@@ -170,7 +173,6 @@ WRONG = {
     "column of data.csv: 'growth'. Did you mean 'grwth'": CLEAN.replace("growth", "grwth"),
     "series of data.csv: 'growth'. Did you mean 'grwth'": csv(WIDE).replace("growth", "grwth"),
     "no values in 2016, only in 2014-2015": CLEAN.replace("2016", "2014"),
-    "a column for each country": csv(LONG.pivot(index="Year", columns="Code", values="growth").reset_index()),
     "headings, but no rows": CLEAN.split("\n")[0],
     "holds no table": "<html>\nNot found\n</html>",
     "is not text": bytes(range(256)) * 4,

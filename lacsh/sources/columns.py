@@ -1,0 +1,99 @@
+"""What each column of a table holds, and which columns tell its rows apart."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from lacsh.data import countries
+from lacsh.errors import unknown
+from lacsh.sources.cells import SAMPLE, Cells, loose, text
+from lacsh.sources.dates import span_of, year_of
+from lacsh.sources.numbers import is_blank, looks_numeric
+
+
+def words(heading: str) -> str:
+    """ "SurveyYear" is "survey year", and "Area-Code (M49)" is "area code m49"."""
+    return " ".join(re.findall(r"[^\W_]+|%", loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))))
+
+
+def matching(wanted: str, names: Sequence[str]) -> list[int]:
+    """Where `wanted` is among `names`: exactly, or else loosely, or else as the code in "Name [code]"."""
+    exact, key = text(wanted), loose(wanted)
+    return (
+        [j for j, name in enumerate(names) if name == exact]
+        or [j for j, name in enumerate(names) if loose(name) == key]
+        or [
+            j
+            for j, name in enumerate(names)
+            if "[" in name and key in loose(name).removesuffix("]").split(" [")
+        ]
+    )
+
+
+class Columns:
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
+        self._texts: dict[int, tuple[np.ndarray, list[str]]] = {}
+        self._samples: dict[int, list[object]] = {}
+
+    def column(self, heading: str) -> int:
+        if not (found := matching(heading, self.cells.headings)):
+            raise unknown(f"column of {self.cells.source}:", heading, self.cells.headings)
+        return found[0]
+
+    def texts(self, j: int | None) -> tuple[np.ndarray, list[str]]:
+        """A column as (for each row an index into the labels, the distinct labels)."""
+        if j is None:
+            return np.zeros(len(self.cells.values), int), [""]
+        if j not in self._texts:
+            rows, distinct = pd.factorize(self.cells.values[:, j], use_na_sentinel=False)
+            merged, labels = pd.factorize(np.array([text(cell) for cell in distinct], object))
+            self._texts[j] = merged[rows], list(labels)
+        return self._texts[j]
+
+    def label(self, row: int, j: int | None) -> str:
+        return "" if j is None else text(self.cells.values[row, j])
+
+    def groups(self, columns: Iterable[int | None]) -> np.ndarray:
+        """For each row, a number that it shares with the rows that agree in these columns."""
+        groups = self.texts(None)[0]
+        for j in columns:
+            if j is not None:
+                rows, labels = self.texts(j)
+                groups = pd.factorize(groups * len(labels) + rows)[0]
+        return groups
+
+    def count(self, *columns: int | None) -> int:
+        """How many distinct rows these columns have."""
+        return int(self.groups(columns).max()) + 1
+
+    def pairs(self, j: int, k: int) -> list[tuple[str, str]]:
+        """The distinct pairs of labels in two columns."""
+        first_rows = np.unique(self.groups([j, k]), return_index=True)[1]
+        return [(self.label(row, j), self.label(row, k)) for row in first_rows]
+
+    def sample(self, j: int) -> list[object]:
+        """Some distinct cells from all over a column, without blanks."""
+        if j not in self._samples:
+            column = self.cells.values[:, j]
+            distinct = pd.unique(column[:: len(column) // (10 * SAMPLE) + 1])
+            if len(distinct) < SAMPLE:  # a stride can miss what is rare or regular
+                distinct = pd.unique(column)
+            self._samples[j] = [x for x in distinct[:: len(distinct) // SAMPLE + 1] if not is_blank(x)]
+        return self._samples[j]
+
+    def is_text(self, j: int) -> bool:
+        sample = self.sample(j)
+        return sum(map(looks_numeric, sample)) * 2 < len(sample)
+
+    def is_whole(self, j: int) -> bool:
+        return bool(self.sample(j)) and all(text(cell).isdecimal() for cell in self.sample(j))
+
+    def holds_years(self, j: int) -> bool:
+        sample = self.sample(j)
+        return sum(bool(year_of(cell) or span_of(cell)) for cell in sample) >= max(1, 0.7 * len(sample))
+
+    def holds_countries(self, j: int) -> bool:
+        return countries.are_countries([label for label in self.texts(j)[1] if label])

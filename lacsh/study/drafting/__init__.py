@@ -1,0 +1,1 @@
+"""What `lacsh init` finds in some files, and the study that it drafts from them."""
