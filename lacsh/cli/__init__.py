@@ -17,6 +17,7 @@ from lacsh.version import __version__
 # In the order of --help. These modules import NumPy and the rest only once their command runs.
 COMMANDS = (
     "example",
+    "download",
     "init",
     "check",
     "fit",
