@@ -28,7 +28,7 @@ from lacsh.runs import driving, manifest, store
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.store import StoredRun
 from lacsh.study.imprint import Imprint
-from lacsh.study.reading import prepare_files
+from lacsh.study.reading import preparation
 from lacsh.study.spec import Spec
 from lacsh.summaries import scoring
 from lacsh.summaries.sample import COSTLY_DRAWS
@@ -360,7 +360,7 @@ class Study:
 
     def data(self) -> Data:
         """Read the study's files and prepare them."""
-        return prepare_files(self.spec, self.path.parent)
+        return preparation(self.spec, self.path.parent).data()
 
     def _checked(self, data: Data) -> Data:
         """So that a bad logo is found before any sampling."""

@@ -52,10 +52,13 @@ def asked_priors(priors: Priors, data: Data, model: Model) -> Priors | None:
 def comparable(inputs: dict[str, Any]) -> dict[str, Any]:
     """The inputs of a `Data`, less what format 1 did not tell apart, and names, which followed the files."""
     transforms = {name: kind for name, kind in inputs["transforms"].items() if kind != "none"}
-    units = None if inputs["units"] is None else inputs["units"].drop(columns="name", errors="ignore")
+    described = inputs["units"]
+    if described is not None:  # it ignored the direction of an index to compare with
+        described = described.assign(**described.select_dtypes(float).abs())
+        described = described.drop(columns="name", errors="ignore")
     return (
         inputs
-        | {"transforms": transforms, "notes": (), "units": units}
+        | {"transforms": transforms, "notes": (), "left_out": (), "units": described}
         | dict.fromkeys(("higher_is_better", "history", "year", "variable_years"))
     )
 
