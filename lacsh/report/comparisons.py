@@ -20,10 +20,7 @@ def comparisons_chapter(page: Page) -> None:
     if not names:
         return
     page.chapter("comparisons", "Beside other indices")
-    page.say(
-        f"Each pair is ranked over the {page.noun} that both have.",
-        "A higher value of the other index is taken as better.",
-    )
+    page.say(f"Each pair is ranked over the {page.noun} that both have.")
     for place, name in enumerate(names[:MOST_COMPARISONS], 1):
         page.heading(fit.data.label(name))
         with page.unless_refused("The comparison is"):

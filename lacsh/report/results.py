@@ -93,7 +93,8 @@ class Results:
         data, given = self.fit.data, self.fit.data.inputs
         roles = [role for role in ("treatment", "other_policies", "covariates") if given[role] is not None]
         tables = [given["metrics"], *(frames.as_frame(given[role], role) for role in roles)]
-        tables.append(data.info[list(data.comparisons)])
+        signs = [-1 if name in self.imprint.negated else 1 for name in data.comparisons]
+        tables.append(data.info[list(data.comparisons)] * signs)
         table = pd.concat([table.reindex(self.ranking.index) for table in tables], axis=1)
         return table.loc[:, ~table.columns.duplicated()]
 

@@ -35,6 +35,7 @@ class Imprint:
     units: dict[str, str] = field(default_factory=dict)
     years: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    negated: list[str] = field(default_factory=list)  # other indices that `Data` holds with the sign turned
 
     @classmethod
     def of_study(cls, spec: Spec, folder: Path, data: Data) -> Imprint:
@@ -42,6 +43,8 @@ class Imprint:
         timeline, found = Timeline(spec), cls(replace(spec.report, logo=None))
         for name, variable in spec.variables.items():
             key = (variable.label or name) if variable.role == "comparison" else name
+            if variable.role == "comparison" and variable.direction == "lower":
+                found.negated.append(key)
             files = variable.file if isinstance(variable.file, list) else [variable.file or spec.file or ""]
             period = timeline.period(name) if spec.years.outcome == data.year else None
             for known, text in (
