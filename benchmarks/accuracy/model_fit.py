@@ -70,7 +70,7 @@ def replicate(
     return {name: float(value) for name, value in outcome.items()}
 
 
-def measure(runner: Runner, replications: int = 100, only: Iterable[str] | None = None) -> pd.DataFrame:
+def measure(runner: Runner, replications: int = 60, only: Iterable[str] | None = None) -> pd.DataFrame:
     rows = {}
     for name in only or ROWS:
         count = replications if name.startswith("clean") else max(2, replications // 4)

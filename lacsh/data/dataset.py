@@ -412,7 +412,7 @@ class Data(HandsOutCopies):
     @property
     def groups(self) -> list[str]:
         """The columns of `info` that sort the units into groups, such as region."""
-        others = ["name", "iso3", *geography.SPHERICAL, POPULATION, *self.comparisons]
+        others = ["name", "iso3", *axes.SPHERICAL, POPULATION, *self.comparisons]
         info = self.info.drop(columns=others, errors="ignore")
         return [name for name in info.columns if info[name].nunique() > 1]
 
