@@ -12,6 +12,8 @@ from lacsh.cli.terminal import say, show_table
 from lacsh.errors import listing, spans
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from lacsh.data import Data
     from lacsh.model.problem import Problem
     from lacsh.study.spec import Spec
@@ -61,7 +63,8 @@ def check(
         groups = rows["name"].groupby(reasons, sort=False)
         lines = [f"{listing(names, len(names) if everything else BRIEF)}: {why}" for why, names in groups]
         sections[f"{title} ({len(rows)})"] = lines
-    notes = [note if everything else textwrap.shorten(note, 200, placeholder=" ...") for note in data.notes]
+    notes = [note for note in data.notes if note not in prepared.warnings]
+    notes = [note if everything else textwrap.shorten(note, 200, placeholder=" ...") for note in notes]
     for title, lines in (sections | {f"Gaps and corrections ({len(notes)})": notes}).items():
         _show_section(title, lines, most)
 
@@ -144,14 +147,15 @@ def _show_variables(spec: Spec, data: Data) -> None:
             steps = [] if transform in (None, "none") else [str(transform)]
             if name in (data.lower_is_better or ()):
                 steps.append("reversed")
-            is_text = values.dtype.kind == "O"
-            extent = (
-                f"{values.nunique()} categories"
-                if is_text
-                else f"{_short(values.min())} to {_short(values.max())}"
-            )
-            rows.append((f"  {name}", ", ".join(years), ", ".join(steps), len(values), extent))
+            rows.append((f"  {name}", ", ".join(years), ", ".join(steps), len(values), _extent(values)))
     show_table(("Variable", "Years", "Transform", "Units", "Range"), rows, right=["Units"])
+
+
+def _extent(values: pd.Series) -> str:
+    if values.dtype.kind == "O":
+        return f"{values.nunique()} categories"
+    low, high = _short(values.min()), _short(values.max())
+    return f"two values: {low}, {high}" if values.nunique() == 2 else f"{low} to {high}"
 
 
 def _short(value: float) -> str:

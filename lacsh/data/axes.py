@@ -6,6 +6,7 @@ from typing import Any
 
 SPHERICAL, PLANAR = ["latitude", "longitude"], ["x", "y"]
 SHORT = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
+SHORT |= {"easting": "x", "northing": "y"}
 # Words that say how a point was placed or measured. With any other, "long" and "x" mean something else.
 BESIDE = re.compile(
     r"(pop(ulation)?)?(centroid|cent(er|re)?|ctr)|point|capital|geo|gps|coord(inate)?s?|weighted|pop(ulation)?"

@@ -8,16 +8,17 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.data.roster import FEWEST_UNITS
-from lacsh.sources.cells import Cells, text
-from lacsh.sources.columns import Columns
+from lacsh.sources.cells import SAMPLE, Cells, halves, text
+from lacsh.sources.columns import Columns, words
 from lacsh.sources.dates import year_of
+from lacsh.sources.keys import COUNTRY_WORD, PLACE_WORD
 
 PACKED = re.compile(r"(\w+(?:,\w+)+|\w+(?=\\))(?:\\\w+)?")  # "freq,sex,geo\time": the last runs across
 
 
 def arranged(cells: Cells, across: bool | None) -> Cells:
     """`across` is the user's word on whether each unit has a column."""
-    cells = _unpacked(cells)
+    cells = _halved(_unpacked(cells))
     return _transposed(cells) if (_runs_across(cells) if across is None else across) else cells
 
 
@@ -40,6 +41,22 @@ def _unpacked(cells: Cells) -> Cells:
     )
 
 
+def _halved(cells: Cells) -> Cells:
+    """A column of places such as "AT: Austria" keeps the codes, and a new last column has the names."""
+    for j, heading in enumerate(cells.headings):
+        if not (PLACE_WORD.search(words(heading)) or COUNTRY_WORD.search(words(heading))):
+            continue
+        if not any(":" in text(cell) for cell in cells.values[:SAMPLE, j]):
+            continue
+        rows, labels = Columns(cells).texts(j)
+        codes, names = np.array([halves(label) for label in labels], object).T
+        if len(set(codes)) == len(labels) > 1 and np.mean(codes != names) > 0.8:
+            values = np.column_stack([cells.values, names[rows]])
+            values[:, j] = codes[rows]
+            return replace(cells, headings=[*cells.headings, f"{halves(heading)[0]} name"], values=values)
+    return cells
+
+
 def _runs_across(cells: Cells) -> bool:
     headings = [heading for heading in cells.headings[1:] if heading and not countries.is_aggregate(heading)]
     if len(headings) > countries.MOST_LABELS:
@@ -55,6 +72,8 @@ def _transposed(cells: Cells) -> Cells:
     """The columns that label the rows become the headings, with any year last."""
     columns = Columns(cells)
     headed = [j for j, heading in enumerate(cells.headings) if heading or j == 0]
+    if columns.is_text(headed[-1]) and not columns.is_text(0) and countries.candidates(cells.headings[0]):
+        headed.insert(0, headed.pop())
     stub = headed[:1]
     for j in headed[1:-1]:
         if countries.candidates(cells.headings[j]) or not (columns.is_text(j) or columns.holds_years(j)):

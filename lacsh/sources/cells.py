@@ -11,6 +11,7 @@ import pandas as pd
 from lacsh.errors import InputError
 
 MAX_CELLS = 50_000_000
+CODED = re.compile(r"([\w.\-]{1,40}): ?(.+)")
 SAMPLE = 200  # cells, from which the kind of a column is judged
 
 
@@ -47,6 +48,12 @@ def loose(name: object) -> str:
     if not (isinstance(name, str) and name.isascii() and "\0" not in name):
         name = unicodedata.normalize("NFKC", text(name))
     return " ".join(name.casefold().replace("_", " ").split())
+
+
+def halves(label: str) -> tuple[str, str]:
+    """The code and the words of "AT: Austria", as SDMX exports write them. Any other label is both."""
+    match = CODED.fullmatch(label)
+    return (match[1], match[2]) if match else (label, label)
 
 
 def check_cells(source: str, count: int) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.errors import unknown
-from lacsh.sources.cells import SAMPLE, Cells, loose, text
-from lacsh.sources.dates import span_of, year_of
+from lacsh.sources.cells import SAMPLE, Cells, halves, loose, text
+from lacsh.sources.dates import TIME_WORD, grouped_year_of, span_of, year_of
 from lacsh.sources.numbers import is_blank, looks_numeric
 
 
@@ -19,7 +19,7 @@ def words(heading: str) -> str:
 
 
 def matching(wanted: str, names: Sequence[str]) -> list[int]:
-    """Where `wanted` is among `names`: exactly, or else loosely, or else as the code in "Name [code]"."""
+    """Where `wanted` is among `names`: exactly, or loosely, or as half of "Name [code]" or "code: Name"."""
     exact, key = text(wanted), loose(wanted)
     return (
         [j for j, name in enumerate(names) if name == exact]
@@ -29,6 +29,7 @@ def matching(wanted: str, names: Sequence[str]) -> list[int]:
             for j, name in enumerate(names)
             if "[" in name and key in loose(name).removesuffix("]").split(" [")
         ]
+        or [j for j, name in enumerate(names) if ":" in name and key in map(loose, halves(name))]
     )
 
 
@@ -36,6 +37,7 @@ class Columns:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         self._texts: dict[int, tuple[np.ndarray, list[str]]] = {}
+        self._spelt_out: dict[int, int] = {}
         self._samples: dict[int, list[object]] = {}
 
     def column(self, heading: str) -> int:
@@ -74,6 +76,21 @@ class Columns:
         first_rows = np.unique(self.groups([j, k]), return_index=True)[1]
         return [(self.label(row, j), self.label(row, k)) for row in first_rows]
 
+    def follows(self, j: int, k: int | None) -> bool:
+        """Whether rows that agree in column `k` agree in `j`."""
+        return self.count(j, k) == self.count(k)
+
+    def spelt_out(self, j: int) -> int:
+        """The column with the words for this one's codes: a neighbour with the same word in its heading."""
+        if j not in self._spelt_out:
+            headings = self.cells.headings
+            subject = set(words(headings[j]).split()) - {"code", "id", "label", "name"}
+            near = (k for k in (j + 1, j - 1, j + 2) if 0 <= k < len(headings))
+            twins = (k for k in near if subject & set(words(headings[k]).split()) and self.is_text(k))
+            twin = next((k for k in twins if self.count(k) > 1 and self.follows(k, j)), j)
+            self._spelt_out[j] = max(j, twin, key=lambda k: max(map(len, self.texts(k)[1])))
+        return self._spelt_out[j]
+
     def sample(self, j: int) -> list[object]:
         """Some distinct cells from all over a column, without blanks."""
         if j not in self._samples:
@@ -91,9 +108,15 @@ class Columns:
     def is_whole(self, j: int) -> bool:
         return bool(self.sample(j)) and all(text(cell).isdecimal() for cell in self.sample(j))
 
+    def is_padded(self, j: int) -> bool:
+        """Whether numbers have leading zeros, as only codes do."""
+        return any(re.fullmatch(r"0\d+", text(cell)) for cell in self.sample(j))
+
     def holds_years(self, j: int) -> bool:
-        sample = self.sample(j)
-        return sum(bool(year_of(cell) or span_of(cell)) for cell in sample) >= max(1, 0.7 * len(sample))
+        column = self.cells.values[:, j]
+        sample = [cell for cell in column[:: len(column) // SAMPLE + 1] if not is_blank(cell)]
+        year = grouped_year_of if TIME_WORD.search(words(self.cells.headings[j])) else year_of
+        return sum(bool(year(cell) or span_of(cell)) for cell in sample) >= max(1, 0.7 * len(sample))
 
     def holds_countries(self, j: int) -> bool:
         return countries.are_countries([label for label in self.texts(j)[1] if label])

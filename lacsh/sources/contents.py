@@ -10,13 +10,13 @@ from lacsh.data import axes
 from lacsh.errors import InputError, listing, unknown
 from lacsh.sources import labelling
 from lacsh.sources.arrangement import arranged
-from lacsh.sources.cells import Cells, loose
+from lacsh.sources.cells import Cells, halves, loose, text
 from lacsh.sources.choices import FileOptions, Selection
 from lacsh.sources.columns import matching
 from lacsh.sources.identities import Identities
 from lacsh.sources.keys import Key
 
-VALUE_HEADINGS = ("", "value", "obs value")
+VALUE_HEADINGS = ("", "value", "obs value", "val")
 Dated = list[tuple[int, int | None]]  # columns, each with the year in its heading
 
 
@@ -61,7 +61,9 @@ class Contents:
         return {label: np.concatenate(parts) for label, parts in merged.items()}
 
     def series_name(self, code: str) -> str:
-        return self.roles.label(self.series[code][0], self.roles.series[-1])
+        first, last = self.roles.series[0], self.roles.series[-1]
+        words = self.roles.spelt_out(first)
+        return self.roles.label(self.series[code][0], last if words == first else words)
 
     @cached_property
     def numeric_measures(self) -> list[str]:
@@ -71,7 +73,7 @@ class Contents:
     @cached_property
     def value_measure(self) -> str | None:
         """The measure that a variable has if it names none: one headed "Value", or else the only one."""
-        found = [name for name in self.roles.measures if loose(name) in VALUE_HEADINGS]
+        found = [name for name in self.roles.measures if loose(halves(name)[0]) in VALUE_HEADINGS]
         found = found or self.numeric_measures
         return found[0] if len(found) == 1 else None
 
@@ -81,7 +83,8 @@ class Contents:
         if self.roles.unit is None or len(parts.get(self.roles.unit, ())) < 2 or len(parts.get(j, ())) != 2:
             return None
         code, label = parts[j]
-        return label if code == self.cells.headings[j] and not label.startswith("#") else None
+        is_coded = code == self.cells.headings[j] and " " not in code
+        return label if is_coded and not label.startswith("#") else None
 
     def title(self, measure: str) -> str:
         return self.column_label(self.roles.measures[measure][0][0]) or measure
@@ -109,7 +112,8 @@ class Contents:
     def _has(self, j: int, value: object) -> np.ndarray:
         rows, labels = self.roles.texts(j)
         key = loose(value)
-        return np.array([loose(label) == key for label in labels])[rows]
+        found = [k for k, label in enumerate(labels) if loose(label) == key] or matching(text(value), labels)
+        return np.isin(rows, found)
 
     def _series_rows(self, name: str, variable: Selection) -> tuple[np.ndarray, str | None]:
         """The rows of a variable's series, and the column that it asks for besides."""

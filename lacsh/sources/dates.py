@@ -5,6 +5,8 @@ import re
 from lacsh.sources.cells import loose
 from lacsh.sources.choices import YEARS
 
+YEAR_HEADINGS = ("year", "yr", "time", "time period", "period", "date", "jahr", "année", "año", "ano")
+TIME_WORD = re.compile(rf"\b({'|'.join(YEAR_HEADINGS)})\b|(year|jahr|period)\b")  # among a heading's words
 YEAR_CELL = re.compile(r"(?:yr)?(\d{4})(?:[.,]0+| \[yr\d{4}\]|-(?:01-01|12-31)(?:[ t]00:00:00)?)?", re.I)
 SPAN_CELL = re.compile(r"(\d{4}) ?(?:[-/\u2013]|to) ?(\d{4}|\d{2})")
 DATED_HEADING = re.compile(r"(|.*?[^\d _.(-]|.*?\d(?=[ _]))[ _.(-]*(\d{4})\)?")
@@ -14,6 +16,11 @@ LONGEST_HEADING = 1_000  # beyond which it is prose, and searching it for a year
 def year_of(cell: object) -> int | None:
     match = YEAR_CELL.fullmatch(loose(cell))
     return int(match[1]) if match and int(match[1]) in YEARS else None
+
+
+def grouped_year_of(cell: object) -> int | None:
+    """Also "2,019", as a spreadsheet may format it. Only a column's heading shows that this is a year."""
+    return year_of(re.sub(r"^([12])[,. '](\d{3})$", r"\1\2", loose(cell)))
 
 
 def span_of(cell: object) -> range | None:

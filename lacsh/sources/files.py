@@ -64,7 +64,8 @@ def check_file(path: Path, megabytes: int = MAX_MEGABYTES) -> None:
 def is_table(name: str) -> bool:
     """Whether a file in a folder or an archive is worth opening. Hidden and lock files are not."""
     path = PurePosixPath(name)
-    return path.suffix.casefold() in SUFFIXES and not path.name.startswith((".", "~"))
+    suffix = PurePosixPath(name.casefold().removesuffix(".gz")).suffix or path.suffix.casefold()
+    return suffix in SUFFIXES and not path.name.startswith((".", "~"))
 
 
 def decoded(raw: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
@@ -224,6 +225,8 @@ def _read_stata(path: Path, name: str) -> Cells:
 
 def _read_text(path: Path, name: str, encoding: str | None) -> Cells:
     content, encoding = decoded(path.read_bytes(), name, encoding)
+    if content.isascii() and len(content) == path.stat().st_size:
+        encoding = "ASCII"
     raw = re.sub(r'" +(?=[,;\t\r\n])', '"', content.replace("\0", "")).encode(errors="replace")
     del content
 

@@ -9,15 +9,13 @@ from lacsh.errors import InputError, listing
 from lacsh.sources.cells import Cells, loose
 from lacsh.sources.choices import FileOptions
 from lacsh.sources.columns import Columns, words
-from lacsh.sources.dates import split_heading, year_of
+from lacsh.sources.dates import TIME_WORD, YEAR_HEADINGS, split_heading, year_of
 from lacsh.sources.totals import is_total, total_level
 
-YEAR_HEADINGS = ("year", "yr", "time", "time period", "period", "date", "jahr", "année", "año", "ano")
 SERIES_HEADING = re.compile(r"(series|indicator|variable)( ?(name|code|id|label))?")
 CODE_HEADING = re.compile(r"(.* )?(code|id|fips|iso ?[23]?|nuts ?\d?|geo|geoid|unit)")
 NAME_HEADING = re.compile(r"(.*name|country|entity|economy|region|state|province|county|district|city|area)")
 # These are sought among a heading's words.
-TIME_WORD = re.compile(rf"\b({'|'.join(YEAR_HEADINGS)})\b")
 CODE_WORD = re.compile(r"\b(code|id|fips|iso\d?|m49|nr|no)\b")
 PLACE_WORD = re.compile(
     r"\b(country|nation|region|state|st|province|county|district|city|town|municipality|department|prefecture"
@@ -58,8 +56,12 @@ class Key(Columns):
         # Whether the unit's own column needs `within` to tell the units apart.
         self.compound = bool(self.within) and (bool(parts) or self._repeats())
 
+    @cached_property
+    def _years_across(self) -> bool:
+        return sum(year_of(heading) is not None for heading in self.cells.headings) > 1
+
     def _year_column(self, free: list[int]) -> int | None:
-        if sum(year_of(heading) is not None for heading in self.cells.headings) > 1:
+        if self._years_across:
             return None
         found = (j for key in YEAR_HEADINGS for j in free if self._keys[j] == key)
         return next((j for j in found if self._keys[j] == "year" or self.holds_years(j)), None)
@@ -100,7 +102,7 @@ class Key(Columns):
                 f"No column of {self.cells.source} names the units: it has {listing(self.cells.headings)}. "
                 'Name it with unit = "..." under [files], or give across = true if each unit has a column.'
             )
-        if self.year is None and not any(map(self._identifies, labels)):
+        if self.year is None and not self._years_across and not any(map(self._identifies, labels)):
             dated = [j for j in self._free if j not in labels and self.holds_years(j)]
             self.year = min(dated, key=lambda j: not TIME_WORD.search(self._words[j]), default=None)
 
@@ -137,6 +139,11 @@ class Key(Columns):
     def _is_place(self, j: int) -> bool:
         return bool(PLACE_WORD.search(self._words[j]) or NAME_HEADING.fullmatch(self._keys[j]))
 
+    def is_place_code(self, j: int) -> bool:
+        """Whether its heading has only words such as "State FIPS"."""
+        rest = CODE_WORD.sub("", PLACE_WORD.sub("", self._words[j]))
+        return bool(PLACE_WORD.search(self._words[j])) and not rest.strip()
+
     def _has_regions(self, lands: list[int], places: list[int]) -> bool:
         """Whether the rows are of places within the countries, and repeat for a dimension such as sex."""
         finer = [j for j in places if j not in lands and self.count(j) >= 2 * self.count(lands[0])]
@@ -153,7 +160,7 @@ class Key(Columns):
         if not ids or any(self._is_place(j) or self._keys[j] in ("code", "unit") for j in ids):
             return []
         dated = (j for j in self._free if TIME_WORD.search(self._words[j]) and self.holds_years(j))
-        year = next(dated, None) if self.year is None else self.year
+        year = self.year if self.year is not None or self._years_across else next(dated, None)
         others = self._crossing([place], year) if are_countries else []
         if self._distinct(place, year, *others) < 0.95:
             return []
@@ -168,6 +175,7 @@ class Key(Columns):
         options = [j for j in self._free if j not in (*unit, year) and self._keys[j] not in ("", "value")]
         options = [j for j in options if self.is_text(j) or self._is_coded(j)]
         options = [j for j in options if 2 < 2 * self.count(j) <= self.count(*unit, j)]
+        options.sort(key=lambda j: not CODE_WORD.search(self._words[j]))
         options.sort(key=lambda j: (not self.is_text(j), total_level(self.texts(j)[1]) is None))
         while options and reached < 1:
             shares = {j: self._distinct(*unit, year, *found, j) for j in options}
@@ -191,14 +199,17 @@ class Key(Columns):
         """The column of the larger places that the units lie in, if there is one."""
         unit, units = self.unit, self.count(self.unit)
         options = [j for j in self._free if j not in (self.code, self.name) and self._keys[j] not in filtered]
-        options = [j for j in options if self.is_text(j) or PLACE_WORD.fullmatch(self._words[j])]
+        options = [j for j in options if self.is_text(j) or self.is_place_code(j)]
         options = [j for j in options if 2 * self.count(j) <= self.count(unit, j)]
         found = [j for j in options if PLACE_WORD.search(self._words[j])]
         if not found and self._distinct(unit) < 1:
             # Under any heading, a parent settles the repeats, yet few of the units occur in each.
             nested = [j for j in options if 2 * self.count(unit, j) < units * self.count(j)]
             found = [j for j in nested if self._distinct(unit, j) == 1 and self.count(j) > FEW_LEVELS / 2]
-        return sorted(found, key=lambda j: (-self.count(unit, j), not self.is_text(j)))[:1]
+        twins = [k for k in options if any(self.count(k) == self.count(j) == self.count(j, k) for j in found)]
+        return sorted(
+            dict.fromkeys(found + twins), key=lambda j: (-self.count(unit, j), not self.is_text(j))
+        )[:1]
 
     @cached_property
     def parents(self) -> set[tuple[str, str]]:

@@ -1,23 +1,17 @@
 """Each row's unit, and the rows that are no unit."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 
 from lacsh.data import countries
 from lacsh.data.inputs import check_size
-from lacsh.data.roster import FEWEST_UNITS
 from lacsh.errors import InputError, listing
 from lacsh.sources.cells import text
 from lacsh.sources.identities import Identities
 from lacsh.sources.keys import Key
-from lacsh.sources.numbers import BadCell, NumberReader, looks_numeric
+from lacsh.sources.numbers import looks_numeric
 from lacsh.sources.totals import is_total
-
-SUMMED_COLUMNS = 50  # the first few are searched for a sum
-SMALLEST_SUM, ROUNDING = 100, 2e-4  # a smaller number may equal a sum by chance
 
 
 def row_units(key: Key, identities: Identities, axes: Sequence[int], with_parent: bool) -> np.ndarray:
@@ -80,24 +74,3 @@ def _list_unlabelled(key: Key, rows: np.ndarray, identities: Identities) -> None
         if any(map(looks_numeric, key.cells.values[row])):
             place = f"{key.cells.source}, {key.cells.place(row)}"
             identities.left_out[place] = ("unmatched", "it has numbers but names no unit")
-
-
-def sums(key: Key, units: np.ndarray, reader: NumberReader) -> dict[str, str]:
-    """The first and the last unit, if in some column it is the sum of the rest. Each has that column."""
-    known, found = np.flatnonzero(pd.notna(units)), {}
-    slices = key.groups([key.year, *key.series[:1], *key.dimensions])[known]
-    for end in (0, -1):
-        row = known[end]
-        rest = known[(slices == slices[end]) & (known != row)]
-        for j in key.others[:SUMMED_COLUMNS] if len(rest) >= FEWEST_UNITS else ():
-            column = key.cells.values[:, j]
-            with suppress(BadCell):
-                whole, *some = reader.parse(column[[row, *rest[:20]]])[0]
-                if whole > max(SMALLEST_SUM, (1 - ROUNDING) * np.nansum(some)):
-                    parts = reader.parse(column[rest])[0]
-                    if (
-                        abs(np.nansum(parts) - whole) <= ROUNDING * whole
-                        and (parts > 0).sum() >= FEWEST_UNITS
-                    ):
-                        found[units[row]] = key.cells.headings[j]
-    return found

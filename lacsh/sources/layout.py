@@ -16,9 +16,7 @@ from lacsh.sources.numbers import is_blank, looks_numeric
 TOP_ROWS = 100  # the headings are sought among these
 TALLEST_HEADER = 5  # rows on either side of the main one
 KEY_HEADING = re.compile(r"(.* )?(country|entity|economy|iso ?[23]?|code|name|unit|id|region|year)")
-KEY_LABEL = re.compile(
-    r"#.*|geography|country|region|(.* )?(id|code|name)"
-)  # over the units, in a second row
+KEY_LABEL = re.compile(r"#.*|geography|country|region|(.* )?(id|code|name)")  # in a second row of headings
 
 Row = list[Any]
 
@@ -110,6 +108,14 @@ class _Header:
         while self.stop < min(len(rows) - 1, main + TALLEST_HEADER) and self._continues(rows[self.stop]):
             self.stop += 1
         start = main
+        own = [self._main[j] for j in self._numeric if j < len(self._main) and self._main[j]]
+        if (
+            len(set(own)) < len(own)
+            and main > 1
+            and _is_empty(rows[main - 1])
+            and self._groups(rows[main - 2])
+        ):
+            start -= 1  # what tells repeated headings apart may stand beyond a gap
         while start > max(0, main - TALLEST_HEADER) and self._groups(rows[start - 1]):
             start -= 1
         self._own = rows[main : self.stop]
@@ -138,6 +144,8 @@ class _Header:
         keys = [cell for j, (cell, own) in pairs if j not in self._numeric and own and cell not in ("", own)]
         if any(map(year_of, cells)):
             return len(cells) > 1 and not keys
+        if len(set(cells)) == len(cells) > 2 and all(text(cell)[:1].isalpha() for cell in cells):
+            return True
         return not keys or any(KEY_LABEL.fullmatch(loose(cell)) for cell in keys)
 
     def _groups(self, row: Row) -> bool:

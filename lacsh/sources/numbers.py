@@ -36,6 +36,7 @@ ANNOTATED_BLANK = re.compile(rf"(?::|\.\.\.?) ?(?:[a-z@]{{1,4}}|{_MARKS})|[(\[][
 SUPERSCRIPTS = re.compile(
     "(?<=\\d) ?([\u00aa\u00b2\u00b3\u00b9\u02b0-\u02e4\u1d43-\u1dbb\u2070-\u207f]{1,2})$"
 )
+ENOUGH_EVIDENCE = 3  # distinct cells that show the decimal mark
 LONGEST = 100  # characters in a number with its annotation
 PLAIN_BLANKS = [*BLANKS, *map(str.upper, BLANKS)]
 NOT_PLAIN = re.compile(r"[^0-9.\neE+\-]")
@@ -130,10 +131,10 @@ class NumberReader:
         """How many of the file's distinct cells read with one mark only, as 12.5 does and 1.234 does not."""
         marks: Counter[str] = Counter()
         for cell in pd.unique(self._cells.ravel()):
-            if isinstance(cell, str) and ("." in cell or "," in cell):
-                fitting = [
-                    mark for mark, pattern in PATTERNS.items() if pattern.fullmatch(_split(_tidy(cell))[0])
-                ]
+            own = "." * cell.count(".") + "," * cell.count(",") if isinstance(cell, str) else ""
+            if own and marks[own] < ENOUGH_EVIDENCE:  # a lone mark can speak only for itself
+                number = _split(_tidy(cell))[0]
+                fitting = [mark for mark, pattern in PATTERNS.items() if pattern.fullmatch(number)]
                 marks.update(fitting if len(fitting) == 1 else ())
         return marks
 
@@ -200,4 +201,5 @@ class NumberReader:
         if decimal is None or all(decimal in cell for cell in two_ways):
             return decimal
         # Taking a lone mark for a thousands separator multiplies by 1,000, so one stray cell must not decide.
-        return decimal if list(self._evidence) == [decimal] and self._evidence[decimal] >= 3 else None
+        is_sure = list(self._evidence) == [decimal] and self._evidence[decimal] >= ENOUGH_EVIDENCE
+        return decimal if is_sure else None

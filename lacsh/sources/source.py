@@ -8,11 +8,11 @@ import pandas as pd
 
 from lacsh.data import text as words
 from lacsh.errors import InputError, listing, refuse, unknown
-from lacsh.sources import labelling, numbers
+from lacsh.sources import numbers, wholes
 from lacsh.sources.cells import Cells, loose, text
 from lacsh.sources.choices import SPAN_YEARS, YEARS, FileOptions, Selection
 from lacsh.sources.contents import Contents
-from lacsh.sources.dates import span_of, year_of
+from lacsh.sources.dates import grouped_year_of, span_of
 from lacsh.sources.totals import total_level
 
 UNDATED = 0  # the year of a cross-section's values
@@ -86,8 +86,10 @@ class Source(Contents):
         """The words that the file gives for a variable's column, if its heading is a code."""
         return self.column_label(self.select(name, variable)[1][0][0]) if self.cells.parts else None
 
-    def sums(self) -> dict[str, str]:
-        return labelling.sums(self.roles, self.units, self._reader)
+    def wholes(self, among: Collection[str]) -> dict[str, str]:
+        """The units that its cells show to contain others of those `among`, each with the evidence."""
+        ends = wholes.at_the_ends(self.roles, self.units, self.known_rows, self._reader)
+        return ends | wholes.by_kind(self.roles, self.units, self.known_rows, among)
 
     @cached_property
     def _numbered_units(self) -> tuple[np.ndarray, pd.Index]:
@@ -120,7 +122,7 @@ class Source(Contents):
     def _years(self) -> np.ndarray:
         """The year of each row, or -1."""
         cells, labels = self.roles.texts(self.roles.year)
-        years = [year_of(label) or -1 for label in labels]
+        years = [grouped_year_of(label) or -1 for label in labels]
         for k, span in enumerate(map(span_of, labels)):
             if span and self._spans:
                 years[k] = span[(0, len(span) // 2, -1)[SPAN_YEARS.index(self._spans)]]

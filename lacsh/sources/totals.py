@@ -4,15 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from lacsh.sources.cells import loose
+from lacsh.sources.cells import halves, loose
 
 _TOTAL = "totals?|totale|totaal|subtotal|insgesamt|gesamt|zusammen|ensemble|average"
 TOTAL_ROW = re.compile(
     rf"all|sum|mean|overall|(.*\W)?({_TOTAL})\)?|total\W.*|all (area|region|district|count|state|province)\w*"
 )
 TOTAL_LEVEL = re.compile(
-    rf"(\w+ )?(t|tot|totl|btsx|bth|{_TOTAL}|all|overall|both|persons)|(all|both|total) \w+|allage|allarea"
+    rf"(\w+ )?(t|tot|totl|btsx|bth|{_TOTAL}|all|overall|both)|(all|both|total) \w+"
+    r"|all(age|area)|bothsex"
 )
+WIDE_KIND = re.compile(r"world|country|nation(al)?|regions?|regional|state|province|(bundes)?land|bund")
 CENSUS_PREFIX = re.compile(r"^\d{4}[0-9a-z]{3}us")  # the level of a GEO_ID, before the FIPS code
 
 
@@ -22,17 +24,27 @@ def is_total(label: str) -> bool:
 
 def total_level(levels: Iterable[str]) -> str | None:
     """The value of a dimension such as sex that stands for all the others, if just one does."""
-    found = [level for level in levels if TOTAL_LEVEL.fullmatch(loose(level))]
+    said = {level: loose(halves(level)[1]) for level in levels}
+    of_sexes = any(words.startswith("female") for words in said.values())
+    found = [
+        x for x, words in said.items() if TOTAL_LEVEL.fullmatch(words) or (of_sexes and words == "persons")
+    ]
     return found[0] if len(found) == 1 else None
 
 
-def larger_areas(units: Collection[str], names: Mapping[str, str]) -> dict[str, str]:
-    """The units whose codes show that they contain other units, each with one of those."""
+def wide_kinds(counts: Mapping[str, int]) -> set[str]:
+    """Of the kinds of place in a table, each with its number of units, those that contain the commonest."""
+    most = max(counts.values(), default=0)
+    return {kind for kind, count in counts.items() if WIDE_KIND.fullmatch(loose(kind)) and 3 * count <= most}
+
+
+def larger_areas(units: Collection[str], names: Mapping[str, str]) -> set[str]:
+    """The units whose codes show that they contain other units."""
     codes = {CENSUS_PREFIX.sub("", unit.casefold()): unit for unit in sorted(units) if unit.isalnum()}
     if len(codes) < 0.9 * len(units):
-        return {}
+        return set()
     found = _by_prefix(codes) or _by_zeros(codes, {code for code, unit in codes.items() if unit in names})
-    return {codes[parent]: codes[children[0]] for parent, children in found.items()}
+    return {codes[parent] for parent in found}
 
 
 def _by_prefix(codes: Collection[str]) -> dict[str, list[str]]:
@@ -69,7 +81,7 @@ def _by_zeros(codes: Collection[str], named: Collection[str]) -> dict[str, list[
         if number % 1000 and (parent := numbers.get(number - number % 1000)):
             children[parent].append(code)
     inside = [int(code) for group in children.values() for code in group]
-    if len(inside) < 0.9 * (len(numbers.keys() - {0}) - len(children)):
+    if not inside or len(inside) < 0.9 * (len(numbers.keys() - {0}) - len(children)):
         return {}
     unnamed = bool(named) and not any(parent in named for parent in children)
     spaced = 2 * sum(number - 1 in numbers for number in inside) < len(inside) + len(children)

@@ -13,7 +13,9 @@ def account(table: Source, names: Mapping[str, str]) -> str:
     cells, roles = table.cells, table.roles
     encoding = f" ({cells.encoding})" if cells.encoding else ""
     columns = [roles.code, roles.name, *(roles.within if roles.compound else ())]
-    origin = " and ".join(repr(cells.headings[j]) for j in columns if j is not None)
+    origin = " and ".join(
+        repr(cells.headings[j]) if cells.headings[j] else f"column {j + 1}" for j in columns if j is not None
+    )
     parts = [
         f"{len(table.unit_set):,} units from {'the headings' if cells.across else origin}, "
         f"such as {listing(_samples(table, names))}",
@@ -30,7 +32,8 @@ def _samples(table: Source, names: Mapping[str, str]) -> list[str]:
     """Names with accents go first, since they show whether the encoding is right."""
     units = list(dict.fromkeys(table.units[table.known_rows]))
     units.sort(key=lambda unit: (unit + names.get(unit, "")).isascii())
-    return [unit if names.get(unit, unit) == unit else f"{unit} ({names[unit]})" for unit in units[:SAMPLES]]
+    shown = {unit: f'"{unit}"' if "," in unit else unit for unit in units[:SAMPLES]}
+    return [x if names.get(unit, unit) == unit else f"{x} ({names[unit]})" for unit, x in shown.items()]
 
 
 def _years(table: Source) -> str:

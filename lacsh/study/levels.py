@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from lacsh.data import countries
 from lacsh.sources.source import Source
 from lacsh.sources.totals import larger_areas
 from lacsh.study.sources import Sources
@@ -16,14 +17,18 @@ def totals(
     """
     if sources.identities.are_countries:
         return {}
-    found, units = dict[str, str](), set[str]()
-    for table in dict.fromkeys(tables):
-        units |= table.unit_set & kept
-        found |= {
-            unit: f"its {heading!r} is the sum of the other rows'" for unit, heading in table.sums().items()
-        }
-    larger = larger_areas(units, sources.identities.names)
-    if larger and measured is not None:
-        larger = larger_areas(measured() | larger.keys(), sources.identities.names)
-    found |= dict.fromkeys(larger, "its code shows that it contains other units")
+    tables = list(dict.fromkeys(tables))
+    units = {unit for table in tables for unit in table.unit_set & kept}
+    found = _among(units, tables, sources)
+    if found and measured is not None:
+        found = _among(measured() | found.keys(), tables, sources)
     return {unit: why for unit, why in found.items() if unit in kept and not sources.identities.alias(unit)}
+
+
+def _among(units: set[str], tables: list[Source], sources: Sources) -> dict[str, str]:
+    found = {unit: why for table in tables for unit, why in table.wholes(units).items()}
+    groups = [unit for unit in units if countries.GROUPS.fullmatch(unit)]
+    if 5 * len(groups) < len(units):  # or else EA19 is one of many that are merely numbered so
+        found |= dict.fromkeys(groups, countries.AGGREGATE)
+    larger = larger_areas(units.difference(found), sources.identities.names)
+    return found | dict.fromkeys(larger, "its code shows that it contains other units")

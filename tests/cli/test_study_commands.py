@@ -51,12 +51,14 @@ def test_init_writes_a_study_that_check_accepts(run):
     rng, last = np.random.default_rng(0), date.today().year + 25
     codes = list(lacsh.datasets.world_health().units[:40])
     Path("my data").mkdir()
-    projected = pd.DataFrame(rng.lognormal(8, 1.5, (40, last - 1999)), codes, range(2000, last + 1))
+    health = lacsh.datasets.world_health().metrics["life_expectancy"][codes].to_numpy()
+    incomes = rng.lognormal(8 + health[:, None], 0.3, (40, last - 1999))
+    projected = pd.DataFrame(incomes, codes, range(2000, last + 1))
     projected.to_csv("my data/income.csv", index_label="country")
     panel = pd.DataFrame(
         index=pd.MultiIndex.from_product([[*codes, "Atlantis"], range(2010, 2016)], names=["iso3", "year"])
     )
-    panel['Infant "mortality"\n'] = rng.uniform(2, 90, len(panel))
+    panel['Infant "mortality"\n'] = rng.lognormal(3 - np.repeat([*health, 0], 6), 0.3)
     panel["polity"] = np.where(rng.random(len(panel)) < 0.05, -66, rng.integers(-10, 11, len(panel)))
     panel["flat"], panel["twin"] = 1, 2 * panel.iloc[:, 0]
     panel.loc[(codes[4:], 2015), :] = np.nan
@@ -71,11 +73,9 @@ def test_init_writes_a_study_that_check_accepts(run):
     assert study["years"] == {"outcome": 2014}
     assert variables["income"]["file"] == "../my data/income.csv"
     assert not any("transform" in keys for keys in variables.values() if keys["role"] == "metric")
-    assert variables["polity"]["missing"] == [-66]
+    assert variables["infant_mortality"]["direction"] == "lower" and variables["polity"]["missing"] == [-66]
     assert variables["flat"]["role"] == variables["twin"]["role"] == "unused"
     assert "40 in 2014, 4 in 2015" in text and '# "Atlantis"' in text
-    assert "which way is up" in run("check", "new/s.toml", code=1)  # the metrics are unrelated
-    Path("new/s.toml").write_text(text := text.replace('# direction = "lower"', 'direction = "lower"'))
     assert "Ready to fit" in run("check", "new/s.toml")
 
     run("init", "my data/income.csv")
@@ -88,19 +88,12 @@ def test_init_takes_a_folder_and_skips_what_is_no_data(run, regions):
     Path("downloads").mkdir()
     assert "no data file in downloads" in run("init", "downloads", "--overwrite", code=1)
     regions.to_csv("downloads/regions.csv", index=False)
-    for name in ("Metadata_Indicator_API_X.csv", "~$regions.xlsx", "read me.txt"):
+    for name in ("Metadata_Indicator_API_X.csv", "~$regions.xlsx", "read me.txt", "map.geojson.gz"):
         Path("downloads", name).write_text("INDICATOR_CODE,SOURCE_NOTE\nX,Some words\n")
     printed = run("init", "downloads", "--overwrite")
     assert "Metadata_Indicator_API_X.csv" in printed and "3 of the 5 variables" in printed
     assert "is a folder" in run("check", "downloads", code=1)
     assert "lacsh init" in run("check", "regions.csv", code=1)
-
-
-def test_init_learns_a_direction_that_the_name_does_not_give(run, regions):
-    regions.assign(mmr=np.exp(regions["mortality"] - regions["life"])).to_csv("coded.csv", index=False)
-    run("init", "coded.csv", "--out", "draft.toml")
-    variables = tomllib.loads(Path("draft.toml").read_text())["variables"]
-    assert [name for name, keys in variables.items() if keys["direction"] == "lower"] == ["mortality", "mmr"]
 
 
 def test_check_lists_what_is_left_out_and_keeps_names_as_text(run, regions):

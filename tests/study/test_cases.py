@@ -155,7 +155,7 @@ def test_text_covariate_and_binary_treatment(case, command):
     case("text_covariate")
     assert data().covariates.shape[1] == 2
     case("binary_treatment")
-    assert "T2" not in command("check", "study.toml")
+    assert "two values: 0, 1" in (shown := command("check", "study.toml")) and "T2" not in shown
 
 
 def test_init_upside_down(case, drafted):

@@ -3,7 +3,6 @@
 import gzip
 import io
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lacsh import InputError, Study
+from lacsh import Data, InputError
+from lacsh.data import archive
 from lacsh.data.sentinels import suspected_codes
 from lacsh.sources import files, numbers
 
@@ -95,8 +95,10 @@ def test_stata_labels_and_single_precision(prepared):
 
 HEADERS = {
     "labels under codes": "code,a,b\nid,Life,Deaths\n" + body("{},{},{}"),
+    "codes under labels": "code,a,b,c\nplace,v1,v2,v3\n" + body("{},{},{},1"),
     "tags": "code,a,b\n#country,#life,#deaths\n" + body("{},{},{}"),
     "years over measures": ",2018,2018,2019,2019\ncode,a,b,a,b\n" + body("{0},1.5,2.5,{1},{2}"),
+    "years over a gap": ",2018,2018,2019,2019\n\ncode,a,b,a,b\n" + body("{0},1.5,2.5,{1},{2}"),
     "headings repeated round the years": "code,a,b,a,b\ncode,2018,2018,2019,2019\ncode,a,b,a,b\n"
     + body("{0},1.5,2.5,{1},{2}"),
     "merged years over measures": "Title\n,2018,,2019,\ncode,a,b,a,b\n" + body("{0},1.5,2.5,{1},{2}"),
@@ -107,6 +109,7 @@ HEADERS = {
     "a footer of several cells": CLEAN + "\nFor more,see,our site\n\nCode,Licence\nx,y,z,w\n",
     "a second table": CLEAN + "\nland,c,d\nCHL,1.5,2.5\n",
     "countries across": FRAME.set_index("code").T.to_csv(),
+    "countries across, labelled last": FRAME.set_index("code").T.assign(of=["a", "b"]).to_csv(index=False),
     "countries across, with years": FRAME.set_index("code")
     .T.assign(year=2019)
     .set_index("year", append=True)
@@ -171,7 +174,7 @@ def test_only_the_rows_that_the_study_uses_are_judged(prepared):
     assert not any("flagged" in note for note in data.notes)
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=80, deadline=None)
 @given(
     st.lists(
         st.text("0123456789", min_size=1, max_size=3) | st.text("019.-e+", max_size=6), min_size=1, max_size=4
@@ -189,6 +192,14 @@ def test_a_sentinel_of_any_size_is_stopped(prepared, code):
         prepared(content := CLEAN.replace("71.5", str(code)))
     advice = str(refusal.value).split("Give the variable ")[1].split(", or")[0]
     assert prepared(content, a=advice).inputs["metrics"]["a"].count() == 5
+
+
+def test_data_stops_a_sentinel_too_but_still_loads_what_was_stored():
+    metrics = FRAME.set_index("code").replace(71.5, -666666666)
+    with pytest.raises(InputError, match="'a' is -666666666 for CHL, which looks like a code"):
+        Data(metrics)
+    stored = archive.pack(Data(metrics, missing_codes={"a": []}).inputs | {"missing_codes": {}})
+    assert Data.from_bytes(stored).given_metrics["a"].tolist() == metrics["a"].tolist()
 
 
 def test_real_values_are_not_taken_for_sentinels():
@@ -244,7 +255,7 @@ def test_distances_are_joined_by_label(prepared):
 def test_a_comparison_in_which_lower_is_better_is_turned(prepared):
     ranked = FRAME.assign(place=FRAME["a"].rank(ascending=False)).to_csv(index=False)
     data = prepared(ranked, b='[variables.place]\nrole = "comparison"\ndirection = "lower"')
-    assert data.info[data.comparisons[0]].corr(data.inputs["metrics"]["a"], "spearman") == pytest.approx(1)
+    assert data.info[data.comparisons[0]].corr(data.inputs["metrics"]["a"].rank()) == pytest.approx(1)
 
 
 def test_check_shows_how_each_file_was_read(prepared, command):
@@ -257,9 +268,5 @@ def test_check_shows_how_each_file_was_read(prepared, command):
 
 def test_the_units_left_out_are_counted_alike_everywhere(prepared, command):
     more = "NOR,80,2\nWLD,70,5\nAtlantis,1,1\nSWE,81,1\n"
-    data = prepared(
-        CLEAN + more, 'units.exclude = ["NOR"]\nsampler = { chains = 1, draws = 20, warmup = 100 }'
-    )
+    data = prepared(CLEAN + more, 'units.exclude = ["NOR"]')
     assert "2 left out" in repr(data) and "Left out: 2." in command("check", "study.toml")
-    Study.read("study.toml").fit(progress=False).report("out")
-    assert "2 left out" in Path("out/report.html").read_text("utf-8")

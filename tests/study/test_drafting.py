@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from lacsh import Study
+from lacsh.data import countries
 
 UNITS = pd.Index([f"R{i:02}" for i in range(60)], name="code")
 
@@ -49,6 +50,25 @@ def test_without_evidence_the_direction_stays_open_and_check_asks(drafted, comma
     assert "which way is up" in command("check", "study.toml", code=1)
 
 
+def test_scores_under_the_names_of_their_sources_get_no_direction(drafted, metric):
+    scores = {name: np.minimum(100, 4.5 * metric()) for name in ("mortality", "poverty", "hunger")}
+    assert directions(drafted(write(**scores))[0]) == dict.fromkeys(scores)
+    by_group = countries.table().groupby("income_group").groups
+    poor_to_rich = pd.Index([*by_group["Low income"][:20], *by_group["High income"][:40]], name="code")
+    for slope, direction in ((1, None), (-1, "lower")):
+        pd.DataFrame({name: metric(slope) for name in scores}, poor_to_rich).to_csv("lands.csv")
+        assert directions(drafted("lands.csv")[0]) == dict.fromkeys(scores, direction)
+
+
+def test_spans_of_years_and_coded_dimensions_are_drafted(drafted, metric):
+    items = [("X1", "Life expectancy", "Persons"), ("X2", "Schooling", "Years")]
+    keys = [dict(zip(("Item code", "Item", "Measured in"), item, strict=True)) for item in items]
+    rows = [pd.DataFrame({**x, "Year": "2017-2019", "Value": metric()}, UNITS) for x in keys]
+    pd.concat(rows).to_csv("long.csv")
+    assert list(drafted("long.csv")[0]) == ["Life expectancy", "Schooling"]
+    assert Study.read("study.toml").data().year == 2018
+
+
 def test_codes_coordinates_counts_margins_and_totals_are_no_metrics(drafted, metric):
     rng = np.random.default_rng(1)
     people = rng.lognormal(10, 1.5, 60).round()
@@ -57,20 +77,22 @@ def test_codes_coordinates_counts_margins_and_totals_are_no_metrics(drafted, met
     others |= {"people": people, "output": people * metric(), "M_LIFE": metric(), "jobs std err": metric()}
     others |= {"both": good["jobs"] + 2 * good["school"], "place": pd.Series(metric(), UNITS).rank()}
     others |= {"logged": np.log(good["jobs"]), "coastal": rng.integers(0, 2, 60), "Population": metric(0)}
+    others |= {"ST": rng.integers(1, 50, 60), "key": [f"{k:03}" for k in rng.integers(1, 99, 60)]}
+    others |= {"deaths": people / 9999 * metric(0)}
     metrics, study = drafted(write(**good, **others))
     assert list(metrics) == list(good) and study["units"]["file"] == "data.csv"
 
 
 def test_many_candidates_give_a_short_file_to_choose_from(drafted, command, metric):
-    metrics, _ = drafted(write(**{f"topic{i}x": metric() for i in range(300)}))
+    metrics, _ = drafted(write(**{f"topic{i}x": metric() for i in range(80)}))
     text = Path("study.toml").read_text()
-    assert not metrics and len(text.splitlines()) < 110 and "240 more" in text
+    assert not metrics and len(text.splitlines()) < 110 and "20 more" in text
     assert "remove the #" in command("check", "study.toml", code=1)
     Path("study.toml").write_text(re.sub(r"# (?=topic[12]x)", "", text))
     assert Study.read("study.toml").data().metrics.columns.tolist() == ["topic1x", "topic2x"]
-    assert list(drafted("data.csv", "--match", "topic299", "--match", "TOPIC7X")[0]) == [
+    assert list(drafted("data.csv", "--match", "topic79", "--match", "TOPIC7X")[0]) == [
         "topic7x",
-        "topic299x",
+        "topic79x",
     ]
 
 

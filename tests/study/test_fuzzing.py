@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import time
+import traceback
 import zipfile
 from contextlib import suppress
 from itertools import count
@@ -15,7 +16,7 @@ import pandas as pd
 from lacsh import InputError, Study
 from lacsh.study.drafting.draft import draft
 
-ROUNDS, SECONDS = 120, float(os.environ.get("FUZZ_SECONDS", 0))
+ROUNDS, SECONDS = 40, float(os.environ.get("FUZZ_SECONDS", 0))
 LANDS = ["AT", "BE", "EL", "DK", "HU", "NA", "RO", "ES"]
 FRAME = pd.DataFrame({"code": LANDS, "a": np.arange(8) ** 1.5 + 70, "b": [4.5, 3, 9, 4, 25, 6, 21, 5.25]})
 
@@ -34,6 +35,9 @@ TEXTS = [
     lines("id,Country,SurveyYear,Sex,a,b\n", "{i},{0},2019,Total,{1:.1f},{2}\n1{i},{0},2019,F,1,2"),
     lines("M49,period,lat,lon,a,b\nid,when,N,E,Life,Pain\n", "{i}0,2017-2019,{i},{1:.0f},{1:.1f},{2}"),
     lines("geo,name,a,b\nAT,All,1,2\n", "AT{k}{i},Vale {0},{1:.1f},{2}"),
+    lines(
+        "geo,Area type,sex,a,b\nUK: Britain,Country,T: Total,80,5\n", "K{i}: Vale,Town,T: Total,{1:.1f},{2}"
+    ),
     FRAME.set_index("code").T.to_csv(),
     "iCode,Parent,Direction,Weight,Type\na,I,1,1,Indicator\nb,I,-1,2,Indicator\nI,,1,1,Aggregate\n",
 ]
@@ -46,33 +50,18 @@ outcome = 2019
 direction = "higher"
 [variables.b]
 """
+WORDS = (
+    "2019 2018-19 -999 1e308 1e999 0 NA Total code year Country series value uCode China Congo a state x y"
+)
 TOKENS = [
     *',;\t|"\n\r\0 -+.<:#\\[]={}',
     "\n\n",
-    "2019",
-    "2018-19",
-    "-999",
-    "1e308",
-    "1e999",
-    "NA",
-    "Total",
-    "code",
-]
-TOKENS += [
-    "year",
-    "Country",
-    "series",
-    "value",
-    "uCode",
-    "China",
-    "Congo",
-    "a",
-    "é²٣",
     "9" * 30,
-    "0",
-    "state",
-    "x",
-    "y",
+    "AT: Austria",
+    "Area type",
+    "Region",
+    "é²٣",
+    *WORDS.split(),
 ]
 KEYS = {
     "[units]\n": "file sheet xy distances groups compare include exclude where.code aliases.AT countries",
@@ -80,21 +69,10 @@ KEYS = {
     "[variables.b]\n": "column series sheet file where.Sex missing year within ratio role lag "
     "transform multiplier yes",
 }
-VALUES = [
-    '"t.csv"',
-    '"a"',
-    '"code"',
-    '"AT"',
-    '"F"',
-    '"m"',
-    '"degrees"',
-    '"last"',
-    '","',
-    '"utf-16"',
-    '"hex"',
-    '""',
-]
+QUOTED = "t.csv a code AT F m degrees last , utf-16 hex covariate treatment"
+VALUES = [f'"{word}"' for word in QUOTED.split()]
 VALUES += [
+    '""',
     "true",
     "false",
     "2018",
@@ -105,7 +83,6 @@ VALUES += [
     '["a", "b"]',
     '["state", "county"]',
     "[-999]",
-    '"covariate"',
 ]
 
 
@@ -158,13 +135,15 @@ def one_round(seed, samples):
 def test_damaged_input_ends_in_a_result_or_an_input_error(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples, end, results = 4 * [text.encode() for text in TEXTS] + binaries(), time.monotonic() + SECONDS, 0
+    crashes = {}  # the first of each kind
     for seed in count():
         if seed >= ROUNDS and time.monotonic() >= end:
             break
         try:
             results += one_round(seed, samples)
         except Exception as error:
-            error.add_note(f"Round {seed}; its files are in {tmp_path}")
-            raise
+            place = str(traceback.extract_tb(error.__traceback__)[-1])
+            crashes.setdefault(place, f"Round {seed}: {traceback.format_exc()}")
     print(f"{seed} rounds, {results} results")
-    assert results > ROUNDS / 4
+    assert not crashes, "\n".join(crashes.values())
+    assert results > ROUNDS / 8

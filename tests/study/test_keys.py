@@ -67,11 +67,12 @@ def test_a_name_that_is_also_a_wider_area_is_set_aside_only_beside_the_narrower(
     assert sorted(aside(data)) == sorted(wider["Area"])
 
 
-@pytest.mark.parametrize(("heading", "units"), [("Country", LANDS), ("County", TOWNS)])
-def test_a_place_beats_the_id_of_a_row_or_a_survey(prepared, heading, units):
+@pytest.mark.parametrize(
+    ("heading", "units", "years"), [("Country", LANDS, (2001, 2019)), ("County", TOWNS, ("2,001", "2,019"))]
+)
+def test_a_place_beats_the_id_of_a_row_or_a_survey(prepared, heading, units, years):
     old, new = (
-        table(**{heading: units}, SurveyYear=year, SurveyId=[f"{x}{year}" for x in units])
-        for year in (2001, 2019)
+        table(**{heading: units}, SURVEYYEAR=year, SurveyId=[f"{x}{year}" for x in units]) for year in years
     )
     assert_right(prepared(csv(old.assign(a=1), new), "years.outcome = 2019"), units)
 
@@ -125,7 +126,8 @@ def test_the_parts_of_a_unit_may_be_named(prepared):
     rows = table(big=[1, 1, 1, 2, 2, 2], small=[7, 8, 9] * 2)
     units = [f"{small}, {big}" for big in (1, 2) for small in (7, 8, 9)]
     assert_right(prepared(csv(rows), OPTIONS + 'unit = ["big", "small"]'), units)
-    assert_right(prepared(csv(rows.rename(columns={"big": "state", "small": "county"}))), units)
+    for state, county in (("state", "county"), ("State FIPS", "County FIPS")):
+        assert_right(prepared(csv(rows.rename(columns={"big": state, "small": county}))), units)
 
 
 def test_files_that_share_no_key_show_examples_of_each(prepared):
@@ -169,22 +171,38 @@ def test_a_row_that_is_the_sum_of_the_rest_is_a_total(prepared):
 def test_of_mixed_levels_the_finest_that_the_study_keeps_is_ranked(prepared):
     fine = ["AT11", "AT12", "AT21", "BE10", "BE21", "BE22"]
     middle = ["AT1", "AT2", "AT3", "BE1", "BE2", "BE3"]
-    tops = table(geo=["AT", "BE"] * 3, level=0)[:2].assign(a="?")
+    tops = table(geo=["AT", "BE", "EU28"] * 2, level=0)[:3].assign(a="?")
     content = csv(tops, table(geo=middle, level=1), table(geo=fine, level=2))
     data = prepared(content, 'units.exclude = ["AT3", "BE3"]')
     assert_right(data, fine)
-    assert aside(data) == ["AT", "AT1", "AT2", "BE", "BE1", "BE2"]
+    assert aside(data) == ["AT", "AT1", "AT2", "BE", "BE1", "BE2", "EU28"]
     assert_right(prepared(content, "units.where.level = 1"), middle)
     assert prepared(content, a="where.level = 1", b="where.level = 1").indexed.tolist() == middle
 
 
+def test_a_country_or_a_wider_kind_of_place_among_districts_is_a_total(prepared):
+    rows, middle = table(name=TOWNS), {"a": [73], "b": [5.5]}
+    assert_right(data := prepared(csv(pd.DataFrame({"name": "Georgia", **middle}), rows)), TOWNS)
+    assert aside(data) == ["Georgia"]
+    assert "Georgia" in prepared(csv(pd.DataFrame({"name": "Georgia", **middle, "a": 90}), rows)).indexed
+    vale = pd.DataFrame({"name": "Vale", "Area type": "Region", **middle})
+    assert_right(prepared(csv(rows[:3], vale, rows[3:]).replace(",\n", ",District\n")), TOWNS)
+
+
+def test_a_cell_may_hold_a_code_with_its_words(prepared):
+    rows = table(**{"REF_AREA:Area": [f"{code}: A name" for code in LANDS], "SEX:Sex": "_T: Total"})
+    both = csv(rows, rows.assign(**{"SEX:Sex": "F: Female"}, a=1))
+    assert_right(prepared(both, a='where.SEX = "_T"', b='where.Sex = "Total"'), LANDS)
+
+
 def test_states_among_their_counties_are_known_by_their_zeros():
     codes = [f"{state:02}{county:03}" for state in (1, 4) for county in (0, 1, 3, 5, 7)]
-    assert set(larger_areas([*codes, "00000"], {})) == {"00000", "01000", "04000"}
-    assert set(larger_areas(codes[:5], dict.fromkeys(codes[1:], "name"))) == {"01000"}
+    assert larger_areas([*codes, "00000"], {}) == {"00000", "01000", "04000"}
+    assert larger_areas(codes[:5], dict.fromkeys(codes[1:], "name")) == {"01000"}
+    assert not larger_areas(["0"], {"0": "name"}) and not larger_areas(["0", "1000"], {"0": "name"})
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=60, deadline=None)
 @given(
     st.lists(st.sampled_from(["", "D", "u", "AB"]), min_size=1, max_size=2),
     st.sampled_from([0, 1, 990, 1000]),

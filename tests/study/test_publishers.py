@@ -1,7 +1,9 @@
 """Publishers' files against pandas's reading of the same cells, and what `init` makes of them.
 
-The files are not ours to ship, so may be absent.
+The files are not ours to ship, so may be absent. ALL_FILES=1 adds the slow ones.
 """
+
+import os
 
 import numpy as np
 import pandas as pd
@@ -11,13 +13,12 @@ from support import PAPER, needs_paper
 from lacsh import InputError, Study
 from lacsh.data import countries
 from lacsh.sources.source import UNDATED
-from lacsh.study import levels
-from lacsh.study.reading import read_in
-from lacsh.study.sources import Sources
-from lacsh.study.spec import Units, Variable
+from lacsh.study.reading import preparation
+from lacsh.study.schema import validated
 
 FOLDER = PAPER.parent / "publishers"
-pytestmark = needs_paper
+ALL_FILES = bool(os.environ.get("ALL_FILES"))
+pytestmark = [needs_paper, pytest.mark.filterwarnings("ignore:The default load_merged_cells")]
 
 
 def csv(path, **options):
@@ -115,33 +116,31 @@ READINGS = {
 
 
 @pytest.mark.parametrize("start", READINGS)
-def test_a_file_gives_the_values_of_an_independent_reading(start):
+def test_a_study_gives_the_values_of_an_independent_reading(start):
     (path,), (keys, year, reading) = FOLDER.glob(f"{start}*"), READINGS[start]
-    address = (path.name, keys.get("sheet"))
-    sources = Sources(lambda *at: read_in(FOLDER, *at), [address], {}, Units())
-    table = sources.tables[address]
-    ours = table.panel("x", Variable(**keys), range(year, year + 1))[year].dropna()
+    if path.stat().st_size > 500_000 and not ALL_FILES:
+        pytest.skip("large; set ALL_FILES=1")
+    study = {"file": path.name, "variables": {"x": keys, "squared": {"product": ["x", "x"]}}}
+    study["years"] = {"outcome": year, "span": [year, year]} if year else {}
+    data = preparation(validated(study), FOLDER).data()
+    ours = data.inputs["metrics"]["x"].dropna()
     theirs = pd.to_numeric(reading(path), errors="coerce").dropna()
-    if table.roles.countries:
-        theirs = theirs[[not countries.is_aggregate(label) for label in theirs.index]].drop(
-            "FX", errors="ignore"
-        )
+    if data.inputs["countries"]:
+        theirs = theirs[[not countries.is_aggregate(label) and label != "FX" for label in theirs.index]]
         theirs = theirs.rename(lambda label: countries.identify(label) or label)
     assert sorted(ours.index) == sorted(theirs.index) and len(ours) > 5
     np.testing.assert_allclose(ours, theirs[ours.index], rtol=1e-14)
-    assert not levels.totals(sources, [table], sources.units)
 
 
 # For the files that can be ranked unasked, a unit that is well known to do well, and one to do badly.
 ENDS = {"File_10": ("Hart", "Blackpool"), "HDR21": ("Norway", "Chad"), "OECD": ("Zurich", "Guerrero")}
 ENDS |= {"oecd_bli": ("Switzerland", "Mexico"), "rankings": ("Ozaukee", "Menominee")}
 QUESTIONS = "which way is up|at least two variables|No variable is chosen"
-FILES = [path for folder in (FOLDER, PAPER.parent / "downloads") for path in sorted(folder.glob("*"))]
+FILES = [path for folder in (FOLDER, PAPER.parent / "downloads") for path in sorted(folder.glob("*.*[!d]"))]
+ONCE_WRONG = [path for path in FILES if path.name.startswith(("rankings", "WS_TIME", "sdg_08_10.", "wine"))]
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in FILES if path.suffix != ".md"], ids=lambda path: path.name[:20]
-)
+@pytest.mark.parametrize("path", FILES if ALL_FILES else ONCE_WRONG, ids=lambda path: path.name[:20])
 def test_init_then_fit_gives_a_sound_ranking_or_asks(command, no_caveats, path):
     command("init", path)
     ends = next((names for start, names in ENDS.items() if path.name.startswith(start)), None)

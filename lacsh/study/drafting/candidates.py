@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.sources.columns import words
+from lacsh.sources.cells import halves
 from lacsh.sources.source import UNDATED, Source
 from lacsh.sources.totals import total_level
 from lacsh.study.sources import Address
@@ -82,14 +82,7 @@ def _slices(
     total = total_level(groups)
     for level in groups if total is None else [total]:
         own = {table.cells.headings[j]: level} if len(groups) > 1 else {}
-        said = [_spelt_out(table, j, groups[level][0])] if total is None and own else []
+        words = table.roles.label(groups[level][0], table.roles.spelt_out(j))
+        said = [halves(words)[1]] if total is None and own else []
         for where, levels in _slices(table, groups[level], rest):
             yield own | where, said + levels
-
-
-def _spelt_out(table: Source, j: int, row: int) -> str:
-    """A code's label is often the next column, under a heading with the same word."""
-    own, after = table.cells.headings[j], table.cells.headings[j + 1 : j + 3]
-    subject = set(words(own).split()) - {"code", "id"}
-    twins = [k for k, heading in enumerate(after, j + 1) if subject & set(words(heading).split())]
-    return max((table.roles.label(row, k) for k in (j, *twins[:1])), key=len)

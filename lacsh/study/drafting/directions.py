@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from lacsh.data import countries
 from lacsh.errors import listing
 from lacsh.sources.columns import words
 from lacsh.study.drafting.candidates import Found
@@ -21,7 +22,8 @@ LOWER = re.compile(
 HIGHER = re.compile(
     r"life expectancy|\bliteracy|\b(gdp|gni|income) ?(pc|per (capita|person|head))|years of schooling"
     r"|(median|disposable|household) (\w+ )?income|life satisfaction|\bemployment rate|\bcollege\b"
-    r"|immuni[sz]ation|educational attainment"
+    r"|immuni[sz]ation|educational attainment|internet|broadband"
+    r"|access to (\w+ ){0,3}(water|sanitation|electricity)"
 )
 # With one of these words, a name may mean the opposite of its subject, or nothing.
 TURNED = re.compile(
@@ -30,6 +32,8 @@ TURNED = re.compile(
     r"|expenditure|treat\w+|detect\w+|coverage|line|threshold|age at|dropout)\b"
 )
 CLEAR, VERY_CLEAR = 0.4, 0.6  # a metric's correlation with the rest; one name alone needs the second
+SCALES = (1, 10, 100)
+INCOME_GROUPS = {"Low income": 0, "Lower middle income": 1, "Upper middle income": 2, "High income": 3}
 WAYS = {1: "higher", -1: "lower"}
 
 
@@ -39,22 +43,40 @@ def by_name(title: str) -> int:
     return 0 if TURNED.search(said) else bool(HIGHER.search(said)) - bool(LOWER.search(said))
 
 
-def settle(metrics: Sequence[Found], values: Sequence[pd.Series]) -> None:
+def _vote(title: str, values: pd.Series) -> int:
+    """Mortality that peaks at exactly 100 has been made into a score, which may run either way."""
+    vote = by_name(title)
+    return 0 if vote < 0 and values.min() >= 0 and values.max() in SCALES else vote
+
+
+def _against_wealth(values: Sequence[pd.Series], signs: np.ndarray) -> bool:
+    """Whether metrics so directed would put rich countries last, as scores under their sources' names do."""
+    index = pd.concat(
+        [sign * (x.rank(pct=True) - 0.5) for sign, x in zip(signs, values, strict=True)], axis=1
+    )
+    wealth = countries.table()["income_group"].map(INCOME_GROUPS).reindex(index.index)
+    return bool(
+        pd.DataFrame({"index": index.mean(axis=1), "wealth": wealth}).corr().to_numpy()[0, 1] < -CLEAR
+    )
+
+
+def settle(metrics: Sequence[Found], values: Sequence[pd.Series], of_countries: bool) -> None:
     """Give directions only if they can be trusted to turn the whole index the right way up."""
-    votes = np.array([by_name(item.title) for item in metrics])
+    votes = np.array([_vote(item.title, x) for item, x in zip(metrics, values, strict=True)])
     agreement = _with_the_rest(values)
     sides = votes * agreement * (np.abs(agreement) >= CLEAR)
     up = int(np.sign(sides.sum()))
     backing, dissent = (up * sides > 0), (up * sides < 0)
     enough = backing.sum() > 1 or (up * sides).max(initial=0) >= VERY_CLEAR
     trusted = enough and 3 * dissent.sum() < backing.sum()
+    is_refuted = of_countries and votes.any() and _against_wealth(values, votes)
     backers = listing((repr(item.title) for item, backs in zip(metrics, backing, strict=True) if backs), 2)
     for item, vote, own in zip(metrics, votes, up * agreement, strict=True):
-        if vote and (trusted or votes.all()):
+        if vote and (trusted or votes.all()) and not is_refuted:
             item.keys["direction"], item.reason = WAYS[vote], "from its name"
-        elif vote:
-            item.hint = WAYS[vote]
-        elif trusted and abs(own) >= CLEAR:
+        elif named := by_name(item.title):
+            item.hint = WAYS[named]
+        elif trusted and not is_refuted and abs(own) >= CLEAR:
             item.keys["direction"], item.reason = WAYS[int(np.sign(own))], f"from how it goes with {backers}"
 
 

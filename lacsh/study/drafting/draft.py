@@ -197,9 +197,7 @@ def _variable(item: Found, name: str, shared: set[str], outcome: int | None) -> 
     if direction:
         lines.append(f"direction = {_toml(direction)}   {_comment(item.reason)}")
     elif item.hint:
-        lines.append(
-            f'# direction = "{item.hint}"   # its name says so, but the other metrics do not confirm it\n'
-        )
+        lines.append(f'# direction = "{item.hint}"   # its name says so, but the values do not confirm it\n')
     elif not item.doubt:
         lines.append('# direction = "..."   # "higher" or "lower"\n')
     return "".join(lines)

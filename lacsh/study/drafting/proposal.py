@@ -11,6 +11,7 @@ import pandas as pd
 from lacsh.errors import InputError, listing
 from lacsh.sources.cells import Cells, loose
 from lacsh.sources.choices import FileOptions
+from lacsh.sources.dates import span_of
 from lacsh.sources.files import open_tables
 from lacsh.sources.source import UNDATED, Source
 from lacsh.study import levels
@@ -50,8 +51,13 @@ def propose(files: Mapping[str, Path], match: Sequence[str] = (), everything: bo
     options = {file: keys for (file, _), cells in tables.items() if (keys := coinr.unit_options(cells))}
     # What is given under [files] holds for all the sheets of a file.
     tables = {at: cells for at, cells in tables.items() if at[0] not in options or coinr.unit_options(cells)}
-    chosen = {file: FileOptions(keys["unit"], keys.get("name")) for file, keys in options.items()}
+    named = {file: options.get(file, {}) for file in files}
+    chosen = {file: FileOptions(x.get("unit"), x.get("name"), spans="middle") for file, x in named.items()}
     sources = Sources(lambda file, sheet, _: tables[file, sheet], tables, chosen, Units())
+    for (file, _), table in sources.tables.items():
+        if spans := [label for label in table.roles.texts(table.roles.year)[1] if span_of(label)]:
+            options.setdefault(file, {})["spans"] = "middle"
+            remarks.append(f"In {table.source}, a span such as {spans[0]} is taken for its middle year.")
     found = _offered(sources, match)
     if not found:
         sought = f"variable that matches {listing(match)}" if match else "column of numbers"
@@ -98,12 +104,9 @@ def _tables(file: str, path: Path, remarks: list[str]) -> list[tuple[Address, Ce
 def _offered(sources: Sources, match: Sequence[str]) -> list[Found]:
     found: list[Found] = []
     for address, table in sources.tables.items():
-        headings = set(table.cells.headings)
+        headings, doubts = set(table.cells.headings), suitability.by_column(table)
         for item in candidates(address, table):
-            column = item.keys.get("column", "")
-            item.doubt = suitability.by_name(item.title, headings)
-            if column in table.coordinate_columns:
-                item.doubt = suitability.PLACE
+            item.doubt = doubts.get(item.keys.get("column", "")) or suitability.by_name(item.title, headings)
             found.append(item)
             if len(found) > MOST_VARIABLES:
                 raise InputError(
@@ -161,4 +164,4 @@ def _decide(proposal: Proposal) -> None:
         return
     values = survey.without_copies(values)
     if not proposal.weights:
-        directions.settle(list(values), list(values.values()))
+        directions.settle(list(values), list(values.values()), proposal.sources.identities.are_countries)

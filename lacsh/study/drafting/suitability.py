@@ -8,6 +8,7 @@ import pandas as pd
 import scipy  # loads scipy.optimize on first use
 
 from lacsh.sources.columns import words
+from lacsh.sources.source import Source
 
 CODE, PLACE = "It is a code.", "It is a coordinate or describes a shape."
 PRECISION, RANK = "It is the precision of another variable.", "It is a rank."
@@ -20,11 +21,12 @@ NAMED = {
     PRECISION: r"(.* )?(moe|margin of error|std ?(err(or)?|dev)|standard (error|deviation)|confidence"
     r"|precision|(lower|upper) (bound|ci|limit)|ci ?(low|high|lower|upper)"
     r"|num src|number of sources|sample size)( .*)?"
-    r"|(.* )?(se|sd|ci|lci|uci|std)|(.*, )?(low|high|lower|upper|min|max)",
+    r"|(.* )?(se|sd|ci|lci|uci|std|\w*whisker\w*|code(low|high))"
+    r"|(.*, )?(low|high|lower|upper|min|max)",
     RANK: r"(.* )?(rank(ing)?|percentile|decile|quintile|quartile)( .*)?",
 }
 SIZE = re.compile(
-    r"\b(number of|count|numerator|denominator|anzahl|tonnes|in 1000|thousands|millions|fläche|sqmi|sq km)\b"
+    r"\b(number|count|numerator|denominator|anzahl|tonnes|in 1000|thousands|millions|fläche|sqmi|sq km)\b"
     r"|^(total |land |surface )?(population|pop|tot ?pop|area|households|gdp|gni|gross domestic product)"
     r"( total| size| current.*| constant.*| ppp.*| \d+)?$"
 )
@@ -32,6 +34,7 @@ RATE = re.compile(
     r"%|\b(per|je|pro|par|por|rate|ratio|share|percent\w*|pct|pc|pp|mean|median|average|index|score|density)\b"
     r"|capita|\bhab\b|pc\b|mortality|incidence"
 )
+COUNTED = re.compile(r"\b(deaths|births|cases|people|persons|unemployed|homeless|homicides|total)\b")
 MONEY = re.compile(r"income|wage|earning|wealth|price|\brent\b")
 COMPOSITE = re.compile(r"\b(index|score|total|overall|composite|sum)\b")
 MOST_ROWS = 2_000  # on which columns are compared
@@ -49,6 +52,20 @@ def by_name(title: str, siblings: Collection[str]) -> str:
     return COUNT if SIZE.search(words(title)) and not RATE.search(words(title)) else ""
 
 
+def by_column(table: Source) -> dict[str, str]:
+    """By measure, why its column rules it out, whatever rows are chosen."""
+    doubts, headings = {}, set(table.cells.headings)
+    for name in table.numeric_measures:
+        j = table.roles.measures[name][0][0]
+        if name in table.coordinate_columns:
+            doubts[name] = PLACE
+        elif table.roles.is_place_code(j) or table.roles.is_padded(j):
+            doubts[name] = CODE
+        elif (doubt := by_name(name, headings)) in NEVER_OF_USE:
+            doubts[name] = doubt
+    return doubts
+
+
 def by_values(title: str, values: pd.Series, of_countries: bool) -> str:
     """Why its values rule a variable out, if they do."""
     x = values.to_numpy()
@@ -64,6 +81,8 @@ def by_values(title: str, values: pd.Series, of_countries: bool) -> str:
     low, high = np.quantile(x, [0.1, 0.9])
     if RATE.search(words(title)) or (of_countries and MONEY.search(words(title))):
         return ""
+    if (x.max() > 5000 and high > 50 * low) or (COUNTED.search(words(title)) and high > 10 * low):
+        return COUNT
     # Within one country, few things but sizes are large and vary several times over.
     is_large = (is_whole and x.max() > 100) or (not of_countries and low > 1000)
     return COUNT if is_large and high > (5 if of_countries else 4) * low else ""
