@@ -30,7 +30,7 @@ def photograph(page: Path) -> None:
         options += [f"--window-size={width},{height}", f"--screenshot={shot}"]
         subprocess.run(["chromium", *options, page.as_uri() + fragment], check=True, capture_output=True)
         both.paste(Image.open(shot), (place * (width + 4), 0))
-    both.quantize(256, Image.Quantize.FASTOCTREE).save(Path(__file__).with_name("report.png"), optimize=True)
+    both.save(Path(__file__).with_name("report.png"), optimize=True)
 
 
 fit = lacsh.Study.read(str(lacsh.datasets.STUDY_FILE)).fit()

@@ -31,6 +31,8 @@ def present(fit: Fit, out: Path) -> None:
     results = page.results
     show_ranking(results.ranking, results)
     say(f"This is {model_name(fit.problem)}. {results.scale.meaning(results.noun, results.year)}", "dim")
+    if fit.data.worst_first:
+        say("Rank 1 has the lowest score.", "dim")
     for note in fit.notes:
         say(f"Note: {note}", "dim")
     for question, answers in groupby(page.ordered_findings(), lambda answer: answer.question):

@@ -91,7 +91,8 @@ function pathChart(units) {
     ...(data.path_low ? { low: pathOf(data.path_low, unit), high: pathOf(data.path_high, unit) } : {}),
   }));
   lines.push({ name: "Average", colour: GREY, dashed: true, values: index.world.map((value) => value ?? NaN) });
-  const chart = lineChart(lines, data.path_low ? "Score by year, with its 90% interval" : "Score by year", 420, 190);
+  const width = facts.measures.length > 1 || innerWidth < 600 ? 420 : 860; // pillars take half of the row
+  const chart = lineChart(lines, data.path_low ? "Score by year, with its 90% interval" : "Score by year", width, 190);
   const [unit] = units;
   if (units.length === 1 && known(data.change?.[unit])) {
     const cause = facts.metrics.find(({ key }) => key === data.cause[unit]);
