@@ -18,6 +18,8 @@ from lacsh.report.page import Page
 from lacsh.summaries.display import model_name
 from lacsh.version import __version__
 
+LONGEST_NOTE = 2000  # characters. One may name every unit that lacks a metric
+
 
 def data_chapter(page: Page) -> None:
     fit, data = page.fit, page.fit.data
@@ -44,7 +46,11 @@ def data_chapter(page: Page) -> None:
         note += f" Income groups are the World Bank's of July {countries.INCOME_YEAR}."
     variables = page.results.variables.drop(columns=["Unit", "Pillar"], errors="ignore")
     variables["Variable"] = variables.index.map(page.results.labelled)
-    page.table("Variables", {str(name): cells for name, cells in variables.items()}, note, folded=False)
+    columns = {
+        name: variables[name] if name in ("Variable", "Year", "Source") else words.Asides(variables[name])
+        for name in variables.columns
+    }
+    page.table("Variables", columns, note, folded=False)
     if len(left_out):
         shown = {
             "Name": [_spelt_out(page, *row) for row in left_out[["kind", "name"]].to_numpy()],
@@ -63,10 +69,11 @@ def data_chapter(page: Page) -> None:
             "Estimate": words.column(missing["value"], number),
             "90% interval": words.spans(missing["low"], missing["high"], number),
         }
-        page.table("Missing values, as estimated", estimates)
+        page.table("Missing values, as estimated", estimates, folded=True)
         page.save("missing_values", missing)
     if data.notes:
-        page.table("Gaps and corrections", {"Note": data.notes}, folded=True)
+        notes = [x if len(x) <= LONGEST_NOTE else f"{x[:LONGEST_NOTE]}… (see notes.csv)" for x in data.notes]
+        page.table("Gaps and corrections", {"Note": notes}, folded=True)
         page.save("notes", pd.DataFrame({"note": data.notes}))
 
 

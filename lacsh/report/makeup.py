@@ -33,7 +33,7 @@ def pillars(page: Page) -> None:
         "Pillar": table.index,
         "Share": column(table["share"], percent),
         "Metrics": ["; ".join(map(fit.data.label, members)) for members in table["metrics"]],
-        "First": [words.series(own["name"][own["position"] == 1], 3) for own in rankings.values()],
+        "First": words.Asides(words.series(x["name"][x["position"] == 1], 3) for x in rankings.values()),
     }
     page.table("The pillars", shown, folded=False)
     caption = f"A dot for each of the {page.noun}, in index units."

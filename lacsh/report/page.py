@@ -170,7 +170,7 @@ class Page:
     def laid_out(
         self, title: str, columns: Mapping[str, Any], note: str = "", folded: bool | None = None
     ) -> dict[str, Any]:
-        """A table from headings and their cells: text, or `words.Figures`, `Links` or `Bars`."""
+        """A table from headings and their cells: text, or `words.Figures`, `Asides`, `Links` or `Bars`."""
         cells = [column if isinstance(column, list) else list(column) for column in columns.values()]
         rows, count = list(zip(*(column[:MOST_ROWS] for column in cells), strict=True)), len(cells[0])
         if count > MOST_ROWS:

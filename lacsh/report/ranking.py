@@ -76,7 +76,7 @@ def _averages(page: Page, name: str) -> None:
         return
     means = by_group["score"].mean().sort_values(ascending=page.fit.data.worst_first, kind="stable")
     low, high = (by_group["score"].agg(end)[means.index] for end in ("min", "max"))
-    title = groups.title(page.fit.data, name)
+    title, note = groups.title(page.fit.data, name), f"Every {results.one} counts equally."
     shown = {
         title: means.index,
         "Count": whole(by_group.size()[means.index]),
@@ -86,8 +86,9 @@ def _averages(page: Page, name: str) -> None:
     }
     if results.change is not None:
         changes = results.change["change"].groupby(members).mean().reindex(means.index)
-        shown[f"Change {results.change.attrs['span']}"] = results.scale.changes(changes)
-    page.table(f"By {title[:1].lower()}{title[1:]}", shown, f"Every {results.one} counts equally.")
+        shown["Change"] = results.scale.changes(changes)
+        note += f" The change is {results.change.attrs['span']}."
+    page.table(f"By {title[:1].lower()}{title[1:]}", shown, note)
 
 
 def map_chapter(page: Page) -> None:

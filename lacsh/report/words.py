@@ -22,6 +22,12 @@ class Figures(list[str]):
     style = "number"
 
 
+class Asides(list[str]):
+    """A column of text that a phone does without."""
+
+    style = "middling"
+
+
 class Links(list[tuple[str, str]]):
     """A column of units, as their names and labels. Each leads to its profile."""
 

@@ -60,7 +60,7 @@ def _movers(page: Page, change: pd.DataFrame) -> None:
         "": words.bars(change["change_low"], change["change"], change["change_high"], zero=True),
         "90% interval": spans(change["change_low"], change["change_high"], scale.change),
         "Rank": words.Figures(f"{then:,} \N{RIGHTWARDS ARROW} {now:,}" for then, now in ranks),
-        "Most from": page.results.main_cause[change.index].map(page.fit.data.label),
+        "Most from": words.Asides(page.results.main_cause[change.index].map(page.fit.data.label)),
     }
     note = " ".join([f"Ranks are among the {page.noun} that have both years.", *notes])
     page.table(f"The largest and the smallest changes {change.attrs['span']}", shown, note)

@@ -120,7 +120,8 @@ function pillarTable(units, peers) {
 
 function highlights(title, rows, verdict) {
   const chosen = rows.filter((row) => row.verdict === verdict).sort((a, b) => b.gap - a.gap).slice(0, MOST_HIGHLIGHTS);
-  const item = ({ metric, value, median }) => tag("li", {}, tag("b", {}, metric.name), `: ${amount(value)}${metric.unit.startsWith("%") ? "" : " "}${metric.unit}`.trimEnd(), `, against ${amount(median)}${metric.unit === "%" ? "%" : ""}`);
+  const item = ({ metric, value, median }) =>
+    tag("li", {}, tag("b", {}, metric.name), `${metric.unit && ` (${metric.unit})`}: ${amount(value)}, against ${amount(median)}`);
   return tag("div", { class: verdict > 0 ? "strengths" : "weaknesses" }, tag("h3", {}, title),
     chosen.length ? tag("ul", {}, chosen.map(item)) : tag("p", { class: "quiet" }, "No metric stands out."));
 }
