@@ -4,6 +4,7 @@ const STANDS_OUT = 0.8; // the share of its peers that a strength beats, and tha
 const FEWEST_PEERS = 4; // with a value
 const MOST_HIGHLIGHTS = 3;
 const [PAGE_LINES, FIXED_LINES] = [56, 39]; // on paper, and in a profile before its tables. A longer one is shrunk
+const LEAST_SHRINK = 0.38;
 let peerChoice;
 
 function peerGroups(unit) {
@@ -229,6 +230,6 @@ function showProfile(unit, other) {
   const chart = facts.years ? Math.max(0, pillars - 9) : pillars - 10;
   const notes = [unit, other ?? unit].map(caveats).join("").length / 150 + 4 * document.querySelectorAll(".alarm").length;
   const lines = FIXED_LINES + facts.metrics.length + pillars + facts.modelParts.length + chart + notes;
-  byId("profile").style.setProperty("--shrink", Math.min(1, PAGE_LINES / lines));
+  byId("profile").style.setProperty("--shrink", Math.max(LEAST_SHRINK, Math.min(1, (PAGE_LINES / lines) ** 1.15))); // rules do not shrink;
   byId("profile-body").replaceChildren(tag("div", {}, other === undefined ? single(unit) : double([unit, other])));
 }

@@ -14,13 +14,14 @@ function closeness({ names, about }, wanted, terms) {
   if (names.includes(wanted)) return 0;
   if (names[0].startsWith(wanted)) return 1;
   if (names.some((name, k) => terms.every((term) => (k < 2 ? name.includes(term) : ` ${name}`.includes(` ${term}`))))) return 2;
-  return about && terms.every((term) => names[0].includes(term) || about.includes(term)) ? 3 : -1;
+  if (` ${about} `.includes(` ${wanted} `)) return 3;
+  return about && terms.every((term) => ` ${names[0]} ${about}`.includes(` ${term}`)) ? 4 : -1;
 }
 
 function matching(entries, text) {
   const wanted = folded(text);
   const terms = wanted.split(" ");
-  const found = [[], [], [], []];
+  const found = [[], [], [], [], []];
   if (wanted) entries.forEach((each, row) => found[closeness(each, wanted, terms)]?.push(row));
   return found.flat();
 }
