@@ -12,7 +12,7 @@ import pandas as pd
 from lacsh.plots import groups
 from lacsh.report.page import MARKS, Page
 from lacsh.report.results import Results
-from lacsh.report.workbook import Sheet, workbook_bytes
+from lacsh.report.workbook import Sheet, format_for, workbook_bytes
 
 MOST_CELLS = 1_000_000  # of a sheet other than the ranking: each takes some microseconds to write
 KEPT = 5  # decimals of a score
@@ -25,7 +25,7 @@ def results_workbook(page: Page) -> bytes:
     sheets = [_ranking(results), *_pillars(results), *_years(results), _weights(results)]
     sheets += [*_effects(page), *_data(results), _notes(page)]
     warning = f"Do not rely on these results yet ({fit._faults}). " if fit.caveats else ""
-    dated = results.title + (f", {results.year}" if results.year else "")
+    dated = results.title + (f" ({results.year})" if results.year else "")
     sheets = [replace(x, title=f"{dated}: {x.title}", note=warning + x.note) for x in map(_bounded, sheets)]
     created = datetime.fromisoformat(fit.history[-1]["started"][:10] if fit.history else "2000-01-01")
     return workbook_bytes(sheets, results.title, results.imprint.options.organisation or "", created)
@@ -34,7 +34,7 @@ def results_workbook(page: Page) -> bytes:
 def _bounded(sheet: Sheet) -> Sheet:
     if sheet.name == "Ranking" or sheet.table.size <= MOST_CELLS:
         return sheet
-    note = f"Its {sheet.table.size:,} cells are too many for this workbook. See ranking.csv and tables/."
+    note = f"Its {sheet.table.size:,} cells are too many for this workbook. See the CSV files, or the fit in Python."
     return replace(sheet, note=note, table=sheet.table.iloc[:0])
 
 
@@ -128,7 +128,11 @@ def _effects(page: Page) -> Iterator[Sheet]:
             )
     if rows:
         note = f"Effects are on the score, in {'points' if scale.goalposts else 'index units'}. {INTERVAL}"
-        yield Sheet("Effects", "what the policy does", note, pd.DataFrame(rows), {"Chance above 0": "0%"})
+        table = pd.DataFrame(rows)
+        formats = dict.fromkeys(
+            ("Effect", "Low", "High"), format_for((table["High"] - table["Low"]).to_numpy())
+        )
+        yield Sheet("Effects", "what the policy does", note, table, formats | {"Chance above 0": "0%"})
 
 
 def _data(results: Results) -> Iterator[Sheet]:

@@ -20,7 +20,8 @@ from lacsh import disk
 
 HEADING_ROW = 3
 LONGEST_TEXT = 32_000  # characters of a cell
-NARROWEST, WIDEST, PROSE = 10, 42, 110  # characters of a column
+NARROWEST, WIDEST = 10, 90  # characters of a column
+LINE, MOST_LINES = 15, 27  # points of height, and lines of a row
 LOOKS: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 14, "font_color": "#0b4f71"},
     "note": {"font_color": "#59626d"},
@@ -29,9 +30,9 @@ LOOKS: dict[str, dict[str, Any]] = {
         "font_color": "white",
         "bg_color": "#0b4f71",
         "text_wrap": True,
-        "valign": "top",
     },
 }
+Column = tuple[list[Any], int, dict[str, Any]]  # its cells, its width and its look
 
 
 @dataclass(frozen=True)
@@ -65,27 +66,22 @@ def _write(book: Any, sheet: Sheet) -> None:
     page, writers, columns = book.add_worksheet(sheet.name), [], []
     page.write_string(0, 0, _text(sheet.title), book.add_format(LOOKS["title"]))
     page.write_string(1, 0, _text(sheet.note), book.add_format(LOOKS["note"]))
-    lines = 1
+    lines = np.ones(len(sheet.table) + 1, int)  # of the headings, and then of each row
     for j, (name, values) in enumerate(sheet.table.items()):
         heading, numeric = _text(name), values.dtype.kind in "fiu"
-        look: dict[str, Any] = {"valign": "top"}
-        if numeric:
-            numbers = values.to_numpy(float)
-            cells = np.where(np.isfinite(numbers), numbers.astype(object), None).tolist()  # type: ignore[call-overload]
-            look["num_format"] = sheet.formats.get(heading) or _number_format(numbers[np.isfinite(numbers)])
-            longest = len(f"{np.abs(numbers[np.isfinite(numbers)]).max(initial=0):,.2f}")
-        else:
-            cells = [None if pd.isna(cell) else _text(cell) or None for cell in values.tolist()]
-            longest = max((len(cell) for cell in cells if cell), default=0)
-            look["text_wrap"] = longest > WIDEST
-        width = max(min(longest + 2, PROSE if longest > 2 * PROSE else WIDEST), min(len(heading), 13) + 3)
-        width = max(width, NARROWEST)
-        lines = max(lines, math.ceil(1.15 * len(heading) / (width - 2)))
-        page.set_column(j, j, width, book.add_format(look))
-        page.write_string(HEADING_ROW, j, heading, book.add_format(LOOKS["heading"]))
+        cells, width, look = _numbers(values, sheet.formats.get(heading)) if numeric else _texts(values)
+        width = max(width, min(len(heading), 13) + 4, NARROWEST)
+        wrapped = [heading, *cells] if look.get("text_wrap") else [heading]
+        needed = [math.ceil(len(cell or " ") / (width - 4)) for cell in wrapped]
+        lines[: len(needed)] = np.maximum(lines[: len(needed)], needed)
+        side = {"align": "right" if numeric else "left", "indent": 1, "valign": "top"}
+        page.set_column(j, j, width, book.add_format(look | side))
+        page.write_string(HEADING_ROW, j, heading, book.add_format(LOOKS["heading"] | side))
         writers.append(page.write_number if numeric else page.write_string)
         columns.append(cells)
-    page.set_row(HEADING_ROW, 15 * min(lines, 6) + 3)
+    lines[0] += 1  # for the filters' buttons
+    for i in np.flatnonzero(lines > 1).tolist():  # not every program fits a row to its text
+        page.set_row(HEADING_ROW + i, LINE * min(lines[i], MOST_LINES))
     for i, row in enumerate(zip(*columns, strict=True), HEADING_ROW + 1):
         for j, cell in enumerate(row):
             if cell is not None:
@@ -99,7 +95,21 @@ def _write(book: Any, sheet: Sheet) -> None:
     page.repeat_rows(HEADING_ROW)
 
 
-def _number_format(numbers: np.ndarray) -> str:
+def _numbers(values: pd.Series, number_format: str | None) -> Column:
+    numbers = values.to_numpy(float)
+    known, cells = np.isfinite(numbers), numbers.astype(object)
+    cells[~known] = None
+    width = len(f"{np.abs(numbers[known]).max(initial=0):,.2f}") + 4
+    return cells.tolist(), width, {"num_format": number_format or format_for(numbers[known])}
+
+
+def _texts(values: pd.Series) -> Column:
+    cells = [None if pd.isna(cell) else _text(cell) or None for cell in values.tolist()]
+    width = 4 + max((len(cell) for cell in cells if cell), default=0)
+    return cells, min(width, WIDEST), {"text_wrap": width > WIDEST}
+
+
+def format_for(numbers: np.ndarray) -> str:
     """About three digits of a typical value."""
     if not (numbers % 1).any():
         return "#,##0"

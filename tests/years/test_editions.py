@@ -90,7 +90,7 @@ def test_an_update_that_would_mislead_is_refused(fit, data, options, message):
 def test_the_command_writes_each_years_edition_and_leaves_the_run_alone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     spelt = {"u4": "=1+1", "u5": "007"}
-    (tmp_path / "study.toml").write_text(STUDY)
+    (tmp_path / "study.toml").write_text(f'{STUDY}\n[report]\nscale = "0-100"')
     old().rename(spelt).to_csv("panel.csv")
     lacsh.Study.read("study.toml").fit(out="run")
     before = contents(tmp_path / "run")
@@ -104,6 +104,8 @@ def test_the_command_writes_each_years_edition_and_leaves_the_run_alone(tmp_path
     latest = table[in_years(table, 2010)].rename(index={2010: 2011}).assign(grade=np.nan)
     pd.concat([table, latest]).to_csv("panel.csv")
     assert command("update", "run", "--since", "run-2010")[0] == 0
+    both = pd.concat(pd.read_csv(f"run-{year}/ranking.csv") for year in (2010, 2011))
+    assert both["score_100"].corr(both["score"]) > 1 - 1e-12  # one scale serves every edition
     moves = pd.read_csv("run-2011/movements.csv")
     assert set(moves["status"]) == {"stayed"} and not moves["revision"].any()
     assert moves["change"].abs().max() < 0.1  # nothing has moved, and the missing metric causes no jump
