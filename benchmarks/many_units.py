@@ -113,9 +113,7 @@ def gpboost(has_nugget: bool, count: int = 20_000) -> None:
     model.fit(y=u, X=X)
     ours, theirs = seconds[2] - seconds[1], time.process_time() - started
     ranges = 1000 * np.median(fit.draws["phi"]), model.get_cov_pars().iloc[0, -1]
-    print(
-        f"{count:,} units, with {'a' if has_nugget else 'no'} nugget: {ours / theirs:.2f} of GPBoost"
-    )
+    print(f"{count:,} units, with {'a' if has_nugget else 'no'} nugget: {ours / theirs:.2f} of GPBoost")
     print(f"    lacsh: {ours:.1f} s, and {seconds[1]:.1f} s for the index; ESS {ess:.0f}, R-hat {rhat:.3f}")
     print(f"    GPBoost {gpboost.__version__}: {theirs:.1f} s; ranges {ranges[0]:.0f} and {ranges[1]:.0f} km")
 

@@ -22,24 +22,23 @@ SIDE, WAVES, EFFECT = 1000.0, 400, 0.3  # the map's side is in km
 
 @dataclass(frozen=True)
 class Design:
-    units: int = 2000
+    units: int = 1500
     metrics: int = 10
     areas: int = 40
-    shared: float = (
-        0.3  # of a metric's error variance: what neighbours, or else an area's units, have in common
-    )
+    shared: float = 0.3  # of a metric's error variance, by neighbours or else by an area's units
     by_area: bool = False
     regional: bool = True  # whether the policy is set area by area
+    yes_or_no: bool = False
     missing: float = 0.03
 
 
 DESIGNS = {
-    "independent errors": Design(shared=0),
-    "errors shared by neighbours": Design(),
-    "errors shared within areas": Design(by_area=True),
-    "8 areas": Design(areas=8),
-    "400 areas": Design(areas=400),
-    "5 metrics": Design(metrics=5),
+    "independent errors": Design(shared=0, yes_or_no=True),
+    "errors shared by neighbours": Design(yes_or_no=True),
+    "errors shared within areas": Design(by_area=True, yes_or_no=True),
+    "400 areas, 5 metrics": Design(areas=400, metrics=5, yes_or_no=True),
+    "a graded policy": Design(),
+    "a graded policy, 8 areas": Design(areas=8),
 }
 
 
@@ -69,6 +68,7 @@ def make(design: Design, seed: int) -> tuple[lacsh.Data, pd.DataFrame, float]:
         if design.regional
         else 0.6 * wealth + rng.normal(0, 0.8, size)
     )
+    dose = (dose > np.median(dose)) - 0.5 if design.yes_or_no else dose
     now = EFFECT * dose + 0.3 * wealth + 0.7 * fields(rng, km, 1, 100)[:, 0] + rng.normal(0, 0.5, size)
     H = np.array([now - 0.3 - 0.15 * fields(rng, km, 1, 100)[:, 0] + rng.normal(0, 0.1, size), now])
     H = (H - now.mean()) / now.std(ddof=1)

@@ -7,7 +7,7 @@ known, each column of the dose is a change from it, so that only changes inform 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -16,13 +16,16 @@ import numpy as np
 
 from lacsh.effects import propensity
 from lacsh.effects.regression import Estimate, Regression, standardised
-from lacsh.effects.shapes import Basis, bent
+from lacsh.effects.shapes import BEND_PENALTIES, Basis, bent
 from lacsh.effects.space import filter_for
 from lacsh.model.places import Places
 
 # Penalties with their prior odds.
 SHAPES = ((15, 1), (200, 1), (10_000, 3))
 VARYING = ((2, 1), (10_000, 3))
+# Near the mean dose a line's level has no error, so there a bend that the data hide is all of the error. A
+# level therefore has a further one: this share of its gap to the roughest curves.
+ROUGHNESS = 0.7
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,9 @@ class Curve:
         regression = section.regression(columns, np.ones(columns.shape[1], bool))
         last = varying.shape[1] + own.shape[1]
         self._solution = regression.averaged(last, np.array(penalties), np.array(odds))
+        rough = np.array([each for each in penalties if BEND_PENALTIES[0] in each[-own.shape[1] :]])
+        point = self._solution.coefficients[:, 0]
+        self._to_rough = regression.mean(rough)[-last:] - point if len(rough) else 0 * point
 
     def _rows(self, doses: np.ndarray) -> np.ndarray:
         """The mean row of the design, less today's, if every unit had each dose."""
@@ -114,7 +120,11 @@ class Curve:
     def between(self, start: np.ndarray | None, end: np.ndarray, mean: bool = False) -> Estimate:
         """Of each move, or their `mean`. With no start, of every unit's moving from its own dose to each."""
         rows = self._rows(end) - (0 if start is None else self._rows(start))
-        return self._solution.contrasts(rows.mean(axis=0, keepdims=True) if mean else rows)
+        rows = rows.mean(axis=0, keepdims=True) if mean else rows
+        found = self._solution.contrasts(rows)
+        if start is not None:
+            return found
+        return replace(found, deviations=np.vstack([found.deviations, ROUGHNESS * rows @ self._to_rough]))
 
     def sizes(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The values of `between`. Its errors take a number for each pair of a move and a unit."""
@@ -123,6 +133,7 @@ class Curve:
     def draws(self, doses: np.ndarray, count: int, blur: float, rng: np.random.Generator) -> np.ndarray:
         """Plausible curves as (draw, dose), whose mean is the estimate. `blur` is as for `Estimate`."""
         b = self._solution.coefficients.T
-        root = np.linalg.qr(np.vstack([self._solution.deviations[..., 0], blur * b]), mode="r")
+        errors = [self._solution.deviations[..., 0], ROUGHNESS * self._to_rough, blur * b]
+        root = np.linalg.qr(np.vstack(errors), mode="r")
         noise = rng.standard_normal((count, len(root)))
         return (b + (noise - noise.mean(axis=0)) @ root) @ self._rows(doses).T

@@ -147,10 +147,10 @@ class Regression:
         even, given = chances[:, counts] / chances[:, counts].sum(axis=1, keepdims=True)
         return zip(penalties[counts], even, given, strict=True)
 
-    def fitted(self, penalties: np.ndarray, odds: np.ndarray) -> np.ndarray:
-        """The first outcome's expected values, as (unit, row), averaged over the rows of `penalties`."""
-        inverses = (chance * self.inverse(penalty) for penalty, _, chance in self._weighed(penalties, odds))
-        return self.X @ (sum(inverses) @ self.moments[:, 0])
+    def mean(self, penalties: np.ndarray) -> np.ndarray:
+        """The first outcome's coefficients, averaged over the rows of `penalties` at even odds."""
+        weighed = self._weighed(penalties, np.ones(len(penalties)))
+        return sum(chance * self.inverse(penalty) for penalty, _, chance in weighed) @ self.moments[:, 0]
 
     def solve(self, last: int) -> Solution:
         """The `last` coefficients, with no penalty."""
