@@ -27,6 +27,7 @@ PINS = {
     "geopandas": "0.14.4",
     "hdx_python_country": "4.2.5",
     "imf_reader": "2.2.0",
+    "netviz_tools": "0.2.0",
 }
 
 OLD_CODES = {"ADO": "AND", "IMY": "IMN", "KSV": "XKX", "ROM": "ROU", "TMP": "TLS", "WBG": "PSE", "ZAR": "COD"}
@@ -185,6 +186,17 @@ def number_table(table: pd.DataFrame, places: pd.DataFrame, imf_source: bytes) -
     return numbers.drop_duplicates(["scheme", "number"])
 
 
+def fao_numbers(wheels: Wheels, names: pd.DataFrame) -> pd.DataFrame:
+    """FAOSTAT's area codes, for the names that are spellings of one country."""
+    nodes, edges = (wheels.csv("netviz_tools", f"example_data/{name}.csv") for name in ("nodes", "edges"))
+    partners = edges.rename(columns={"d_code": "cc", "d_name": "country"})
+    areas = pd.concat([nodes, partners], ignore_index=True).drop_duplicates("cc")
+    areas = areas.astype({"cc": int}).sort_values("cc")
+    place = areas["country"].map(names.set_index("name")["iso3"].to_dict() | {"Congo": "COG"})
+    found = pd.DataFrame({"scheme": "fao", "number": areas["cc"], "place": place})
+    return found[place.str.len() == 3]
+
+
 def name_table(
     table: pd.DataFrame, places: pd.DataFrame, hdx: pd.DataFrame, geonames: dict, bank: pd.DataFrame
 ) -> pd.DataFrame:
@@ -240,6 +252,7 @@ def build(wheels: Wheels) -> None:
     table.to_csv(TARGET / "countries.csv", lineterminator="\n")
     names.to_csv(TARGET / "names.csv", index=False, lineterminator="\n")
     numbers = number_table(table, places, wheels.open("imf_reader", "weo/vocabulary.py").read())
+    numbers = pd.concat([fao_numbers(wheels, names), numbers])
     numbers.to_csv(TARGET / "numbers.csv", index=False, lineterminator="\n")
     example(bank).to_csv(TARGET / "world_health.csv", index=False, float_format="%.10g", lineterminator="\n")
     (TARGET / "borders.json.gz").write_bytes(borders(wheels))

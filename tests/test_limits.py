@@ -184,3 +184,10 @@ def test_draws_that_pass_a_cap_on_memory_are_refused(tmp_path):
         "more memory than there is"
         in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     )
+
+
+def test_coordinates_in_metres_are_refused():
+    data = lacsh.simulate(20, 3).data
+    metres = pd.DataFrame(np.random.default_rng(1).uniform(0, 6e5, (20, 2)), data.units, ["x", "y"])
+    with pytest.raises(lacsh.InputError, match=r"too far for km\. If they are metres, divide"):
+        lacsh.fit(data.replace(coordinates=metres, lower_is_better=[]))

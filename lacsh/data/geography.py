@@ -12,6 +12,7 @@ from lacsh.errors import InputError, listing
 from lacsh.options import whole_number
 
 EARTH_RADIUS_KM = 6371.0
+EQUATOR_KM = 40_075  # no grid in km has larger coordinates
 NEAREST_KM = 0.001  # units closer than this make the correlation matrix singular
 MAX_DISTANCES = 200_000_000  # from the most new units to the most fitted ones, and to each other
 
@@ -37,6 +38,13 @@ def checked_coordinates(table: Any) -> pd.DataFrame:
         if beyond.any():
             raise InputError(f"Longitudes are in degrees, but {cells(frame, beyond)}.")
     return frame
+
+
+def refuse_metres(coordinates: pd.DataFrame, what: str, remedy: str) -> None:
+    if (largest := coordinates.abs().max().max()) > EQUATOR_KM:
+        raise InputError(
+            f"{what} reach {largest:,.0f}, which is too far for km. If they are metres, {remedy}."
+        )
 
 
 def is_spherical(coordinates: pd.DataFrame) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lacsh.data import Data, NewUnits
+from lacsh.data import Data, geography, NewUnits
 from lacsh.errors import InputError, listing
 from lacsh.model.design import Design
 from lacsh.model.field import DenseField, Field, check_dense, field_for
@@ -88,6 +88,8 @@ class Problem:
     def within_limits(self) -> Problem:
         """Refuse settings that are too much for a new run: alone, together or for these data."""
         Settings.among(vars(self.settings))
+        if self.field.spatial and self.data.coordinates is not None:
+            geography.refuse_metres(self.data.coordinates, "x and y", "divide them by 1,000")
         chains, sweeps = self.settings.chains, self.settings.sweeps or 1
         whole_number("chains times sweeps", chains * sweeps, 1, MOST_CHAIN_SWEEPS)
         whole_number("chains times warmup", chains * (self.settings.warmup or 1), 1, MOST_CHAIN_WARMUP)

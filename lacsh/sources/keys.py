@@ -21,8 +21,14 @@ PLACE_WORD = re.compile(
     r"\b(country|nation|region|state|st|province|county|district|city|town|municipality|department|prefecture"
     r"|canton|commune|borough|ward|tract|(bundes)?land|kreis|gemeinde|geo(id)?|nuts\d?|fips)\b"
 )
-COUNTRY_WORD = re.compile(r"\b(country|economy|area|location|reporter|iso\w*|un|m49|imf|weo|ifs)\b")
-SCHEME_WORDS = {"m49": r"\b(m49|iso\w*|un)\b", "imf": r"\b(imf|weo|ifs)\b", "": r"\b(fao\w*|cow|gw)\b"}
+COUNTRY_WORD = re.compile(r"\b(country|economy|area|location|reporter|iso\w*|un|m49|imf|weo|ifs|fao\w*)\b")
+SCHEME_WORDS = {
+    "m49": r"\b(m49|iso\w*|un)\b",
+    "imf": r"\b(imf|weo|ifs)\b",
+    "fao": r"\bfao",
+    "": r"\b(cow|gw)\b",
+}
+UNNAMED_SCHEMES = ("m49", "imf")  # the FAO's run 1, 2, 3, ..., as anyone's own numbers do
 FEW_LEVELS = 12  # of a dimension that is coded as numbers
 
 
@@ -240,7 +246,8 @@ class Key(Columns):
         fitting = []
         for scheme, places in countries.numbered().items():
             known = {label: places[number] for label, number in numbers.items() if number in places}
-            if len(known) >= max(5, (0.7 if named else 0.9) * len(labels)) and scheme in (named or [scheme]):
+            enough = max(5, (0.7 if named else 0.9) * len(labels))
+            if len(known) >= enough and scheme in (named or UNNAMED_SCHEMES):
                 fitting.append(known)
         return fitting[0] if len(fitting) == 1 else {}
 

@@ -14,8 +14,6 @@ from lacsh.sources.source import Source
 from lacsh.study.sources import Sources
 from lacsh.study.spec import Spec
 
-EQUATOR_KM = 40_075  # no grid in km has larger coordinates
-
 
 def locations(spec: Spec, sources: Sources, units: pd.Index, warnings: list[str]) -> dict[str, Any]:
     """The `distances` or `coordinates` of a `Data`. With neither, it looks up capitals."""
@@ -43,12 +41,8 @@ def _planar(frame: pd.DataFrame, table: Source, given: str | None, warnings: lis
         return frame / 1000
     if given is not None or frame.dropna().empty:
         return frame
+    geography.refuse_metres(frame, f"x and y of {table.source}", 'give xy = "m" under [units]')
     largest = frame.abs().max()
-    if largest.max() > EQUATOR_KM:
-        raise InputError(
-            f"x and y of {table.source} reach {largest.max():,.0f}, which is too far for km. "
-            'If they are metres, give xy = "m" under [units].'
-        )
     if largest["x"] <= 180 and largest["y"] <= 90:
         warnings.append(
             f"x and y of {table.source} are taken as km, so the farthest units are {_extent(frame):.1f} km "

@@ -39,6 +39,7 @@ def aside(data):
         {"Area Code (M49)": ["'152", "'288", "'300", "'392", "'404", "'604"]},
         {"WEO Country Code": [228, 652, 174, 158, 664, 293]},
         {"country code": [228, 652, 174, 158, 664, 293]},
+        {"Area Code (FAO)": [40, 81, 84, 110, 114, 170]},
         {"geo": ["CL", "GH", "EL", "JP", "KE", "PE"]},
         {"id": range(901, 907), "Country": LANDS},
     ],
@@ -51,6 +52,11 @@ def test_countries_by_their_publishers_codes(prepared, columns):
 def test_other_numbers_are_not_taken_for_countries(prepared, heading):
     numbers = ["152", "288", "300", "392", "404", "604"]
     assert_right(prepared(csv(table(**{heading: numbers}))), numbers)
+
+
+def test_the_faos_numbers_need_its_name_since_anyones_might_be_the_same(prepared):
+    numbers = ["1", "2", "3", "7", "9", "10"]
+    assert_right(prepared(csv(table(**{"area code": numbers}))), numbers)
 
 
 def test_a_name_that_is_also_a_wider_area_is_set_aside_only_beside_the_narrower(prepared):
