@@ -34,7 +34,7 @@ def results_workbook(page: Page) -> bytes:
 def _bounded(sheet: Sheet) -> Sheet:
     if sheet.name == "Ranking" or sheet.table.size <= MOST_CELLS:
         return sheet
-    note = f"Its {sheet.table.size:,} cells are too many for this workbook. See the CSV files, or the fit in Python."
+    note = f"Its {sheet.table.size:,} cells are too many for a workbook. See the CSV files, or use Python."
     return replace(sheet, note=note, table=sheet.table.iloc[:0])
 
 

@@ -2,12 +2,13 @@
 
 import os
 import re
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 import pytest
 from browser import PROGRAM, Browser
-from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_PILLARS, awkward, quick, world
+from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_PILLARS, AWKWARD_UNITS, awkward, quick, world
 
 import lacsh
 from lacsh import report
@@ -233,12 +234,13 @@ def test_pillars_on_a_fixed_scale_and_names_that_stay_text(browser, awkward_page
     np.testing.assert_allclose(shown, 100 * (pillar["score"] - low) / (high - low), atol=0.051)
     assert_fits_a_phone(browser)
 
-    browser.go("#map=%3D1%2B1")
+    earlier = fit.paths(pillar=AWKWARD_PILLARS[0]).xs(2019, level="year")
+    then = earlier.loc[next(name for name in AWKWARD_UNITS if name in earlier.index)]
+    browser.go(f"#map={quote(then.name)}")
     browser.focus("#map-layer")
     browser.press("ArrowDown")
     browser.focus("#map-year")
     browser.press("ArrowLeft")
-    then = fit.paths(pillar=AWKWARD_PILLARS[0]).loc[("=1+1", 2019)]
     expected = [2019, 100 * (then["score"] - low) / (high - low), then["position"]]
     assert figures(browser.texts("#map-readout")[0])[-3:] == pytest.approx(expected, abs=0.051)
 

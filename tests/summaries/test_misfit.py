@@ -23,8 +23,9 @@ def test_a_misfit_is_a_caution_only_if_it_moves_ranks_and_the_advice_ends_it(no_
     slight, found = verdict(metrics.assign(m0=np.exp(0.4 * metrics["m0"])), transforms=as_given, **options)
     assert found["m0"].any() and not slight.matters and not slight.advice
 
+    # Here m0 has half of the weight, and all of its spread is in a few units. It also has news of its own.
     options = {"pillars": {"one": ["m0"], "other": ["m1", "m2", "m3"]}}
-    gross = metrics.assign(m0=np.exp(3 * metrics["m0"]))
+    gross = metrics.assign(m0=np.exp(3 * metrics["m0"] + 3 * np.random.default_rng(1).standard_normal(300)))
     grave, _ = verdict(gross, transforms=as_given, **options)
     assert grave.matters and "Delete the transform declared for “m0”" in grave.advice
     assert not verdict(gross, **options)[0].matters
