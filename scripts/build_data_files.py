@@ -75,6 +75,8 @@ SPELLINGS = {
     "XKX": "OWID_KOS|UVK|KOS|Kosovo, Republic of"
     "|Kosovo (under United Nations Security Council Resolution 1244/99)",
 }
+FAO_SPELLINGS = {"Congo": "COG", "China, Hong Kong SAR": "HKG", "China, Macao SAR": "MAC"}
+FAO_SPELLINGS |= {"China, Taiwan Province of": "TWN"}
 AGGREGATE_CODES = """
     AFE AFW ARB CEB CSS EAP EAR EAS ECA ECS EMU EUU FCS HIC HPC IBD IBT IDA IDB IDX INX LAC LCN LDC LIC LMC
     LMY LTE MEA MIC MNA NAC NOC OEC OED OSS PRE PSS PST SAS SSA SSF SST TEA TEC TLA TMN TSA TSS UMC WLD
@@ -192,7 +194,7 @@ def fao_numbers(wheels: Wheels, names: pd.DataFrame) -> pd.DataFrame:
     partners = edges.rename(columns={"d_code": "cc", "d_name": "country"})
     areas = pd.concat([nodes, partners], ignore_index=True).drop_duplicates("cc")
     areas = areas.astype({"cc": int}).sort_values("cc")
-    place = areas["country"].map(names.set_index("name")["iso3"].to_dict() | {"Congo": "COG"})
+    place = areas["country"].map(names.set_index("name")["iso3"].to_dict() | FAO_SPELLINGS)
     found = pd.DataFrame({"scheme": "fao", "number": areas["cc"], "place": place})
     return found[place.str.len() == 3]
 

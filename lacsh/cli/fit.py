@@ -42,14 +42,18 @@ def fit_study(study: Path, out: Path, **overrides: Any) -> None:
     from lacsh.cli.check import headline
     from lacsh.cli.results import present
     from lacsh.report import make_way
+    from lacsh.study.reading import preparation
 
     read = lacsh.Study.read(study)
-    data = read._checked(read.data())
+    prepared = preparation(read.spec, read.path.parent)
+    data = read._checked(prepared.data())
     make_way(
         out := out.expanduser(),
         [study.parent / name for name in (*read.spec.file_names(), read.spec.units.boundaries) if name],
     )
     say(headline(data))
+    for warning in prepared.warnings:
+        say(f"Warning: {warning}", "yellow")
     if len(data.left_out) or data.notes:
         say(f"To see every gap and all that was left out: lacsh check {quoted(study)}", "dim")
     present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)

@@ -138,9 +138,11 @@ def test_census_sentinel(case):
     assert 1 < order().index("D21") < 7
 
 
-def test_xy_in_degrees(case, command):
+def test_xy_in_degrees(case, command, monkeypatch):
     case("xy_in_degrees")
-    assert "14.2 km" in (shown := command("check", "study.toml")) and 'xy = "degrees"' in shown
+    monkeypatch.setattr("lacsh.cli.results.present", lambda fit, folder: None)
+    for shown in (command("check", "study.toml"), command("fit", "study.toml", "--draws", 10)):
+        assert "14.2 km" in shown and 'xy = "degrees"' in shown
     km = 1000 * np.max(data("[units]", '[units]\nxy = "degrees"').distance_matrix())
     assert km == pytest.approx(1343.7, abs=0.1)
 
