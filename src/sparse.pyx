@@ -65,8 +65,8 @@ cdef class SparseField(Weights):
             rows = min(<index> CHUNK, self.N - first)
             if rows < CHUNK:
                 self.whitened[:] = 0
-            log_diagonal += whiten(self.corners, blend, &self.members[0, 0], &self.packed[0, 0], first, rows,
-                                   self.step, Y)
+            log_diagonal += whiten(self.corners, blend, &self.members[0, 0], self.members.shape[1],
+                                   &self.packed[0, 0], first, rows, self.step, Y)
             inner_products(Y, self.count, Y, self.count, CHUNK, self.products, self.step, True)
             axpy(self.count * self.step, 1 / (1 + between), self.products, point.factor)
             first += rows

@@ -1,6 +1,6 @@
 """Vecchia's sparse factor of C = I + ratio Omega(phi), cached on a lattice.
 
-The units are in an order from coarse to fine, and each is conditioned on its 15 nearest earlier ones. Row i
+The units are in an order from coarse to fine, and each is conditioned on its nearest earlier ones. Row i
 of the triangular A is the last row of the inverse Cholesky factor of C over those and unit i. Then A'A stands
 for C^-1, and log det C is -2 sum log A_ii.
 
@@ -10,20 +10,19 @@ which hardly changes toward any edge of the lattice, so the nodes at an edge ser
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, exp, expm1, floor, log
+from libc.math cimport INFINITY, NAN, exp, expm1, floor, log, sqrt
 from scipy.linalg.cython_lapack cimport dpotf2
 
 from lacsh._kernels.correlation cimport correlate, family_of
 from lacsh._kernels.correlation cimport semivariance as semivariance_at
 from lacsh._kernels.linalg cimport solve_transposed, zeros
-from lacsh._kernels.vector cimport MEMBERS
+from lacsh._kernels.vector cimport MOST_MEMBERS
 
 import threading
 from collections import OrderedDict
 
 import numpy as np
 
-NEIGHBOURS = MEMBERS - 1
 BUDGET, FEWEST_CACHED = 500 * 10**6, 16  # bytes of cached nodes, and their least number
 cdef double WEAKEST = -14, STRONGEST = 10  # x, where the field is lost in the noise, and the noise in it
 
@@ -36,10 +35,10 @@ def factor_rows(str name, const double[:, ::1] apart, double ratio, double phi):
     """
     cdef Family family = family_of(name)
     cdef index i, j, k, pair
-    cdef int n = MEMBERS, info
-    cdef double C[MEMBERS * MEMBERS]
+    cdef int n = <int> sqrt(2.0 * apart.shape[1]) + 1, info
+    cdef double C[MOST_MEMBERS * MOST_MEMBERS]
     cdef double[::1] near = zeros(apart.shape[1])
-    cdef double[:, ::1] rows = np.zeros((apart.shape[0], MEMBERS))
+    cdef double[:, ::1] rows = np.zeros((apart.shape[0], n))
     with nogil:
         for i in range(apart.shape[0]):
             correlate(family, &apart[i, 0], apart.shape[1], phi, &near[0])
@@ -63,7 +62,7 @@ cdef class Vecchia:
         self.name, self.family, self.size = name, family_of(name), len(conditioning.order)
         self.order, self.members, self.apart = conditioning.order, conditioning.members, conditioning.apart
         self.lag, self.lowest, self.highest, self.spacing = lag, lowest, highest, 4
-        self.capacity = max(budget // (4 * MEMBERS * self.size), FEWEST_CACHED)
+        self.capacity = max(budget // (4 * conditioning.members.size), FEWEST_CACHED)
         self.cache, self.locks = OrderedDict(), {}
 
     cdef double semivariance(self, double log_phi) noexcept nogil:

@@ -17,7 +17,7 @@ ctypedef Py_ssize_t index
 
 cdef enum:
     LANES = 8  # small matrices have a multiple of this many doubles per column
-    MEMBERS = 16  # of a row of a Vecchia factor: a unit and its neighbours
+    MOST_MEMBERS = 32  # of a row of a Vecchia factor: a unit and its neighbours, a multiple of LANES in all
     CHUNK = 496  # rows that it whitens at once, which stay in cache
     BLOCK = 16  # vectors over units are padded with zeros to a multiple of this
 
@@ -38,6 +38,6 @@ cdef void scale_rows(
 cdef void exp_negative(double* x, index n) noexcept nogil
 cdef double shifted_inverse(const double* values, double ratio, index length, double* weights) noexcept nogil
 cdef double whiten(
-    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, double* out,
+    const float** corners, const float* blend, const int* members, index count, const float* X, index first,
+    index n, index width, double* out,
 ) noexcept nogil

@@ -169,11 +169,11 @@ cdef double shifted_inverse(const double* values, double ratio, index length, do
 
 
 cdef dispatched_by_lane _whiten(
-    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, double* out, double* log_product,
+    const float** corners, const float* blend, const int* members, index count, const float* X, index first,
+    index n, index width, double* out, double* log_product,
 ) noexcept nogil:
-    cdef index i, m, block, lane, at
-    cdef float row[MEMBERS]
+    cdef index i, k, m, block, lane, at
+    cdef float row[MOST_MEMBERS]
     cdef float even[LANES]
     cdef float odd[LANES]
     cdef float whitened[CHUNK * LANES]
@@ -188,17 +188,19 @@ cdef dispatched_by_lane _whiten(
     for block in range(0, width, 8):
         x, diagonal, log_product[0] = X + block, 1, 0
         for i in range(n):
-            at = (first + i) * MEMBERS
+            at = (first + i) * count
             near = members + at
-            for m in range(MEMBERS):
-                row[m] = b0 * A0[at + m] + b1 * A1[at + m] + b2 * A2[at + m] + b3 * A3[at + m]
-            diagonal *= row[MEMBERS - 1]
+            for m in range(0, count, 8):
+                for lane in range(LANES):
+                    k = at + m + lane
+                    row[m + lane] = b0 * A0[k] + b1 * A1[k] + b2 * A2[k] + b3 * A3[k]
+            diagonal *= row[count - 1]
             if not 1e-200 < diagonal < 1e200:  # one logarithm serves until the product would overflow
                 log_product[0] += log(diagonal)
                 diagonal = 1
             for lane in range(LANES):
                 even[lane] = odd[lane] = 0
-            for m in range(0, MEMBERS, 2):  # two sums, so that neither waits for the other
+            for m in range(0, count, 2):  # two sums, so that neither waits for the other
                 for lane in range(LANES):
                     even[lane] += row[m] * x[near[m] + lane]
                 for lane in range(LANES):
@@ -212,16 +214,16 @@ cdef dispatched_by_lane _whiten(
 
 
 cdef double whiten(
-    const float** corners, const float* blend, const int* members, const float* X, index first, index n,
-    index width, double* out,
+    const float** corners, const float* blend, const int* members, index count, const float* X, index first,
+    index n, index width, double* out,
 ) noexcept nogil:
     """out = n rows of A X from `first` on, by column with the stride CHUNK. Returns their sum of log A_ii.
 
-    A blends four sparse matrices. `members` has where the rows of X start that each row's entries multiply,
-    its own being the last. X's rows have a padded `width`.
+    A blends four sparse matrices. `members` has where the rows of X start that each row's `count` entries
+    multiply, its own being the last. X's rows have a padded `width`.
     """
     cdef double log_product = 0
-    _whiten(corners, blend, members, X, first, n, width, out, &log_product)
+    _whiten(corners, blend, members, count, X, first, n, width, out, &log_product)
     return log_product
 
 

@@ -2,8 +2,6 @@ from typing import Any
 
 import numpy as np
 
-NEIGHBOURS: int
-
 def factor_rows(name: str, apart: np.ndarray, ratio: float, phi: float) -> np.ndarray: ...
 
 class Vecchia:

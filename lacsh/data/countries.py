@@ -118,7 +118,7 @@ def by_elimination(labels: Collection[str]) -> dict[str, str]:
 
 @cache
 def numbered() -> dict[str, dict[int, str]]:
-    """By scheme ("m49", which is ISO's too, "imf" or "fao"), the ISO3 code or group that each number means."""
+    """By scheme ("m49", which is ISO's too, "imf" or "fao"), each number's ISO3 code or group."""
     schemes: dict[str, dict[int, str]] = {}
     with (FILES / "numbers.csv").open(encoding="utf-8") as file:
         for row in csv.DictReader(file):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,8 @@ JITTER = 1e-15
 NUGGET = 1e-11  # in a simulated field, where it only absorbs rounding at very long ranges
 MOST_DENSE = 10_000  # units
 MATRICES_IN_A_FIT = 40
+# With the usual 15, a slope differs from the dense field's by about 0.08 sd. Few units can afford more.
+MORE_NEIGHBOURS, FEW_UNITS = 31, 4000
 LONGEST_RANGE = 2  # in log phi, past the map's size: beyond it a sparse factor changes no more
 
 
@@ -112,7 +115,8 @@ class SparseField(SpatialField):
 
     @cached_property
     def places(self) -> Places:
-        return Places.of(self.data)
+        places = Places.of(self.data)
+        return replace(places, count=MORE_NEIGHBOURS) if self.size <= FEW_UNITS else places
 
     @cached_property
     def extent(self) -> tuple[float, float]:

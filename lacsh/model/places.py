@@ -9,19 +9,24 @@ from typing import Any
 import numpy as np
 import scipy  # loads scipy.sparse and scipy.spatial on first use
 
-from lacsh._kernels.vecchia import NEIGHBOURS, factor_rows
+from lacsh._kernels.vecchia import factor_rows
 from lacsh.data import Data, geography
 
+NEIGHBOURS = 15
 LEVELS = 20  # of grids, each twice as fine as the last
 _BLOCK = 2000  # units whose members' distances are worked out at once
 
 
 @dataclass(frozen=True, eq=False)
 class Places:
-    """Points in a flat space, one a row, or else a square table of the distances between them."""
+    """Points in a flat space, one a row, or else a square table of the distances between them.
+
+    In `conditioning` a unit has `count` neighbours: 15, 23 or 31.
+    """
 
     values: np.ndarray
     is_table: bool = False
+    count: int = NEIGHBOURS
 
     @classmethod
     def of(cls, data: Data) -> Places:
@@ -95,21 +100,21 @@ class Places:
         order = np.concatenate(levels := self._levels())
         place, done, rows = np.argsort(order), 0, []
         for units in levels:
-            near = self.nearest(units, units, 2 * NEIGHBOURS)
-            near = np.hstack([near, self.nearest(units, order[:done], NEIGHBOURS)]) if done else near
+            near = self.nearest(units, units, 2 * self.count)
+            near = np.hstack([near, self.nearest(units, order[:done], self.count)]) if done else near
             far = np.where(place[near] < place[units, None], self.between(units[:, None], near), np.inf)
-            chosen = np.argsort(far, axis=1, kind="stable")[:, :NEIGHBOURS]
+            chosen = np.argsort(far, axis=1, kind="stable")[:, : self.count]
             near = np.take_along_axis(np.where(far < np.inf, near, -1), chosen, axis=1)
-            rows.append(with_neighbours(units, near))
+            rows.append(with_neighbours(units, near, self.count))
             done += len(units)
         members = np.vstack(rows)
         places = place[np.where(members < 0, order[:, None], members)].astype(np.intc)
         return Conditioning(order, places, self.apart(members))
 
 
-def with_neighbours(units: np.ndarray, near: np.ndarray) -> np.ndarray:
+def with_neighbours(units: np.ndarray, near: np.ndarray, count: int = NEIGHBOURS) -> np.ndarray:
     """Rows of members: a unit's neighbours, then -1 for any that it lacks, and then itself."""
-    return np.column_stack([near, np.full((len(units), NEIGHBOURS - near.shape[1]), -1), units])
+    return np.column_stack([near, np.full((len(units), count - near.shape[1]), -1), units])
 
 
 def by_members(entries: np.ndarray, members: np.ndarray, columns: int) -> Any:

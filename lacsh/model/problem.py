@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lacsh.data import Data, geography, NewUnits
+from lacsh.data import Data, NewUnits, geography
 from lacsh.errors import InputError, listing
 from lacsh.model.design import Design
 from lacsh.model.field import DenseField, Field, check_dense, field_for

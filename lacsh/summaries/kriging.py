@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 import scipy  # loads scipy.sparse on first use
 
-from lacsh._kernels.vecchia import NEIGHBOURS, factor_rows
+from lacsh._kernels.vecchia import factor_rows
 from lacsh.data import NewUnits, geography
 from lacsh.model.field import SparseField
-from lacsh.model.places import Places, by_members, with_neighbours
+from lacsh.model.places import NEIGHBOURS, Places, by_members, with_neighbours
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.spatial import Nodes
 from lacsh.summaries.surface import regression, surface

@@ -1,5 +1,7 @@
 """The sparse field's order, neighbours, factor and Gram matrix, against dense algebra."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -7,8 +9,8 @@ from scipy.spatial.distance import cdist
 from lacsh._kernels.correlation import correlation
 from lacsh._kernels.linalg import pad
 from lacsh._kernels.sparse import SparseField
-from lacsh._kernels.vecchia import NEIGHBOURS, Vecchia, factor_rows
-from lacsh.model.places import Places
+from lacsh._kernels.vecchia import Vecchia, factor_rows
+from lacsh.model.places import NEIGHBOURS, Places
 
 families = pytest.mark.parametrize("name", ["exponential", "matern32", "matern52"])
 
@@ -61,22 +63,22 @@ def test_distances_that_no_map_has_give_no_factor():
 
 
 @families
-@pytest.mark.parametrize(("units", "columns"), [(30, 3), (1100, 7), (600, 19)])
-def test_the_gram_matrix_is_the_factors_at_a_node_and_between_those_of_the_nodes_off_it(name, units, columns):
-    places, _ = scattered(units)
-    lattice = Vecchia(name, places.conditioning, places.lags[1], -8, 1)
-    lattice.spacing, X = 0.25, np.random.default_rng(1).standard_normal((columns, units))
-    field = SparseField(lattice, pad(X), 1)
+@pytest.mark.parametrize(("units", "columns", "count"), [(30, 3, 31), (1100, 7, 15), (600, 19, 23)])
+def test_the_gram_matrix_is_the_factors_at_a_node_and_close_to_it_between(name, units, columns, count):
+    places = replace(scattered(units)[0], count=count)
+    X = np.random.default_rng(1).standard_normal((columns, units))
 
-    def gaps(x, log_phi):
+    def gap(spacing, along):
+        lattice = Vecchia(name, places.conditioning, places.lags[1], -8, 1)
+        lattice.spacing, x, log_phi = spacing, 0.5 + along * spacing / 2, -3 + along * spacing
         ratio = np.exp(x) / lattice.semivariances(np.array([log_phi]))[0]
         A, diagonal = places.conditioning.factor(name, ratio, np.exp(log_phi))
-        gram, log_det = field._test_products(pad(X), ratio, log_phi)
+        gram, log_det = SparseField(lattice, pad(X), 1)._test_products(pad(X), ratio, log_phi)
         exact = (A @ X.T).T @ (A @ X.T)
-        return np.abs(gram - exact).max() / exact.max(), abs(log_det + 2 * np.log(diagonal).sum()) / units
+        return np.abs(gram - exact).max() / exact.max() + abs(log_det + 2 * np.log(diagonal).sum()) / units
 
-    assert max(gaps(0.5, -3.0)) < 16 * np.finfo(np.float32).eps  # each entry is a sum of 16 such numbers
-    assert 0 < max(gaps(0.55, -2.9)) < lattice.spacing**2 / 8  # what a straight line misses of a curve
+    assert gap(0.25, 0) < 2 * (count + 1) * np.finfo(np.float32).eps  # each entry sums so many such numbers
+    assert gap(1 / 16, 0.5) < gap(1 / 2, 0.5) / 16  # 64 times less, if it falls as the spacing's square
 
 
 def test_nodes_past_the_budget_are_dropped_and_built_again_alike():

@@ -118,11 +118,14 @@ def test_text_files_in_any_usual_form_give_the_same_data(read, form):
 
 
 def test_names_keep_their_accents_in_any_encoding(read):
-    assert read(SAME["Windows"]).info["name"].tolist() == list(NAMES.values())
+    own = "[units]\ncountries = false\n"  # or they would take their built-in names
+    assert read(SAME["Windows"], top=own).info["name"].tolist() == list(NAMES.values())
     russian = csv(
         LONG.assign(Country=LONG["Country"].where(LONG["Code"] == "NOR", "Страна " + LONG["Code"]))
     ).encode("cp1251")
-    assert read(russian, top='[files."data.csv"]\nencoding = "cp1251"').info["name"]["TUR"] == "Страна TUR"
+    assert (
+        read(russian, top=own + '[files."data.csv"]\nencoding = "cp1251"').info["name"]["TUR"] == "Страна TUR"
+    )
 
 
 @pytest.mark.parametrize("kind", ["dta", "parquet", "xlsx"])
