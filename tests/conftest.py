@@ -78,3 +78,20 @@ def ctrl_c_is_heard():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs `lacsh` in an empty folder. Returns what it printed, or its error if a `code` is expected."""
+    from lacsh.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, code=0):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert stopped.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return command

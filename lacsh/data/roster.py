@@ -1,7 +1,7 @@
 """Who the units are, where they are, and which of them are fitted, scored afterwards or left out."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sized
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ def too_few_metrics(gaps: np.ndarray) -> np.ndarray:
     return 3 * gaps.sum(axis=1) > gaps.shape[1]
 
 
-def count_left_out(left_out: pd.DataFrame, unplaced: pd.Index) -> int:
+def count_left_out(left_out: pd.DataFrame, unplaced: Sized = ()) -> int:
     """The units that no model ranks. An aggregate is not a unit."""
     return int(left_out["kind"].isin(["unit", "unmatched"]).sum()) - len(unplaced)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lacsh import refitting
 from lacsh.data import countries
+from lacsh.data.roster import count_left_out
 from lacsh.plots import groups
 from lacsh.plots.style import number
 from lacsh.posterior import Posterior
@@ -25,7 +26,7 @@ def data_chapter(page: Page) -> None:
     fit, data = page.fit, page.fit.data
     page.chapter("data", "The data and their sources")
     left_out, missing = fit.problem.left_out, fit.missing_values()
-    dropped = int(left_out["kind"].isin(["unit", "unmatched"]).sum())
+    dropped = count_left_out(left_out)
     fitted = fit.problem.measurement.all_metrics
     fates = {
         "were fitted": len(fitted),

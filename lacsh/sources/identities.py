@@ -60,7 +60,7 @@ class Identities:
                 self._by_name.setdefault(_key(bare), {})[unit] = None
         return unit
 
-    def set_aside(self, code: str, name: str, why: str = "it is a group of units") -> None:
+    def set_aside(self, code: str, name: str, why: str = "it is a group of places") -> None:
         """List a row as no unit. The study may still name it, to exclude it."""
         label = name or code
         if code and self._aside.get(_key(label), code) != code:  # as with a total for each state

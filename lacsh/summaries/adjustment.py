@@ -22,7 +22,7 @@ from lacsh.summaries.past import BASELINE, MAX_ADJUSTERS, METRICS, Choices, Past
 
 INDEX = "the index (lagged)"
 LIMITS = Note(
-    "It assumes no unmeasured confounding, no effect of one unit's policy on another, and that a dose means "
+    "It assumes no unmeasured confounding, no effect of one place's policy on another, and that a dose means "
     "the same everywhere. Its interval is too narrow if a confounder is seen only through noisy proxies, or "
     "if the policy acts on one metric directly.",
     Kind.ASSUMPTION,

@@ -127,7 +127,7 @@ def correlations(problem: Problem) -> Table:
         "label": [data.label(name) for name in names],
     }
     effective = float(1 / np.sum(weights**2))
-    note = f"The weights leave the information of {effective:.0f} of the {len(T)} units."
+    note = f"The weights leave the information of {effective:.0f} of the {len(T)}."
     return Table(columns, pd.Index(names, name="variable")).noted(note, effective_units=effective)
 
 

@@ -17,7 +17,7 @@ from lacsh.summaries.table import paragraphs
 def model_name(problem: Problem) -> str:
     if problem.joint:
         return "the paper's joint model, whose scores also follow the dose and the neighbours"
-    return "the default model, which ranks each unit by its own metrics"
+    return "the default model, which ranks by the metrics alone"
 
 
 def joint_remarks(problem: Problem, anchor: Anchor | None) -> list[str]:

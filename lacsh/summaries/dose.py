@@ -81,7 +81,7 @@ class Curves:
         notes = [*self.notes, *self.sample.subset_notes]
         if "thin_support" in table and table["thin_support"].any():
             notes.append(
-                "Where support is thin, few units had such a dose or change, so that is an extrapolation."
+                "Where support is thin, such a dose or change was rare, so that is an extrapolation."
             )
         return table.noted(
             *notes, adjust=self.adjust, adjusted_for=self.adjusted_for, policy=self.policy.name

@@ -128,8 +128,8 @@ class Finding:
                 sentence = "The past metrics are too few or too noisy for their noise to be taken out."
             found.append(Check("Noisy past", agree, sentence))
         thin = bool(source.thin(self.start, self.end)[0])
-        sentence = f"The estimate has the information of about {units:.0f} equally informative units"
-        sentence += ", and few units had such a dose or change." if thin else "."
+        sentence = f"The estimate has the information of about {units:.0f} equally informative cases"
+        sentence += ", and such a dose or change was rare." if thin else "."
         return [*found, Check("Support", units >= FEWEST_EFFECTIVE and not thin, sentence)]
 
     @property
@@ -196,7 +196,9 @@ class Finding:
                 "only where both show it."
             )
         if SPILLING in self.variants:
-            found.append(f"If the five nearest units make the change too, it is {self._in_words(SPILLING)}.")
+            found.append(
+                f"If the five nearest make the change too, it is {self._in_words(SPILLING)}."
+            )
         return found
 
     def facts(self) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def impact(finding: Finding, scores: Scores, change: Any, unit: Hashable | None)
     who = (
         str(past.data.info["name"][doses.index[0]])
         if unit is not None
-        else f"each of {len(doses):,} units, on average"
+        else f"each of the {len(doses):,}, on average"
     )
     what = contrasts.in_words(finding.policy, finding.start[0], finding.end[0]) if change is None else change
     what = f"of {what}" if contrasts.is_change(what) or change is None else f"to {what}"
@@ -82,6 +82,6 @@ def impact(finding: Finding, scores: Scores, change: Any, unit: Hashable | None)
         "loading says, so its row restates the effect and is no separate finding.",
     ]
     if 2 * finding.source.thin(doses.to_numpy(), end).mean() > 1:
-        notes.append("Few units had such a dose or change, so this is an extrapolation.")
+        notes.append("Such a dose or change was rare, so this is an extrapolation.")
     notes += [f"This may not be the policy's effect. {x.sentence}" for x in finding.checks if not x.passed]
     return table.noted(*notes, policy=finding.policy.name, years=finding.years, units=len(doses))

@@ -190,9 +190,9 @@ class OverTime:
         if self.trends_pass is None:
             return "The years are too few to check earlier trends."
         if self.trends_pass:
-            return "Units that changed their dose were not on a different path before the adjusted years."
+            return "Those that changed their dose were not on a different path before the adjusted years."
         return (
-            "Units that changed their dose were already on a different path before the adjusted years, so "
+            "Those that changed their dose were already on a different path before the adjusted years, so "
             "what followed may not be the policy's doing."
         )
 
@@ -234,9 +234,7 @@ class OverTime:
         if horizons is not None and count < horizons:
             notes.append(f"The years allow {count} of the {horizons} horizons.")
         if self.thin(start, end)[0]:
-            notes.append(
-                "Few units ever changed their dose by so much in a year, so this is an extrapolation."
-            )
+            notes.append("Few ever changed their dose by so much in a year, so this is an extrapolation.")
         return self._table(slopes, range(1, count + 1), start, end, level).noted(*notes, LIMITS)
 
     def trends(self, from_dose: Any, to_dose: Any, level: float) -> Table:

@@ -20,7 +20,7 @@ ERRORS = 4  # standard errors, so that chance seldom marks one of some hundred m
 MOST_OUTSIDE = 0.25  # of a year's values
 FAULTS = {
     "turned": "{} follows the other metrics differently in {} than in {}, so its weight may not suit then.",
-    "shifted": "{} moves unlike the other metrics from {} to {}, in all units together. If its definition "
+    "shifted": "{} moves unlike the other metrics from {} to {}, everywhere at once. If its definition "
     "or its prices changed, that is in the scores; relative changes are hardly affected.",
     "beyond": "Many values of {} in {} lie outside the range of {}, so the index is extrapolated there.",
 }

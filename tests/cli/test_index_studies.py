@@ -24,7 +24,7 @@ enrolled = { direction = "higher", pillar = "[bold]School[/]", transform = "logi
 years = { direction = "higher", pillar = "[bold]School[/]" }
 income = { direction = "higher" }
 """
-DEFAULT, JOINT = "the default model, which ranks each unit by its own metrics", "the paper's joint model"
+DEFAULT, JOINT = "the default model, which ranks by the metrics alone", "the paper's joint model"
 
 
 @pytest.fixture(autouse=True)

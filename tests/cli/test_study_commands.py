@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import lacsh
-from lacsh.cli import main
 from lacsh.sampling.sampler import Sampler
 
 QUICK = ("--chains", "2", "--draws", "60", "--jobs", "1")
@@ -20,17 +19,8 @@ ODD_NAMES = ["[bold red]loud[/]", "[/oops]", ":smile:", "\x1b[31mred", "=1+1"]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys, blank_figures):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert stopped.value.code == code, printed.err
-        return printed.err if code else printed.out
-
-    return run
+def run(command, blank_figures):
+    return command
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ def test_the_pillars_chapter_gives_shares_and_places_and_keeps_names_as_text(awk
 
 def test_each_page_says_which_model_it_is_and_the_joint_one_has_no_pillars(awkward_page, joint_page):
     default, joint = Document(awkward_page), Document(joint_page)
-    assert "ranks each unit by its own metrics" in default.text
+    assert "ranks by the metrics alone" in default.text
     assert "the paper's joint model" in joint.text and "by its own metrics" not in joint.text
     assert "The joint model has no pillars" in joint.text
     assert not {"pillars", "transforms"} & figures(joint_page)

@@ -4,22 +4,6 @@ from pathlib import Path
 import pytest
 
 from lacsh import Study
-from lacsh.cli import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs `lacsh` in an empty folder. Returns what it printed, or its error if a `code` is expected."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, code=0):
-        with pytest.raises(SystemExit) as stopped:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert stopped.value.code == code, printed.err
-        return printed.err if code else printed.out
-
-    return command
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import gzip
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -266,7 +267,9 @@ def test_check_shows_how_each_file_was_read(prepared, command):
     assert all(part in shown for part in ("cp1250", "'code' and 'name'", "'Year'", "Děčín"))
 
 
-def test_the_units_left_out_are_counted_alike_everywhere(prepared, command):
+def test_the_units_left_out_are_counted_alike_everywhere(prepared, command, blank_figures):
     more = "NOR,80,2\nWLD,70,5\nAtlantis,1,1\nSWE,81,1\n"
     data = prepared(CLEAN + more, 'units.exclude = ["NOR"]')
     assert "2 left out" in repr(data) and "Left out: 2." in command("check", "study.toml")
+    assert "Left out: 2." in command("fit", "study.toml", "--draws", 10, "--out", "out")
+    assert "and 2 left out" in Path("out/report.html").read_text("utf-8")

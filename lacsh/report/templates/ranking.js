@@ -1,7 +1,7 @@
 // The table of the ranking: sorted by any column, filtered by a search, and shown a part at a time.
 const FIRST_ROWS = 20;
 const MORE_ROWS = 200;
-const [ROOM_FOR_BARS, MOST_PILLAR_COLUMNS] = [4, 6]; // pillars
+const [ROOM_FOR_BARS, MOST_PILLAR_COLUMNS] = [4, 6]; // pillars; the path and the change take the room of two
 
 function rankingColumns(measure) {
   const [index, ...pillars] = facts.measures;
@@ -14,7 +14,7 @@ function rankingColumns(measure) {
     figure("#", measure.position, whole),
     { title: capital(facts.one), name: true, key: (unit) => data.names[unit], cell: (unit) => [linkTo(unit), data.star[unit] ? "*" : ""] },
     figure("Score", measure.score, fixed, { falling: true }),
-    (!isIndex || pillars.length <= ROOM_FOR_BARS || pillars.length > MOST_PILLAR_COLUMNS) && {
+    (!isIndex || pillars.length + (facts.span ? 2 : 0) <= ROOM_FOR_BARS || pillars.length > MOST_PILLAR_COLUMNS) && {
       title: isIndex ? "90% interval" : "", class: "drawn middling", cell: (unit) => interval({ ...ends(unit), middle: measure.score[unit] }, place),
       hint: (unit) => isIndex && between(data.score_low0[unit], data.score_high0[unit]) },
     measure.rank_low && { title: "90% of ranks", class: "number", key: (unit) => measure.rank_high[unit] - measure.rank_low[unit],
