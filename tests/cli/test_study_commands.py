@@ -110,10 +110,10 @@ def test_check_lists_what_is_left_out_and_keeps_names_as_text(run, regions):
         ("[sampler]", '[model]\nname = "linear"\n[sampler]', "needs a treatment"),
     ],
 )
-@pytest.mark.parametrize("command", ["check", "fit"])
-def test_check_and_fit_refuse_the_same_mistakes(run, regions, command, old, new, message):
+@pytest.mark.parametrize("verb", ["check", "fit"])
+def test_check_and_fit_refuse_the_same_mistakes(run, regions, verb, old, new, message):
     Path("study.toml").write_text(Path("study.toml").read_text().replace(old, new))
-    assert message in run(command, "study.toml", code=1)
+    assert message in run(verb, "study.toml", code=1)
     assert not Path("study-results").exists()
 
 
