@@ -19,6 +19,7 @@ COLUMNS, ROWS = 50, 200  # the first few columns are searched, and at first only
 SMALLEST_SUM, ROUNDING = 100, 2e-4  # a smaller number may equal a sum by chance
 KIND_HEADING = re.compile(r".*\b(type|level|kind|geography|ebene)\b.*")
 NATION = re.compile(r"nation(al|wide)?|whole country|england( and wales)?|great britain")
+ALSO_PROVINCES = {"GEO", "LUX", "MEX", "NER"}  # of the US, Belgium, Mexico and Nigeria
 
 
 def by_kind(key: Key, units: np.ndarray, rows: np.ndarray, among: Collection[str]) -> dict[str, str]:
@@ -63,10 +64,11 @@ def _is_sum(whole: float, parts: np.ndarray) -> bool:
 
 
 def _is_nation(name: str) -> bool:
-    is_named = bool(countries.identify(name)) and (name in ("US", "USA", "UK") or not countries.is_code(name))
+    is_country = countries.identify(name) not in (None, *ALSO_PROVINCES)
+    is_named = is_country and (name in ("US", "USA", "UK") or not countries.is_code(name))
     return is_named or bool(NATION.fullmatch(loose(name)))
 
 
 def _is_typical(places: list[float]) -> bool:
-    """An average is never the extreme, as the state of Georgia is when sorting puts it first."""
+    """An average is never the extreme, as a town called Lebanon is when sorting puts it first."""
     return min(places) > 0 and max(places) < 1 and bool(np.median(np.abs(np.array(places) - 0.5)) < 0.35)

@@ -196,9 +196,7 @@ class Finding:
                 "only where both show it."
             )
         if SPILLING in self.variants:
-            found.append(
-                f"If the five nearest make the change too, it is {self._in_words(SPILLING)}."
-            )
+            found.append(f"If the five nearest make the change too, it is {self._in_words(SPILLING)}.")
         return found
 
     def facts(self) -> dict[str, Any]:

@@ -188,9 +188,10 @@ def test_of_mixed_levels_the_finest_that_the_study_keeps_is_ranked(prepared):
 
 def test_a_country_or_a_wider_kind_of_place_among_districts_is_a_total(prepared):
     rows, middle = table(name=TOWNS), {"a": [73], "b": [5.5]}
-    assert_right(data := prepared(csv(pd.DataFrame({"name": "Georgia", **middle}), rows)), TOWNS)
-    assert aside(data) == ["Georgia"]
-    assert "Georgia" in prepared(csv(pd.DataFrame({"name": "Georgia", **middle, "a": 90}), rows)).indexed
+    assert_right(data := prepared(csv(pd.DataFrame({"name": "Lebanon", **middle}), rows)), TOWNS)
+    assert aside(data) == ["Lebanon"]
+    assert "Lebanon" in prepared(csv(pd.DataFrame({"name": "Lebanon", **middle, "a": 90}), rows)).indexed
+    assert "Georgia" in prepared(csv(pd.DataFrame({"name": "Georgia", **middle}), rows)).indexed
     vale = pd.DataFrame({"name": "Vale", "Area type": "Region", **middle})
     assert_right(prepared(csv(rows[:3], vale, rows[3:]).replace(",\n", ",District\n")), TOWNS)
 
