@@ -124,7 +124,8 @@ def test_the_placebo_catches_reverse_causation():
 def test_the_usual_change_is_one_that_the_data_contain():
     fit = years()[0]
     row, changes = fit.effect().iloc[0], fit.data.history["dose"].groupby("unit").diff().abs()
-    assert row["to_dose"] - row["from_dose"] == pytest.approx(0.1) and changes.quantile(0.75) > 0.1
+    size, changes = round(row["to_dose"] - row["from_dose"], 9), changes.xs(2017, level="year")
+    assert size in (0.05, 0.1) and size <= changes.quantile(0.76) and changes.quantile(0.74) < 2 * size
     assert fit.effect(0, [0.1, 1])["thin_support"].tolist() == [False, True]
     assert "extrapolation" in said(fit.effect_over_time(0, 1))
     assert not fit.sensitivity(0, 1).attrs["checks"]["Support"]

@@ -1,7 +1,7 @@
 """A compact index and a sparse field give what the plain and the dense ones give, in linear memory."""
 
 import tracemalloc
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from scipy.stats import multivariate_normal
 from stored_runs import assert_same_draws
 
 import lacsh
+from lacsh._kernels.vecchia import Vecchia
 from lacsh.model.field import DenseField, SparseField
 from lacsh.sampling.peaks import covariance_at, peak
 from lacsh.summaries import sample
@@ -144,6 +145,9 @@ def test_nothing_on_the_way_to_a_report_is_as_large_as_a_table_of_all_pairs(tmp_
     units = 5000
     for name, value in (("COMPACT_SCORES", 0), ("COMPACT_COSTLY", 0), ("FEWEST_SCORES", 40)):
         monkeypatch.setattr(sample, name, value)
+    # As for very many units. How many nodes the chains would cache is a matter of chance.
+    monkeypatch.setattr("lacsh.model.field.FEW_UNITS", 0)
+    monkeypatch.setattr("lacsh.model.field.Vecchia", partial(Vecchia, budget=10**7))
     monkeypatch.setattr("lacsh.summaries.checks.MOST_PAIRS", 10 * units)
     monkeypatch.setattr("lacsh.plots.style.svg", lambda _: "<svg/>")
     monkeypatch.setattr("lacsh.report.page.csv_bytes", lambda _, given: b"")
