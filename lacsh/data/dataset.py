@@ -14,21 +14,18 @@ from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
-    BY_VARIABLE,
     MAX_NEW_UNITS,
     OTHERS,
     POPULATION,
     VARIABLES,
     check_size,
     checked_inputs,
-    remaining_history,
-    split_policies,
-    variable_names,
     variable_table,
     with_suspected_codes,
 )
 from lacsh.data.new_units import NewUnits
 from lacsh.data.policies import Policy
+from lacsh.data.revision import revised
 from lacsh.data.roster import Roster, count_left_out
 from lacsh.data.scales import Scale
 from lacsh.errors import InputError, checks_keywords, listing, refuse_unknown
@@ -336,11 +333,9 @@ class Data(HandsOutCopies):
         same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
         if absent := raw.keys() - self._scales.keys():
             raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
+        fitted = self._raw_tables(self.units[:0])
         for role in self._scales:
-            frame, known = (
-                raw.get(role, pd.DataFrame(index=units)),
-                list(self._raw_tables(self.units[:0])[role]),
-            )
+            frame, known = raw.get(role, pd.DataFrame(index=units)), list(fitted[role])
             if role == "treatment" and role in raw:
                 frame = frame.set_axis(known, axis=1)
             refuse_unknown(f"column of {role}:", frame.columns, known)
@@ -493,37 +488,7 @@ class Data(HandsOutCopies):
 
     def replace(self, **changes: Any) -> Data:
         """These data prepared afresh with some arguments changed. Settings of removed variables lapse."""
-        inputs = split_policies(self._inputs | changes)
-        if inputs["treatment"] is None:
-            inputs |= dict.fromkeys({"lagged_treatment", "other_policies"} - changes.keys())
-        if inputs["lagged_other_policies"] is not None and "lagged_other_policies" not in changes:
-            others = variable_names({"other_policies": inputs["other_policies"]})
-            inputs["lagged_other_policies"] = inputs["lagged_other_policies"].filter(others)
-        if self.treatment is not None and getattr(inputs["treatment"], "name", "") is None:
-            inputs["treatment"] = inputs["treatment"].rename(self.treatment.name)
-        for place, other in (("coordinates", "distances"), ("distances", "coordinates")):
-            if changes.get(place) is not None and other not in changes:
-                inputs[other] = None
-        known = variable_names(inputs)
-        for option in {*BY_VARIABLE, "variable_years"} - changes.keys():
-            inputs[option] = {name: value for name, value in (inputs[option] or {}).items() if name in known}
-        if inputs["year"] is None and "variable_years" not in changes:
-            inputs["variable_years"] = None
-        metrics = variable_names({"metrics": inputs["metrics"]})
-        for option in {"lower_is_better", "higher_is_better"} - changes.keys():
-            if inputs[option] is not None:
-                inputs[option] = [name for name in inputs[option] if name in metrics]
-        if "lower_is_better" in changes and "higher_is_better" not in changes:
-            inputs["higher_is_better"] = None
-        if "metrics" in changes:
-            inputs |= {
-                key: kept
-                for key, kept in pillar_rules.remaining(self._inputs, metrics).items()
-                if key not in changes
-            }
-        if inputs["history"] is not None and "history" not in changes:
-            inputs["history"] = remaining_history(self._inputs, inputs)
-        return Data(**inputs)
+        return Data(**revised(self._inputs, changes))
 
     def subset(self, units: Iterable[Hashable], reason: str = "it is not in the chosen subset") -> Data:
         """These data for some units only, standardised and pruned afresh. The rest are listed as left out.

@@ -110,7 +110,10 @@ class ModularMethod(Method):
         return refined
 
     def _fit_mixture(self) -> None:
-        self.use([part[None] for part in self._mixture(np.concatenate(self._coordinates()))])
+        self._propose_about(np.concatenate(self._coordinates()))
+
+    def _propose_about(self, points: np.ndarray) -> None:
+        self.use([part[None] for part in self._mixture(points)])
 
     def _mixture(self, points: np.ndarray) -> tuple[Any, ...]:
         return fit_mixture(points)

@@ -33,7 +33,10 @@ class SparseMethod(ModularMethod):
         ]
 
     def _climb_or_refit(self) -> None:
-        (self._fit_mixture if self.mixture else self._climb)()
+        if self.mixture:
+            self._fit_mixture()
+        else:
+            self._climb()
 
     def _climb(self) -> None:
         """From two starts, on ever finer lattices. The proposals start from the curvature at the peaks."""
@@ -52,7 +55,7 @@ class SparseMethod(ModularMethod):
             chain.restore(chain.state())
         for c, chain in enumerate(self.chains):
             chain.restore(chain.state() | {"x": peaks[c % len(peaks)]})
-        self.use([part[None] for part in self._mixture(points)])
+        self._propose_about(points)
         self.set_all(sweeps=SWEEPS, walk_share=WALK_SHARE)
 
     def _mixture(self, points: np.ndarray) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from scipy import special
 
 from lacsh.data.components import leading_axis
 from lacsh.effects.propensity import chance_of_yes
+from lacsh.effects.regression import standardised
 from lacsh.errors import InputError
 from lacsh.model.problem import Problem
 from lacsh.model.treatment import Treatment
@@ -33,7 +34,7 @@ def _chances(propensity: Treatment) -> tuple[np.ndarray, np.ndarray] | None:
     if len(np.unique(propensity.T)) != 2:
         return None
     yes = propensity.T.min() < propensity.T
-    chance = chance_of_yes(yes, np.c_[propensity.Z[0], _z_scores(propensity.Z[1:].T)])
+    chance = chance_of_yes(yes, np.c_[propensity.Z[0], standardised(propensity.Z[1:].T)])
     return chance, np.where(yes, chance, 1 - chance)
 
 
@@ -45,8 +46,8 @@ def blocks(problem: Problem, size: int | None, seed: int) -> Table:
     if units < size + step:
         smaller = f" Try block={2 * (units // 3)}." if units >= 6 else ""
         raise InputError(f"Blocks of {size} need at least {size + step} units, not {units}.{smaller}")
-    Z = _z_scores(propensity.Z[1:].T)
-    component = _z_scores(Z @ leading_axis(Z))
+    Z = standardised(propensity.Z[1:].T)
+    component = standardised(Z @ leading_axis(Z))
     rng, doses = np.random.default_rng(seed), np.sort(T)
     places = np.array([np.lexsort((rng.random(units), T)).argsort() for _ in range(TIE_BREAKS)])
     rows = []
@@ -69,10 +70,6 @@ def blocks(problem: Problem, size: int | None, seed: int) -> Table:
     if table["separated"].any():
         table.noted("A separated block shares no ground with the other units, so it has no p-value.")
     return table
-
-
-def _z_scores(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean(axis=0)) / values.std(axis=0)
 
 
 def _slope_p_values(outcomes: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -104,7 +101,7 @@ def correlations(problem: Problem) -> Table:
     T, R = propensity.T, propensity.score(propensity.T)
     values = np.column_stack([T, np.hstack(list(tables.values()))[order]])
     # Stabilised weights: the dose's marginal density over its density given Z.
-    weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - _z_scores(T) ** 2) / 2)
+    weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - standardised(T) ** 2) / 2)
     if chances := _chances(propensity):
         R, weights = (
             chances[0],
