@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 
 from lacsh._kernels.lattice cimport Basis, to_basis
 from lacsh._kernels.linalg cimport zeros
-from lacsh._kernels.vector cimport inner_products, scale_rows
+from lacsh._kernels.vector cimport ROTATED, inner_products, scale_rows
 
 import numpy as np
 
@@ -19,7 +19,7 @@ cdef class Field(Weights):
     def __init__(self, Lattice lattice, double[:, ::1] rows, index fixed, index order):
         Weights.__init__(self, lattice.size, rows.shape[0], fixed, order)
         self.lattice, self.rows, self.weighted = lattice, rows, zeros((order, self.stride))
-        self.scratch = zeros(max(self.count - fixed, 2) * self.stride, np.float32)
+        self.scratch = zeros(ROTATED * self.stride, np.float32)
         cdef index slot
         for slot in range(2):
             self.points[slot].weights = self.allocate(self.stride)

@@ -6,7 +6,7 @@ from lacsh._kernels.vector cimport index
 
 cdef struct Eigen:
     # Omega = V diag(values) V' at one node, values ascending. Every row has the padded length.
-    const float* vectors  # one eigenvector a row; NULL where Omega is the identity
+    const float* vectors  # V, a row for each unit; NULL where Omega is the identity
     const double* values
     const double* columns  # V' times each of the lattice's columns
     const double* unit_rows  # V's rows for the lattice's listed units

@@ -19,7 +19,7 @@ from scipy.linalg.cython_lapack cimport dsyevd, ssyevd
 from lacsh._kernels.correlation cimport EXPONENTIAL, INDEPENDENT, family_of
 from lacsh._kernels.correlation cimport semivariance as semivariance_at
 from lacsh._kernels.linalg cimport pad, padded, zeros
-from lacsh._kernels.vector cimport rotate, shifted_inverse
+from lacsh._kernels.vector cimport ROTATED, rotate, shifted_inverse
 
 import threading
 from collections import OrderedDict
@@ -132,7 +132,7 @@ cdef class Lattice:
         cdef index d
         cdef Basis basis = self.basis(node)
         if basis.vectors is not None:
-            residuals = residuals.astype(np.float32) @ basis.vectors[:, :self.size].T
+            residuals = residuals.astype(np.float32) @ basis.vectors[:self.size, :self.size]
         cdef double[:, ::1] r = pad(residuals)
         cdef double[::1] weights = zeros(self.stride)
         cdef float[::1] scratch = zeros(2 * self.stride, np.float32)
@@ -172,8 +172,8 @@ cdef class Lattice:
             values = eigh_in_place[float](V)
         else:
             values = eigh_in_place[double](V)
-        vectors = zeros((self.size, self.stride), np.float32)
-        vectors[:, :self.size] = V
+        vectors = zeros((self.stride, self.stride), np.float32)
+        vectors[:self.size, :self.size] = V.T
         return Basis(vectors, pad(np.maximum(values, 0)), pad(self.columns @ V.T), pad(V[:, self.units].T))
 
 
@@ -196,7 +196,7 @@ cdef object eigh_in_place(floating[:, ::1] A):
 cdef void to_basis(
     const Eigen* eigen, index size, const double* rows, index n, float* scratch, double* out
 ) noexcept nogil:
-    """out[j] = V' rows[j], for n padded rows. `scratch` has room for as many."""
+    """out[j] = V' rows[j], for n padded rows. `scratch` has room for ROTATED."""
     if eigen.vectors == NULL:
         memcpy(out, rows, n * padded(size) * sizeof(double))
     else:
@@ -211,7 +211,7 @@ cdef void from_basis(const Eigen* eigen, index size, double* x, float* scratch) 
         return
     for k in range(n):
         scratch[k] = <float> x[k]
-    sgemv("N", &n, &n, &one, <float*> eigen.vectors, &stride, scratch, &step, &zero, scratch + stride, &step)
+    sgemv("T", &n, &n, &one, <float*> eigen.vectors, &stride, scratch, &step, &zero, scratch + stride, &step)
     for k in range(n):
         x[k] = scratch[stride + k]
 
@@ -221,7 +221,7 @@ def _test_solve(Lattice lattice, double log_phi, double ratio, x):
     cdef index k, node = lattice.node_of(log_phi)
     cdef Basis basis = lattice.basis(node)
     cdef double[::1] row = pad(x), rotated = zeros(lattice.stride), weights = zeros(lattice.stride)
-    cdef float[::1] scratch = zeros(2 * lattice.stride, np.float32)
+    cdef float[::1] scratch = zeros(ROTATED * lattice.stride, np.float32)
     log_det = lattice.weights(&basis.eigen, node, log_phi, ratio, &weights[0])
     to_basis(&basis.eigen, lattice.size, &row[0], 1, &scratch[0], &rotated[0])
     for k in range(lattice.size):

@@ -7,11 +7,14 @@ cdef extern from *:
     #define dispatched void
     #define dispatched_by_lane void
     #endif
+    typedef float* __restrict unshared_floats;
     """
     # A function of this "type" returns nothing, and is compiled once per instruction set.
     ctypedef void dispatched
     # The same, where the loops over LANES are to become vectors: GCC would pick the loop around them.
     ctypedef void dispatched_by_lane
+    # Memory that no other argument reaches, so that a loop which writes to it can become vectors.
+    ctypedef float* unshared_floats
 
 ctypedef Py_ssize_t index
 
@@ -19,6 +22,7 @@ cdef enum:
     LANES = 8  # small matrices have a multiple of this many doubles per column
     MOST_MEMBERS = 32  # of a row of a Vecchia factor: a unit and its neighbours, a multiple of LANES in all
     CHUNK = 496  # rows that it whitens at once, which stay in cache
+    ROTATED = 4  # rows in one pass over an eigenbasis
     BLOCK = 16  # vectors over units are padded with zeros to a multiple of this
 
 cdef void inner_products(

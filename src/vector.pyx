@@ -1,22 +1,22 @@
 """Loops that the compiler vectorises, for shapes at which a BLAS call costs more than its arithmetic.
 
 Each is compiled for several instruction sets, and the loader picks the best that the CPU has.
-Cython wants a literal as the step of a C loop, so LANES and BLOCK are written 8 and 16 there.
+Cython wants a literal as the step of a C loop, so ROTATED, LANES and BLOCK are written 4, 8 and 16 there.
 """
 
-from cython cimport floating
 from libc.math cimport log, sqrt
+from libc.string cimport memset
 
 import numpy as np
 
 
 cdef dispatched _inner_products(
-    const floating* left, index m, const floating* right, index n, index length, double* out, index stride,
+    const double* left, index m, const double* right, index n, index length, double* out, index stride,
     bint lower,
 ) noexcept nogil:
     # Three rows by three, so that nine sums stay in registers. At an edge the last row is done again.
     cdef index i0, i1, i2, j0, j1, j2, k
-    cdef floating a0, a1, a2, b0, b1, b2, s00, s01, s02, s10, s11, s12, s20, s21, s22
+    cdef double a0, a1, a2, b0, b1, b2, s00, s01, s02, s10, s11, s12, s20, s21, s22
     length &= -BLOCK  # changes nothing, but tells the compiler that there is no remainder
     for i0 in range(0, m, 3):
         i1, i2 = min(i0 + 1, m - 1), min(i0 + 2, m - 1)
@@ -42,18 +42,35 @@ cdef void inner_products(
     _inner_products(left, m, right, n, length, out, stride, lower)
 
 
-cdef dispatched _narrow(const double* x, index n, float* out) noexcept nogil:
-    cdef index k
-    for k in range(n & -BLOCK):
-        out[k] = <float> x[k]
+cdef dispatched _rotate(
+    const float* V, index m, const double* rows, index n, index length, unshared_floats totals, double* out
+) noexcept nogil:
+    # Four of V's rows at a time are added to every total, so that no sum runs across a vector's lanes.
+    cdef index first, i, j, k
+    cdef float x[ROTATED][4]
+    cdef const float* v
+    length &= -BLOCK
+    memset(totals, 0, ROTATED * length * sizeof(float))
+    for first in range(0, m, 4):
+        v = V + first * length
+        for j in range(ROTATED):
+            for i in range(4):
+                x[j][i] = <float> rows[min(j, n - 1) * length + first + i]
+        for k in range(length):
+            for j in range(ROTATED):
+                for i in range(4):
+                    totals[j * length + k] += x[j][i] * v[i * length + k]
+    for k in range(n * length):
+        out[k] = totals[k]
 
 
 cdef void rotate(
     const float* vectors, index m, const double* rows, index n, index length, float* scratch, double* out
 ) noexcept nogil:
-    """out[j, i] = vectors[i] . rows[j], in single precision and one pass over `vectors`."""
-    _narrow(rows, n * length, scratch)
-    _inner_products(vectors, m, <const float*> scratch, n, length, out, length, False)
+    """out[j] = V' rows[j] in single precision, for m padded rows of V. `scratch` holds ROTATED more."""
+    cdef index j
+    for j in range(0, n, 4):
+        _rotate(vectors, m, rows + j * length, min(n - j, ROTATED), length, scratch, out + j * length)
 
 
 cdef dispatched_by_lane _gemv(

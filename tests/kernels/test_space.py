@@ -64,7 +64,7 @@ def test_columns_are_rotated_and_the_cache_keeps_its_budget():
     lattice = Lattice("exponential", DISTANCES, columns, [4, 9], budget=0)
     lattice.set_nodes(lattice.grid(0.25))
     first = lattice.basis(0)
-    V = first.vectors[:, :37]
+    V = first.vectors[:37, :37].T
     assert_allclose(first.columns[:, :37], columns @ V.T, atol=1e-6)
     assert_allclose(first.unit_rows[:, :37], V[:, [4, 9]].T, atol=1e-7)
     assert not lattice.resident
