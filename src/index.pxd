@@ -18,11 +18,12 @@ cdef class Index:
     cdef double s2_shape, v_shape, v_scale
     cdef const double[::1] A_variance, s2_scales, weights
     cdef const double[:, ::1] covariance
-    cdef bint fixed
+    cdef bint fixed, compact
     cdef double[::1] l, s2, A, v, factor  # the state; `factor` is the H of the factor model
     cdef double[::1] H, composite, a, w  # what a draw reports
     cdef double tau2, centre, spread  # the last two are the mean and sd of H over the units
     cdef Index summary
+    cdef index summary_sweeps
     cdef double[:, ::1] products
     cdef const double[:, ::1] known
     cdef double[::1] q, ratio, zH, zF, zz, F, noise

@@ -16,7 +16,7 @@ With fixed weights the index is instead their mean of the pillars' standardised 
 
 A sweep needs only sums of products, so rows that are rotated serve as well as units (model/index/rows.py).
 Noise is rotated too: it is normal along the metrics' span, and all beyond that is one row of length chi.
-In a compact index, each sweep that draws the latent cells is followed by many of a `summary` of a few rows.
+Where that pays, each sweep that draws the latent cells is followed by several of a `summary` of a few rows.
 """
 
 cimport cython
@@ -36,7 +36,7 @@ import numpy as np
 # With fixed weights, the bounds of the noise's share of the composite's variance. A formula of lone metrics
 # has no noise at all, but its tau2 must have an inverse.
 cdef double LEAST_NOISE = 1e-8, MOST_NOISE = 0.95
-cdef index SUMMARY_SWEEPS = 40
+
 
 
 @cython.final
@@ -61,7 +61,8 @@ cdef class Index:
         self.A, self.v, self.q = zeros((3, self.G))
         self.factor, self.H, self.composite, self.F, self.noise = zeros((5, self.stride))
         self.restore(vars(ruler.point))
-        if rows.compact:
+        self.compact, self.summary_sweeps = rows.compact, rows.summary_sweeps
+        if self.summary_sweeps:
             self.summary = Index(bit_generator, measurement, A_variance, rows.summarised())
             self.summary.l, self.summary.s2, self.summary.A, self.summary.v = self.l, self.s2, self.A, self.v
             self.summary.threshold = np.full(self.C, np.nan)
@@ -71,19 +72,19 @@ cdef class Index:
     cdef void advance(self) noexcept nogil:
         cdef index _, __
         for _ in range(self.sweeps):
-            if self.summary is None or self.cell_row.shape[0]:
+            if self.cell_row.shape[0] or not self.summary_sweeps:
                 self.sweep()
-            if self.summary is not None:
-                self.summarise()
-                for __ in range(SUMMARY_SWEEPS):
-                    self.summary.sweep()
+                if self.summary_sweeps:
+                    self.summarise()
+            for __ in range(self.summary_sweeps):
+                self.summary.sweep()
         self.report()
-        if self.summary is None:
-            self.report_H()
-        else:
+        if self.compact:
             self.summary.report()
             self.summary.report_H()
             self.centre, self.spread = self.summary.centre, self.summary.spread
+        else:
+            self.report_H()
 
     cdef void sweep(self) noexcept nogil:
         cdef index g, j
@@ -105,7 +106,10 @@ cdef class Index:
         """Give the summary rows with the same sums of products: those of their Cholesky factor."""
         cdef int j, k, n = self.C + 1, rows = self.rows, stride = self.stride, step = lanes(n)
         cdef double one = 1, zero = 0
-        dsyrk("L", "T", &n, &rows, &one, &self.z[0, 0], &stride, &zero, &self.products[0, 0], &step)
+        if self.compact:
+            dsyrk("L", "T", &n, &rows, &one, &self.z[0, 0], &stride, &zero, &self.products[0, 0], &step)
+        else:
+            inner_products(&self.z[0, 0], n, &self.z[0, 0], n, stride, &self.products[0, 0], step, True)
         for j in range(n):
             self.products[j, j] *= 1 + 1e-10  # a metric may be the sum of others
         self.summary.zz[:] = self.zz
@@ -123,12 +127,9 @@ cdef class Index:
 
     cdef void report_H(self) noexcept nogil:
         cdef double* H = &self.H[0]
-        if self.fixed:
-            self.noise[:] = 0
-            axpy(self.rows, 1 / self.tau2, &self.composite[0], &self.noise[0])
-            self.draw_H(1 / self.tau2, H)
-        else:
-            self.H[:] = self.factor
+        self.noise[:] = 0
+        axpy(self.rows, 1 / self.tau2, &self.composite[0], &self.noise[0])
+        self.draw_H(1 / self.tau2, H)
         self.centre = dot(self.rows, &self.z[self.C, 0], H) / self.N
         self.spread = sqrt((dot(self.rows, H, H) - self.N * self.centre * self.centre) / (self.N - 1))
 
@@ -301,7 +302,7 @@ cdef class Index:
             for g in range(self.G):
                 for j in range(self.first[g], self.first[g + 1]):
                     self.a[j], self.w[j] = self.A[g] * self.l[j], self.w[j] * self.tau2
-        if self.summary is None or not self.spare:
+        if not (self.compact and self.spare):
             gemv(&self.z[0, 0], self.stride, self.C, self.stride, &self.w[0], &self.composite[0])
 
     cdef void fix_weights(self) noexcept nogil:
@@ -338,6 +339,8 @@ cdef class Index:
             np.asarray(self.z)[:self.C, :self.rows] = state["z"]
         for j in range(self.C):
             self.zz[j] = dot(self.rows, &self.z[j, 0], &self.z[j, 0])
+        if self.summary is not None:
+            self.summarise()
         self.report()
 
     def reported(self):

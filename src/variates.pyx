@@ -1,7 +1,7 @@
 """Random draws, as plain functions of one of NumPy's bit generators."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport NAN, erfc, exp, fabs, log, pow, sqrt
+from libc.math cimport INFINITY, NAN, erfc, exp, fabs, log, pow, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -95,6 +95,8 @@ cdef double normal_above(bitgen_t* rng, double bound) noexcept nogil:
 
 cdef double normal_between(bitgen_t* rng, double mean, double sd, double low, double high) noexcept nogil:
     """N(mean, sd^2) given that it is between the bounds, which may be infinite."""
+    if low == -INFINITY and high == INFINITY:  # every missing cell
+        return mean + sd * ziggurat(rng)
     if mean - low > high - mean:  # mirrored, so that the interval lies mostly above the mean
         return -normal_between(rng, -mean, sd, -high, -low)
     cdef double x, a = (low - mean) / sd, b = (high - mean) / sd, peak = max(a, 0)

@@ -223,6 +223,7 @@ MODULES: dict[str, Module] = {
     "index, lone metrics": IndexModule((0, 1, 2, 3), ("plain", "yes/no", "ceiling", "plain")),
     "index, three pillars": MIXED,
     "index, two pillars": IndexModule((0, 0, 1, 1, 1), ("plain", "ordinal", "plain", "yes/no", "plain")),
+    "index, summarised": IndexModule((0, 0, 1, 2), ("plain", "ceiling", "plain", "plain"), units=24),
     "policy and place, quadratic": SPATIAL,
     "policy and place, Matern, no treatment": PolicyAndPlace(lacsh.Model((), "matern32")),
     "policy and place, no space": PolicyAndPlace(lacsh.Model(("T", "R"), "none")),

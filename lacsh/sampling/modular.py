@@ -39,7 +39,7 @@ class ModularMethod(Method):
         lattice = problem.field.lattice(problem.design.fixed)
         self.nodes = self.refinement(lattice, problem.settings.spacing)
         self.mixture: list[np.ndarray] = []
-        self.index_sweeps = 1 if problem.measurement.compact else WARMUP_SWEEPS  # a compact sweep holds many
+        self.index_sweeps = 1 if problem.measurement.rows.summary_sweeps else WARMUP_SWEEPS
         self.chains = [
             Modular(self.stream(c, 1), self.stream(c), problem, lattice)
             for c in range(max(problem.settings.chains, len(START_RANGES)))
@@ -73,8 +73,10 @@ class ModularMethod(Method):
 
     def _set_index_aside(self) -> None:
         """The index goes on, to feed the later stages, but sampling starts from where it is now."""
-        settled = slice(self.rows.shape[1] // 3, None)
-        watched = np.concatenate([self.take(name)[:, settled] for name in ("A", "sigma2_Y")], axis=-1)
+        slow = [self.take(name) for name in ("A", "v", "sigma2_Y") if name in self.problem.layout.slices]
+        if not self.problem.measurement.compact:  # a unit's H follows its latent cells
+            slow.append(self._health())
+        watched = np.concatenate(slow, axis=-1)[:, self.rows.shape[1] // 3 :]
         # Less two standard errors, since the largest of many estimates would otherwise be mostly noise.
         memory = autocorrelation(watched, 1).max() - 2 / np.sqrt(watched[..., 0].size)
         needed = self.index_sweeps * np.log(INDEX_MEMORY) / np.log(np.clip(memory, 0.05, 0.99))
@@ -127,13 +129,16 @@ class ModularMethod(Method):
             chain.index.restore(state)
             chain.index.bit_generator.state = position
 
+    def _health(self) -> np.ndarray:
+        """The last stage's draws of H, for every unit of the index."""
+        return self.rows[..., self.problem.layout.start("H") + self.problem.measurement.unit_columns]
+
     def _coordinates(self) -> np.ndarray:
         """The last stage's draws of the x of src/modular.pyx."""
-        layout, part = self.problem.layout, self.problem.measurement
-        if part.compact:
+        if self.problem.measurement.compact:
             variance = self.take("H_moments")[..., 1] ** 2
         else:
-            variance = self.rows[..., layout.start("H") + part.unit_columns].var(axis=-1, ddof=1)
+            variance = self._health().var(axis=-1, ddof=1)
         field = self.take("sigma2_H") / variance
         if not self.problem.field.spatial:
             return np.log(field)[..., None]

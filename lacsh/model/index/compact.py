@@ -13,9 +13,7 @@ from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.parameters import Dimension, Parameter, Reader
 
 COMPACT_ABOVE = 1000  # units
-FULL_LENGTH_UP_TO = (
-    10_000  # units. With more, each draw costs more and the posterior is ever more nearly normal
-)
+FULL_LENGTH_UP_TO = 10_000  # units. With more, a draw costs more and the posterior is ever nearer normal
 
 
 def effort(units: int, least: float) -> float:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 EXTRA_ROWS = 2  # stand for all that H and a pillar's F have beyond the span of the metrics
+COMPACT_SUMMARY_SWEEPS, MOST_SUMMARY_SWEEPS = 40, 6  # more would buy a small study nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,14 @@ class Rows:
         column, unit = np.nonzero(latent.T)
         cells = column, np.cumsum(kept)[unit] - 1, unit.copy(), low[unit, column], high[unit, column]
         return cls(units, compact, z.T, int(spare), *cells)
+
+    @property
+    def summary_sweeps(self) -> int:
+        """How many sweeps of the summary follow one of these rows. None, if it is not far shorter."""
+        if self.compact:
+            return COMPACT_SUMMARY_SWEEPS
+        cheaper = self.z.shape[1] // (len(self.z) + EXTRA_ROWS)
+        return min(cheaper, MOST_SUMMARY_SWEEPS) if cheaper > 2 else 0
 
     def summarised(self) -> Rows:
         """Room for the few rows that stand for every unit, once the latent cells have been drawn."""
