@@ -17,6 +17,7 @@ kernels = [
   'vecchia',
   'sparse',
   'chain',
+  'factors',
   'index',
   'modular',
   'joint',

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_STEPS, CONVERGED = 300, 0.002  # of EM, and the gain in log likelihood at which it stops
-SMALLEST = 1e-3  # loading or noise variance, since EM cannot leave zero
+from lacsh._kernels.factors import SMALLEST, Ascent
+
 FIRST_V = 0.1
 LEAST_GAIN = 1  # in log likelihood, after a merge has paid (log N) / 2 for its parameter
 CANDIDATES = 3  # merges that are fitted, of those that the score test ranks first
@@ -66,43 +66,9 @@ class Factors:
         self, S: np.ndarray, units: int, priors: VariancePriors | None = None
     ) -> tuple[Factors, float]:
         """The maximum for the covariance S, of the posterior if there are priors; and the log likelihood."""
-        within = S * (self.pillar[:, None] == self.pillar)
-        factors, height = self, -np.inf
-        for _ in range(MOST_STEPS):
-            factors, reached = factors._step(S, within, units, priors)
-            if abs(reached - height) < CONVERGED:
-                break
-            height = reached
-        return factors, reached
-
-    def _step(
-        self, S: np.ndarray, within: np.ndarray, units: int, priors: VariancePriors | None
-    ) -> tuple[Factors, float]:
-        """The next point, and this one's log likelihood. A name such as zH is the expected product."""
-        g, ratio, sizes = self.pillar, self.l / self.s2, np.bincount(self.pillar)
-        q = np.bincount(g, self.l * ratio)
-        k = 1 / (1 + self.v * q)
-        precision = 1 + self.A**2 @ (q * k)
-        from_H, from_r = k * self.A, k * self.v  # F_g's regression on H and on r_g, the sum of z l / s2
-        slopes = from_H[g] * ratio / precision
-        zH, zr = S @ slopes, within @ ratio
-        HH, rH, rr = slopes @ zH + 1 / precision, np.bincount(g, ratio * zH), np.bincount(g, ratio * zr)
-        zF, FH = from_H[g] * zH + from_r[g] * zr, from_H * HH + from_r * rH
-        FF = from_H * FH + from_r * (from_H * rH + from_r * rr + 1)
-        log_det = np.log(self.s2).sum() - np.log(k).sum() + np.log(precision)
-        trace = (np.diag(S) / self.s2).sum() - from_r @ rr - precision * (slopes @ zH)
-
-        l = np.maximum(zF / FF[g], SMALLEST)
-        s2 = np.maximum(np.diag(S) - 2 * l * zF + l * l * FF[g], SMALLEST * np.diag(S))
-        scale = np.bincount(g, l) / sizes
-        A = np.maximum(FH * scale / np.sqrt(HH), SMALLEST)
-        v = np.maximum(FF - FH**2 / HH, 0) * scale**2
-        if priors is not None:
-            s2 = (units * s2 + 2 * priors.s2_scales) / (units + 2 * priors.s2_shape)
-            v = (units * v + 2 * priors.v_scale) / (units + 2 * priors.v_shape)
-        if len(A) == 2:  # their correlation is all that the data say of the two
-            A = np.full(2, np.sqrt(A.prod()))
-        return Factors(g, l / scale[g], s2, A, np.where(sizes > 1, v, 0)), -units * (log_det + trace) / 2
+        ascent = Ascent(self, S, units, priors)
+        height = ascent.climb()
+        return Factors(self.pillar, *map(np.array, (ascent.l, ascent.s2, ascent.A, ascent.v))), height
 
 
 def averaging(group: np.ndarray) -> np.ndarray:
