@@ -23,6 +23,7 @@ RESPONSES = {
     "log1p": lambda t: 0.5 * np.log1p(3 * t),
     "threshold": lambda t: np.maximum(t - 0.2, 0),
     "jump": lambda t: 1.0 * (t > 0.2),
+    "S": lambda t: 0.5 * np.tanh(2 * t),
     "U": lambda t: 0.5 * t * t,
 }
 DOSES = {
@@ -168,6 +169,7 @@ MEASURED = {
     "logarithmic effect": World("log", "log-normal"),
     "half have none": World("log1p", "half zero"),
     "threshold effect": World("threshold"),
+    "S curve": World("S"),
     "noisier poor": World(uneven=True),
     "regional policy": World(regional=True),
     "yes or no": World("linear", "yes or no"),

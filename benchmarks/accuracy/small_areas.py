@@ -29,6 +29,7 @@ class Design:
     by_area: bool = False
     regional: bool = True  # whether the policy is set area by area
     yes_or_no: bool = False
+    levels_off: bool = False  # or the effect is straight
     missing: float = 0.03
 
 
@@ -39,6 +40,7 @@ DESIGNS = {
     "400 areas, 5 metrics": Design(areas=400, metrics=5, yes_or_no=True),
     "a graded policy": Design(),
     "a graded policy, 8 areas": Design(areas=8),
+    "a graded policy that levels off": Design(levels_off=True),
 }
 
 
@@ -53,7 +55,7 @@ def fields(rng: np.random.Generator, km: np.ndarray, count: int, reach: float) -
 
 
 def make(design: Design, seed: int) -> tuple[lacsh.Data, pd.DataFrame, float]:
-    """The data, the true index in 2010 and 2020, and the effect of one unit of the dose, in index units."""
+    """The data, the true index in 2010 and 2020, and the effect from a dose of -0.5 to 0.5."""
     rng, size, shape = np.random.default_rng(seed), design.units, (design.units, design.metrics)
     towns = rng.uniform(0, SIDE, (size // 50, 2))  # half of the units crowd round them
     km = np.where(
@@ -69,7 +71,8 @@ def make(design: Design, seed: int) -> tuple[lacsh.Data, pd.DataFrame, float]:
         else 0.6 * wealth + rng.normal(0, 0.8, size)
     )
     dose = (dose > np.median(dose)) - 0.5 if design.yes_or_no else dose
-    now = EFFECT * dose + 0.3 * wealth + 0.7 * fields(rng, km, 1, 100)[:, 0] + rng.normal(0, 0.5, size)
+    response = np.tanh(2 * dose) / (2 * np.tanh(1)) if design.levels_off else dose
+    now = EFFECT * response + 0.3 * wealth + 0.7 * fields(rng, km, 1, 100)[:, 0] + rng.normal(0, 0.5, size)
     H = np.array([now - 0.3 - 0.15 * fields(rng, km, 1, 100)[:, 0] + rng.normal(0, 0.1, size), now])
     H = (H - now.mean()) / now.std(ddof=1)
 

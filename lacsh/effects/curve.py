@@ -3,29 +3,29 @@
 The adjusters enter in full. Their bends and products are shrunk, and so is any change of the effect with the
 expected dose. The data weigh the curve's shapes and every amount of shrinkage. Where the earlier dose is
 known, each column of the dose is a change from it, so that only changes inform the curve.
+
+The estimate favours simple shapes, which makes it precise. A bend that the data hide would then bias it by
+more than its own error, so intervals are those of a flexible curve.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
 
 from lacsh.effects import propensity
 from lacsh.effects.regression import Estimate, Regression, standardised
-from lacsh.effects.shapes import BEND_PENALTIES, Basis, bent
+from lacsh.effects.shapes import KNOTS, Basis, Shape, bent
 from lacsh.effects.space import filter_for
 from lacsh.model.places import Places
 
-# Penalties with their prior odds.
-SHAPES = ((15, 1), (200, 1), (10_000, 3))
-VARYING = ((2, 1), (10_000, 3))
-# Near the mean dose a line's level has no error, so there a bend that the data hide is all of the error. A
-# level therefore has a further one: this share of its gap to the roughest curves.
-ROUGHNESS = 0.7
+ADJUSTERS_SHAPES = (Shape(15, 1, 1), Shape(200, 1, 1), Shape(10_000, 3, 1))
+VARYING = (Shape(2, 1, 1), Shape(10_000, 3, 1))
+FARTHEST = 1.3  # standard errors by which the estimate may leave the flexible curve
 
 
 @dataclass(frozen=True)
@@ -93,24 +93,25 @@ class Curve:
             varying = m * (section.change / section.change.std())[:, None]
         self._varying = varying.mean(axis=0) * (earlier is None)
 
-        penalties, odds = [], []
-        for choice in product(SHAPES, VARYING, basis.choices()):
-            (shape, vary, bends), chances = zip(*choice, strict=True)
-            parts = (
-                np.zeros(plain.shape[1]),
-                1,
-                np.full(shapes.shape[1], shape),
-                np.full(varying.shape[1], vary),
-            )
-            penalties.append(np.r_[*parts, bends])
-            odds.append(np.prod(chances))
-        columns = np.c_[beyond, shapes, varying, own]
+        rows, odds = [], []
+        for choice in product(ADJUSTERS_SHAPES, VARYING, basis.choices()):
+            shape, vary, bends = (part.penalties for part in choice)
+            adjusters = np.zeros(plain.shape[1]), 1, np.full(shapes.shape[1], shape)
+            rows.append(np.r_[*adjusters, np.full(varying.shape[1], vary), bends])
+            odds.append(np.prod([(part.odds, part.flexible_odds) for part in choice], axis=0))
+        columns, penalties = np.c_[beyond, shapes, varying, own], np.array(rows)
         regression = section.regression(columns, np.ones(columns.shape[1], bool))
         last = varying.shape[1] + own.shape[1]
-        self._solution = regression.averaged(last, np.array(penalties), np.array(odds))
-        rough = np.array([each for each in penalties if BEND_PENALTIES[0] in each[-own.shape[1] :]])
-        point = self._solution.coefficients[:, 0]
-        self._to_rough = regression.mean(rough)[-last:] - point if len(rough) else 0 * point
+        favoured, flexible = regression.chances(penalties, np.transpose(odds))
+        self._flexible = regression.averaged(last, penalties, flexible)
+        self._point = self._reined_in(regression.mean(penalties, favoured)[-last:], dose)
+
+    def _reined_in(self, point: np.ndarray, dose: np.ndarray) -> np.ndarray:
+        """Moved toward the flexible curve, if that contradicts it between any two typical doses."""
+        at, centre = self._rows(np.quantile(dose, KNOTS, method="nearest")), self._flexible.coefficients[:, 0]
+        moves = np.array([one - other for one, other in combinations(at, 2)])
+        apart = np.abs(moves @ (point - centre)) / np.maximum(self._flexible.contrasts(moves).error, 1e-300)
+        return centre + (point - centre) * FARTHEST / max(apart.max(), FARTHEST)
 
     def _rows(self, doses: np.ndarray) -> np.ndarray:
         """The mean row of the design, less today's, if every unit had each dose."""
@@ -121,19 +122,15 @@ class Curve:
         """Of each move, or their `mean`. With no start, of every unit's moving from its own dose to each."""
         rows = self._rows(end) - (0 if start is None else self._rows(start))
         rows = rows.mean(axis=0, keepdims=True) if mean else rows
-        found = self._solution.contrasts(rows)
-        if start is not None:
-            return found
-        return replace(found, deviations=np.vstack([found.deviations, ROUGHNESS * rows @ self._to_rough]))
+        return replace(self._flexible.contrasts(rows), value=rows @ self._point)
 
     def sizes(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """The values of `between`. Its errors take a number for each pair of a move and a unit."""
-        return (self._rows(end) - self._rows(start)) @ self._solution.coefficients[:, 0]
+        return (self._rows(end) - self._rows(start)) @ self._point
 
     def draws(self, doses: np.ndarray, count: int, blur: float, rng: np.random.Generator) -> np.ndarray:
-        """Plausible curves as (draw, dose), whose mean is the estimate. `blur` is as for `Estimate`."""
-        b = self._solution.coefficients.T
-        errors = [self._solution.deviations[..., 0], ROUGHNESS * self._to_rough, blur * b]
-        root = np.linalg.qr(np.vstack(errors), mode="r")
+        """Plausible curves as (draw, dose), about the flexible one. `blur` is as for `Estimate`."""
+        b = self._flexible.coefficients.T
+        root = np.linalg.qr(np.vstack([self._flexible.deviations[..., 0], blur * self._point]), mode="r")
         noise = rng.standard_normal((count, len(root)))
         return (b + (noise - noise.mean(axis=0)) @ root) @ self._rows(doses).T

@@ -107,7 +107,7 @@ class Panel:
             g.append(b[..., 0] - sum(later))
             units.append(effective_units(solution.weights[..., of].sum(axis=2, keepdims=True))[0])
         totals = np.reshape([each[:, of].sum(axis=1) for each in g], (len(g), len(self.doses) + 1)).T
-        return Estimate(totals[0], totals[1:] - totals[0], np.array(units))
+        return Estimate(totals[0], totals[0], totals[1:] - totals[0], np.array(units))
 
     def earlier_trends(self, dose: int) -> Estimate:
         """The same regression for 1, 2, ... years before the adjusted ones, where there must be nothing."""

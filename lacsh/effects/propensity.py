@@ -36,7 +36,7 @@ def expected(x: np.ndarray, plain: np.ndarray, shapes: np.ndarray, owners: np.nd
     loose += [np.where(owners == owner, ONE_ADJUSTER, np.inf) for owner in np.unique(owners)]
     penalties = np.c_[np.zeros((len(loose), plain.shape[1])), loose]
     regression = Regression(np.c_[plain, shapes][:, None], x[:, None, None], penalties[0] > 0)
-    m = regression.X[:, 0] @ regression.mean(penalties)
+    m = regression.X[:, 0] @ regression.mean(penalties, regression.chances(penalties))
     if len(np.unique(x)) > 2:
         return m
     return np.ptp(x) * chance_of_yes(x > 0, np.c_[plain, m])

@@ -6,15 +6,14 @@ unit out moves the coefficients by -A X_i' (I - X_i A X_i')^-1 e_i. So the cost 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
 DEPENDENT = 1e-9  # a column is dropped if the earlier ones leave less than this share of its sum of squares
-DOUBT = 1 / 3  # the power of the likelihood in the weights behind an interval
+SMOOTHED = 1 / 3  # of the variance that a penalty's prior says it smooths away: ours err on the light side
 _LONE = 1e-7  # keeps the jackknife finite for a unit that alone determines a column, such as an indicator
 _NEGLIGIBLE = 1e-3  # of the likeliest penalty's weight
 _BLOCK = 2_000  # units whose leverages are held at once
@@ -25,19 +24,19 @@ class Estimate:
     """Values whose covariance is `deviations' deviations`, each with its effective number of units.
 
     The first rows of `deviations` are the jackknife's, one a unit. Further rows hold other sources of error.
+    Intervals lie about `centre`, which differs from `value` where that trades a little bias for precision.
     """
 
     value: np.ndarray
+    centre: np.ndarray
     deviations: np.ndarray
     units: np.ndarray
 
     @classmethod
     def joined(cls, parts: list[Estimate]) -> Estimate:
         if not parts:
-            return cls(np.empty(0), np.empty((0, 0)), np.empty(0))
-        return cls(
-            *(np.hstack([getattr(part, name) for part in parts]) for name in ("value", "deviations", "units"))
-        )
+            return cls(np.empty(0), np.empty(0), np.empty((0, 0)), np.empty(0))
+        return cls(*(np.hstack([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def error(self) -> np.ndarray:
@@ -49,23 +48,24 @@ class Estimate:
 
     def interval(self, level: float) -> tuple[np.ndarray, np.ndarray]:
         reach = special.stdtrit(self.freedom, (1 + level) / 2) * self.error
-        return self.value - reach, self.value + reach
+        return np.minimum(self.centre - reach, self.value), np.maximum(self.centre + reach, self.value)
 
     @property
     def p_positive(self) -> np.ndarray:
-        return special.stdtr(self.freedom, self.value / np.maximum(self.error, 1e-300))
+        return special.stdtr(self.freedom, self.centre / np.maximum(self.error, 1e-300))
 
     def __getitem__(self, which: int | slice | list[int]) -> Estimate:
-        return Estimate(self.value[which], self.deviations[:, which], self.units[which])
+        return Estimate(self.value[which], self.centre[which], self.deviations[:, which], self.units[which])
 
     def __mul__(self, factor: float | np.ndarray) -> Estimate:
-        return replace(self, value=self.value * factor, deviations=self.deviations * factor)
+        return Estimate(self.value * factor, self.centre * factor, self.deviations * factor, self.units)
 
     def __add__(self, other: Estimate) -> Estimate:
         """For estimates from the same units, of which this one has every further source of error."""
         deviations = self.deviations.copy()
         deviations[: len(other.deviations)] += other.deviations
-        return Estimate(self.value + other.value, deviations, np.minimum(self.units, other.units))
+        units = np.minimum(self.units, other.units)
+        return Estimate(self.value + other.value, self.centre + other.centre, deviations, units)
 
     def blurred(self, share: float) -> Estimate:
         """With an error of this share of each value too."""
@@ -83,7 +83,7 @@ class Solution:
     def contrasts(self, rows: np.ndarray) -> Estimate:
         """For the first outcome, each row times the coefficients."""
         value, deviations = rows @ self.coefficients[:, 0], self.deviations[..., 0] @ rows.T
-        return Estimate(value, deviations, effective_units(self.weights @ rows.T))
+        return Estimate(value, value, deviations, effective_units(self.weights @ rows.T))
 
 
 def effective_units(weights: np.ndarray) -> np.ndarray:
@@ -139,46 +139,40 @@ class Regression:
         left = max(self.total[0] - explained, 1e-12 * self.total[0], 1e-300)
         return float(prior - np.log(factor.diagonal()).sum() - self.spare / 2 * np.log(left))
 
-    def _weighed(self, penalties: np.ndarray, odds: np.ndarray) -> Iterator[tuple[np.ndarray, float, float]]:
-        """The penalties that count, each with its weight in the errors and its posterior probability."""
+    def chances(self, penalties: np.ndarray, odds: np.ndarray | float = 1) -> np.ndarray:
+        """The posterior probability of each row of `penalties`, or zero if slight; for each row of `odds`."""
         evidence = np.array([self.evidence(penalty) for penalty in penalties])
-        chances = special.softmax([DOUBT * evidence, evidence + np.log(odds)], axis=1)
-        counts = (chances > _NEGLIGIBLE * chances.max(axis=1, keepdims=True)).any(axis=0)
-        even, given = chances[:, counts] / chances[:, counts].sum(axis=1, keepdims=True)
-        return zip(penalties[counts], even, given, strict=True)
+        chances = special.softmax(evidence + special.xlogy(1, odds), axis=-1)
+        chances *= chances > _NEGLIGIBLE * chances.max(axis=-1, keepdims=True)
+        return chances / chances.sum(axis=-1, keepdims=True)
 
-    def mean(self, penalties: np.ndarray) -> np.ndarray:
-        """The first outcome's coefficients, averaged over the rows of `penalties` at even odds."""
-        weighed = self._weighed(penalties, np.ones(len(penalties)))
-        return sum(chance * self.inverse(penalty) for penalty, _, chance in weighed) @ self.moments[:, 0]
+    def mean(self, penalties: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """The first outcome's coefficients, averaged over the rows of `penalties`."""
+        return sum(chances[k] * self.inverse(penalties[k]) for k in chances.nonzero()[0]) @ self.moments[:, 0]
 
     def solve(self, last: int) -> Solution:
         """The `last` coefficients, with no penalty."""
         return self._jackknife(self.inverse(), last)
 
-    def averaged(self, last: int, penalties: np.ndarray, odds: np.ndarray) -> Solution:
-        """The same for one outcome, averaged over the rows of `penalties`, which have these prior odds.
+    def averaged(self, last: int, penalties: np.ndarray, chances: np.ndarray) -> Solution:
+        """The same for one outcome, averaged over the rows of `penalties`.
 
-        Odds that favour a simple shape make the estimate precise, but must not narrow its interval. So the
-        errors weigh the penalties at even odds, and by a flattened likelihood, since none is quite right. A
-        jackknife sees neither what a penalty smooths away nor how they disagree, and both are added to it.
+        A jackknife sees neither what a penalty smooths away nor how they disagree, so both are added to it.
         """
-        moments, inverse = self.moments[:, 0], np.zeros_like(self.gram)
-        point, square = np.zeros(last), np.zeros((last, last))
-        found = []
-        for penalty, even, given in self._weighed(penalties, odds):
+        moments, inverse, square = self.moments[:, 0], np.zeros_like(self.gram), np.zeros((last, last))
+        penalties, chances, found = penalties[chances > 0], chances[chances > 0], []
+        for penalty, chance in zip(penalties, chances, strict=True):
             one = self.inverse(penalty)
             b, noise = one @ moments, max(self.total[0] - moments @ one @ moments, 0) / self.spare
-            inverse += even * one
-            point += given * b[-last:]
-            square += even * noise * (one[-last:] * np.nan_to_num(penalty, posinf=0)) @ one[-last:].T
-            found.append((even, b[-last:]))
-        square += sum(even * np.outer(b - point, b - point) for even, b in found)
+            inverse += chance * one
+            smoothed = noise * (one[-last:] * np.nan_to_num(penalty, posinf=0)) @ one[-last:].T
+            square += chance * SMOOTHED * smoothed
+            found.append(b[-last:])
+        apart = np.array(found) - chances @ found
+        square += apart.T * chances @ apart
         values, vectors = np.linalg.eigh(square)
         further, solution = (vectors * np.sqrt(np.maximum(values, 0))).T, self._jackknife(inverse, last)
-        return Solution(
-            point[:, None], np.vstack([solution.deviations, further[..., None]]), solution.weights
-        )
+        return replace(solution, deviations=np.vstack([solution.deviations, further[..., None]]))
 
     def _jackknife(self, inverse: np.ndarray, last: int) -> Solution:
         coefficients, own = inverse @ self.moments, np.diag(self.signs * (1 + _LONE))

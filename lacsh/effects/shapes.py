@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,16 @@ HEAP = 0.1  # the share of the units at one dose that gives it a level of its ow
 FREE = 1e-5  # a penalty that leaves a column alone
 BEND_PENALTIES, SHARP = (0.1, 1, 10, 100), 0.2  # the second is for one kink or one jump
 STRAIGHT_ODDS, LOG_ODDS, SHARP_ODDS = 25, 10, 0.3  # against each smoothly bent shape
+FLEXIBLE, FLEXIBLE_JUMP_ODDS = 1, 0.005  # the heaviest penalty behind an interval, and a jump's odds there
 MOST_BENT, MOST_PAIRED = 30, 12  # adjusters that get bends, and products
+
+
+class Shape(NamedTuple):
+    """Penalties, with their prior odds in the estimate and in the flexible curve that gives its interval."""
+
+    penalties: Any
+    odds: float
+    flexible_odds: float
 
 
 class Basis:
@@ -61,8 +70,8 @@ class Basis:
         low, high = self._jumps
         return np.hstack([*columns, np.clip((dose[:, None] - low) / (high - low), 0, 1)])
 
-    def choices(self) -> list[tuple[np.ndarray, float]]:
-        """The penalties of each shape that the curve may have, with its prior odds."""
+    def choices(self) -> list[Shape]:
+        """Each shape that the curve may have."""
         knots, jumps = np.arange(self._knots.shape[1]), np.arange(len(self._jumps[0]))
         absent = np.inf
 
@@ -72,19 +81,21 @@ class Basis:
             scales = dose, bends + 0 * knots, log, log_bends + 0 * knots
             return np.r_[np.full(len(self._heaps), FREE), *scales, np.where(jumps == jump, SHARP, absent)]
 
-        found: list[tuple[np.ndarray, float]] = [(shape(FREE, absent), STRAIGHT_ODDS)]
-        if len(knots):
-            found.append((shape(absent, FREE), LOG_ODDS))
-            for penalty in BEND_PENALTIES:
-                found.append((shape(FREE, absent, bends=penalty), 1))
-                found.append((shape(absent, FREE, log_bends=penalty), 1))
-                found.append((shape(FREE, 1, log_bends=penalty), 1))  # straight in a long tail alone
-        found += [
-            (shape(FREE, absent, np.where(knots == k, SHARP, absent)), SHARP_ODDS)
-            for k in knots[1:-1]
-            if self._sharp
+        if not len(knots):
+            return [Shape(shape(FREE, absent), 1, 1)]
+        found = [Shape(shape(FREE, absent), STRAIGHT_ODDS, 0), Shape(shape(absent, FREE), LOG_ODDS, 0)]
+        for penalty in BEND_PENALTIES:
+            bends = (
+                shape(FREE, absent, bends=penalty),
+                shape(absent, FREE, log_bends=penalty),
+                shape(FREE, 1, log_bends=penalty),  # straight in a long tail alone
+            )
+            found += [Shape(each, 1, penalty <= FLEXIBLE) for each in bends]
+        kinks = [shape(FREE, absent, np.where(knots == k, SHARP, absent)) for k in knots[1:-1] if self._sharp]
+        found += [Shape(kink, SHARP_ODDS, 0) for kink in kinks]
+        return found + [
+            Shape(shape(FREE, absent, jump=int(k)), SHARP_ODDS, FLEXIBLE_JUMP_ODDS) for k in jumps
         ]
-        return found + [(shape(FREE, absent, jump=int(k)), SHARP_ODDS) for k in jumps]
 
 
 def bent(adjusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

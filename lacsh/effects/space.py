@@ -17,7 +17,7 @@ RATIOS = (0.3, 1, 3, 10, 30)  # of the field's variance to the nugget's
 
 def around(places: Places, values: np.ndarray) -> np.ndarray:
     """The mean of the nearest units' rows. NaN if any of them has NaN."""
-    return values[places.neighbours(NEAREST)].mean(axis=1)
+    return values[places.closest[:, :NEAREST]].mean(axis=1)
 
 
 def filter_for(places: Places, X: np.ndarray, y: np.ndarray) -> Any:

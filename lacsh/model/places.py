@@ -56,9 +56,13 @@ class Places:
         return self.nearest(everyone, everyone, count + 1)[:, 1:]
 
     @cached_property
+    def closest(self) -> np.ndarray:
+        return self.neighbours(10)
+
+    @cached_property
     def lags(self) -> tuple[float, float]:
         """The median distances to the nearest neighbour, and to the tenth."""
-        near = self.neighbours(min(10, len(self.values) // 2))[:, [0, -1]]
+        near = self.closest[:, : len(self.values) // 2][:, [0, -1]]
         first, tenth = np.median(self.between(np.arange(len(near))[:, None], near), axis=0)
         return float(first), float(tenth)
 
@@ -86,9 +90,8 @@ class Places:
         level, along = np.full(len(points), LEVELS + 1), np.argsort(scipy.spatial.KDTree(points).indices)
         for k in range(LEVELS + 1):
             cells = (finest >> (LEVELS - k)) @ (1 << LEVELS * np.arange(points.shape[1]))
-            firsts = np.unique(cells, return_index=True)[
-                1
-            ]  # an earlier level's unit is the first of its cell too
+            # An earlier level's unit is the first of its cell too.
+            firsts = np.unique(cells, return_index=True)[1]
             level[firsts] = np.minimum(level[firsts], k)
             if len(firsts) == len(points):
                 break

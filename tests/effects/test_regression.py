@@ -73,6 +73,18 @@ def test_with_little_noise_the_curve_finds_its_shape(response):
     np.testing.assert_allclose(found, response(doses) - response(dose).mean(), atol=0.12)
 
 
+def test_the_interval_holds_a_bend_that_the_data_half_hide():
+    """The estimate is then nearly a line's, whose own interval seldom holds the truth."""
+    rng, ends, held = np.random.default_rng(0), np.array([[-0.5], [0.5]]), []
+    for _ in range(100):
+        dose = rng.normal(size=100)
+        y = np.tanh(2 * dose) + 1.1 * rng.normal(size=100)
+        section, truth = CrossSection(y, dose, np.empty((100, 0))), 2 * np.tanh(1)
+        curve, line = Curve(section).between(*ends), slope(section.regression(dose))
+        held.append([low[0] < truth < high[0] for low, high in (curve.interval(0.9), line.interval(0.9))])
+    assert np.mean(held, axis=0)[0] >= share_limits(100, 0.85)[0] > np.mean(held, axis=0)[1]
+
+
 def test_a_regional_policy_needs_the_places():
     rng, held = np.random.default_rng(0), []
     points = rng.uniform(0, 10, (150, 2))

@@ -48,7 +48,11 @@ def test_every_way_of_asking_gives_one_answer(each_fit, adjust):
     contrasts = fit.effect(at, curve["dose"], adjust)
     np.testing.assert_allclose(contrasts["effect"], curve["effect"] - curve["effect"][17], atol=1e-12)
     draws = fit.dose_response_draws(adjust=adjust, curves=None)
-    np.testing.assert_allclose(draws.mean(), curve["effect"], atol=1e-12)
+    wide = fit.dose_response(adjust=adjust, level=0.999)  # which need not stretch to hold the estimate
+    middle = curve["effect"] if adjust == "gps" else (wide["low"] + wide["high"]) / 2
+    np.testing.assert_allclose(draws.mean(), middle, atol=1e-12)
+    narrow = fit.dose_response(adjust="covariates", level=0.1)
+    assert narrow["effect"].between(narrow["low"], narrow["high"]).all()
     drawn = draws.iloc[:, 19] - draws.iloc[:, 17]
     assert (contrasts["p_positive"][19] > 0.5) == (drawn.mean() > 0) or adjust == "gps"
     assert contrasts["p_positive"][19] == (drawn > 0).mean() or adjust == "covariates"
@@ -74,11 +78,11 @@ def sampling_limit(row, comparisons=1):
 
 @both_models
 def test_the_adjusted_curve_removes_the_confounding_that_the_papers_keeps(joint):
-    fit = lacsh.fit(confounded(0, 1600)[0], joint=joint, draws=150)
+    fit = lacsh.fit(confounded(0, 4000)[0], joint=joint, draws=150)
     adjusted, paper = fit.effect().iloc[0], fit.effect(adjust="gps").iloc[0]
     assert abs(adjusted["effect"]) < sampling_limit(adjusted, 2) < 0.2
-    assert paper["low"] > 0.6  # 0.8, with an sd of 0.02 between data sets
-    data, H = confounded(0, 1600, effect=0.5)
+    assert paper["low"] > 0.6  # 0.8, with an sd of under 0.02 between data sets
+    data, H = confounded(0, 4000, effect=0.5)
     row = lacsh.fit(data, joint=joint, draws=150).effect(0, 1).iloc[0]
     assert abs(row["effect"] - 0.5 / H.std()) < sampling_limit(row, 2) < 0.12
 
