@@ -1,4 +1,4 @@
-"""How the joint model's collapsed sampler scales: with missing cells, cores and units. Prints Markdown.
+"""How both models scale with missing cells, and the joint one with cores and units. Prints Markdown.
 
 python benchmarks/scaling.py [--data DIR] [missing] [cores] [units] [counties]
 """
@@ -11,28 +11,31 @@ from pathlib import Path
 
 import inputs
 import numpy as np
+from peers.run import OF_DEFAULT, QUANTITIES
 from threadpoolctl import threadpool_limits
 
 import lacsh
 from lacsh.summaries.convergence import bulk_ess
 
-JUDGED = ("a", "H", "beta", "Sigma_Y", "sigma2_H", "phi")
 
-
-def ess_per_second(data: lacsh.Data, anchor: object, seed: int) -> float:
-    fit = lacsh.fit(data, anchor, priors="paper", jobs=1, seed=seed, progress=False)
-    return min(bulk_ess(fit.draws.take(name, 10_000)).min() for name in JUDGED) / fit.timing["sampling"]
+def ess_per_second(data: lacsh.Data, anchor: object, joint: bool, seed: int) -> float:
+    fit = lacsh.fit(data, anchor, priors="paper" if joint else None, jobs=1, seed=seed, progress=False)
+    judged = [name for name in (QUANTITIES if joint else OF_DEFAULT) if name in fit.draws]
+    return min(bulk_ess(fit.draws.take(name, 10_000)).min() for name in judged) / fit.timing["sampling"]
 
 
 def missing(sources: list[inputs.Input]) -> None:
-    print("| data | ESS per second | with 5% of cells missing | share |\n|---|--:|--:|--:|")
-    for name, data, anchor in sources:
+    cases = [(source, joint, 0.05) for source in sources for joint in (False, True)]
+    cases.append((inputs.synthetic(200, 150), False, 0.3))
+    print("| data | model | cells missing | ESS per second | against none |\n|---|---|--:|--:|--:|")
+    for (name, data, anchor), joint, share in cases:
         metrics = data.inputs["metrics"]
-        gappy = data.replace(metrics=metrics.mask(np.random.default_rng(0).random(metrics.shape) < 0.05))
+        gappy = data.replace(metrics=metrics.mask(np.random.default_rng(0).random(metrics.shape) < share))
         whole, rest = (
-            np.median([ess_per_second(x, anchor, seed) for seed in (1, 2, 3)]) for x in (data, gappy)
+            np.median([ess_per_second(x, anchor, joint, seed) for seed in (1, 2, 3)]) for x in (data, gappy)
         )
-        print(f"| {name} | {whole:,.0f} | {rest:,.0f} | {rest / whole:.2f} |")
+        model = "joint" if joint else "default"
+        print(f"| {name} | {model} | {share:.0%} | {rest:,.0f} | {rest / whole:.2f} |")
 
 
 def cores(sources: list[inputs.Input]) -> None:

@@ -7,5 +7,6 @@ the cost of cutting feedback. The model comes in three forms:
 - expert: H and beta integrated out;
 - collapsed: Sigma_Y too, but for one variance.
 
-Each `with_*` module has one function, `sample(folder, tuning) -> Run`.
+Each `with_*` module has one function, `sample(folder, tuning) -> Run`. `rank_file.py` stands apart: it is the
+whole job from a file to ranks.
 """

@@ -35,13 +35,17 @@ class Measurement:
     diagnostics: float
 
 
+def one_thread() -> dict[str, str]:
+    """The environment of a contender's process."""
+    return {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES} | ONE_THREAD
+
+
 def measure(folder: Path, tuning: Tuning) -> Measurement | None:
     """None if the time cap came before any draws."""
-    environment = {name: value for name, value in os.environ.items() if name not in BLAS_OVERRIDES}
     finished = subprocess.run(
         [sys.executable, "-m", "peers.measure", folder, json.dumps(asdict(tuning))],
         cwd=Path(__file__).parents[1],
-        env=environment | ONE_THREAD,
+        env=one_thread(),
         capture_output=True,
         text=True,
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 QUANTITIES = ("a", "H", "beta", "Sigma_Y", "sigma2_H", "phi")
+OF_DEFAULT = ("H", "a", "sigma2_Y", "v", "beta", "sigma2_H", "sigma2_V", "phi")
 Draws = dict[str, np.ndarray]  # each (chain, draw, ...)
 
 

@@ -5,20 +5,14 @@ from pathlib import Path
 import numpy as np
 
 import lacsh
-from peers.run import QUANTITIES, Run, Tuning, cpu_seconds
+from peers.run import OF_DEFAULT, QUANTITIES, Run, Tuning, cpu_seconds
 
 FORMS = {
     "collapsed": {"priors": "paper"},
-    "gibbs": {
-        "priors": "paper",
-        "sampler": "gibbs",
-        "repairs": False,
-        "thin": 10,
-    },  # the paper's own algorithm
+    "gibbs": {"priors": "paper", "sampler": "gibbs", "repairs": False, "thin": 10},  # the paper's own
     "default": {},
     "index": {"model": lacsh.Model((), "none")},
 }
-OF_DEFAULT = ("H", "a", "sigma2_Y", "v", "beta", "sigma2_H", "sigma2_V", "phi")
 
 
 def sample(folder: Path, tuning: Tuning) -> Run:
