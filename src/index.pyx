@@ -38,7 +38,6 @@ import numpy as np
 cdef double LEAST_NOISE = 1e-8, MOST_NOISE = 0.95
 
 
-
 @cython.final
 cdef class Index:
     """One chain's index, for an IndexMeasurement, starting at its ruler's point."""

@@ -72,16 +72,11 @@ def without_noise(
     noise = np.reshape(section.filtered(noise.reshape(len(noise), -1)), list(noise.shape))
     signs = np.r_[1, -np.ones(noise.shape[1])]
     for count in range(past.shape[1], 0, -1):
-        columns = np.c_[
-            exact, past[:, :count] - past[:, :count].mean(axis=0), section.change, section.outcome
-        ]
+        columns = np.c_[exact, (past - past.mean(axis=0))[:, :count], section.change, section.outcome]
         rows = np.zeros((len(noise), len(signs), columns.shape[1]))
         noisy = np.arange(count) + exact.shape[1]
-        rows[:, 0], rows[:, 1:, noisy], rows[:, 1:, -1] = (
-            section.filtered(columns),
-            noise[..., :count],
-            noise[..., -1],
-        )
+        rows[:, 0] = section.filtered(columns)
+        rows[:, 1:, noisy], rows[:, 1:, -1] = noise[..., :count], noise[..., -1]
         measured = Regression(rows[:, :1, :-1], rows[:, :1, -1:])
         if not measured.kept[[*noisy, -1]].all():
             continue

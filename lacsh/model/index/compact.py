@@ -62,9 +62,8 @@ class CompactMeasurement(IndexMeasurement):
         wanted, back = np.unique(chosen, return_inverse=True)
         unit, metric = np.argwhere(self._empty[units])[wanted].T
         own, row = np.unique(unit, return_inverse=True)
-        return self._redrawn(read, units[own], np.column_stack([row, self.ruler.column[metric]]))[2][
-            ..., back
-        ]
+        cells = np.column_stack([row, self.ruler.column[metric]])
+        return self._redrawn(read, units[own], cells)[2][..., back]
 
     @cached_property
     def _empty(self) -> np.ndarray:

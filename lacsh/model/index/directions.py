@@ -26,9 +26,7 @@ class Directions:
     loadings: np.ndarray
     declared: np.ndarray
     scores: np.ndarray  # of `data.indexed` on the component, in standard errors
-    discord: (
-        float  # how far below zero the contrary metrics' sum correlates with the rest's, in standard errors
-    )
+    discord: float  # in standard errors, how far below zero the contrary metrics correlate with the rest
 
     @classmethod
     def of(cls, data: Data, anchor: Anchor | None) -> Directions:

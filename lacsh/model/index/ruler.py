@@ -88,11 +88,8 @@ class Ruler:
         if len(np.unique(pillar)) == 1:  # none are declared, or one that is the index itself
             pillar = factors.clusters(covariance, units)
         order = np.argsort(pillar, kind="stable")
-        column, averaging, covariance = (
-            np.argsort(order)[column],
-            averaging[:, order],
-            covariance[np.ix_(order, order)],
-        )
+        column, averaging = np.argsort(order)[column], averaging[:, order]
+        covariance = covariance[np.ix_(order, order)]
         priors = VariancePriors.of(noise_share, np.diag(covariance))
         point, _ = factors.start(covariance, pillar[order]).fitted(covariance, units, priors)
 
