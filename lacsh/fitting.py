@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,11 @@ from lacsh.posterior import Posterior
 from lacsh.runs import driving, manifest, store
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.store import StoredRun
-from lacsh.study.imprint import Imprint
-from lacsh.study.reading import preparation
-from lacsh.study.spec import Spec
 from lacsh.summaries import scoring
 from lacsh.summaries.sample import COSTLY_DRAWS
+
+if TYPE_CHECKING:  # a fit of tables needs none of the readers, so `Study` loads them
+    from lacsh.study.spec import Spec
 
 SIDE_FIT_DRAWS = 4000  # in all, of a fit that a summary starts
 MOST_GROUP_REFITS, MOST_REFITTED_UNITS = 40, 1000  # beyond these, refits would hold up leaving out groups
@@ -360,10 +360,14 @@ class Study:
 
     def data(self) -> Data:
         """Read the study's files and prepare them."""
+        from lacsh.study.reading import preparation
+
         return preparation(self.spec, self.path.parent).data()
 
     def _checked(self, data: Data) -> Data:
         """So that a bad logo is found before any sampling."""
+        from lacsh.study.imprint import Imprint
+
         Imprint.of_study(self.spec, self.path.parent, data)
         return data
 

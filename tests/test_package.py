@@ -48,6 +48,14 @@ def test_a_fit_loads_nothing_heavy(tmp_path):
     assert not loaded & heavy
 
 
+def test_a_small_joint_fit_loads_no_readers_and_no_trees(tmp_path):
+    loaded = set(
+        start_python("quick_fit(joint=True); print(*sys.modules)", tmp_path).communicate()[0].split()
+    )
+    assert "lacsh.sampling.collapsed" in loaded
+    assert not loaded & {"lacsh.study", "lacsh.sources", "scipy.spatial", "scipy.sparse"}
+
+
 def test_importing_the_unbuilt_source_explains_itself(tmp_path):
     shutil.copytree(CHECKOUT / "lacsh", tmp_path / "lacsh", ignore=shutil.ignore_patterns("*.so", "*.pyd"))
     command = [sys.executable, "-S", "-c", "import lacsh"]  # -S, or an editable install would answer

@@ -15,6 +15,7 @@ EARTH_RADIUS_KM = 6371.0
 EQUATOR_KM = 40_075  # no grid in km has larger coordinates
 NEAREST_KM = 0.001  # units closer than this make the correlation matrix singular
 MAX_DISTANCES = 200_000_000  # from the most new units to the most fitted ones, and to each other
+FEW_PAIRS = 100_000  # up to here NumPy has the same answers before scipy.spatial has loaded
 
 
 def checked_coordinates(table: Any) -> pd.DataFrame:
@@ -61,8 +62,12 @@ def points(coordinates: pd.DataFrame) -> np.ndarray:
 
 
 def distances_between(rows: pd.DataFrame, columns: pd.DataFrame, chordal: bool = False) -> np.ndarray:
-    """Great-circle, chordal or planar distances in km, worked out in place in one array."""
-    km = scipy.spatial.distance.cdist(points(rows), points(columns))
+    """Great-circle, chordal or planar distances in km. Many are worked out in place, in one array."""
+    here, there = points(rows), points(columns)
+    if len(here) * len(there) <= FEW_PAIRS:
+        km = np.sqrt(sum(np.subtract.outer(a, b) ** 2 for a, b in zip(here.T, there.T, strict=True)))
+    else:
+        km = scipy.spatial.distance.cdist(here, there)
     if is_spherical(rows) and not chordal:
         km /= 2 * EARTH_RADIUS_KM
         np.arcsin(np.minimum(km, 1, out=km), out=km)
@@ -90,9 +95,14 @@ def refuse_shared_points(coordinates: pd.DataFrame) -> None:
 
 def close_pairs(rows: pd.DataFrame, columns: pd.DataFrame) -> np.ndarray:
     """The places of a row and a column that are within a metre, and are not the same unit."""
-    km, near = scipy.spatial.KDTree(points(columns)).query(points(rows), 2, distance_upper_bound=NEAREST_KM)
+    if len(rows) * len(columns) <= FEW_PAIRS:
+        km = distances_between(rows, columns, chordal=True)
+        near = np.broadcast_to(np.arange(len(columns)), km.shape)
+    else:
+        tree = scipy.spatial.KDTree(points(columns))
+        km, near = map(np.asarray, tree.query(points(rows), 2, distance_upper_bound=NEAREST_KM))
     row, which = np.nonzero((km < NEAREST_KM) & (near != columns.index.get_indexer(rows.index)[:, None]))
-    return np.column_stack([row, np.asarray(near)[row, which]])
+    return np.column_stack([row, near[row, which]])
 
 
 def labelled_distances(table: Any) -> pd.DataFrame:

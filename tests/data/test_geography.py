@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from lacsh import Data, InputError
+from lacsh.data import geography
 
 UNITS = list("pqrstu")
 METRICS = pd.DataFrame(np.random.default_rng(0).normal(size=(6, 2)), UNITS)
@@ -51,9 +52,19 @@ def test_great_circle_chordal_and_planar_distances():
         (POINTS.set_axis(["north", "east"], axis=1), "needs the columns latitude and longitude"),
     ],
 )
-def test_bad_coordinates_are_refused(points, message):
+@pytest.mark.parametrize("few_pairs", [0, geography.FEW_PAIRS])
+def test_bad_coordinates_are_refused(points, message, few_pairs, monkeypatch):
+    monkeypatch.setattr(geography, "FEW_PAIRS", few_pairs)
     with pytest.raises(InputError, match=message):
         Data(METRICS, coordinates=points)
+
+
+@pytest.mark.parametrize("columns", [["latitude", "longitude"], ["x", "y"]])
+def test_few_distances_are_those_that_scipy_gives_for_many(columns, monkeypatch):
+    points = pd.DataFrame(np.random.default_rng(0).uniform(-80, 80, (50, 2)), columns=columns)
+    few = geography.distances_between(points[:20], points, chordal=True)
+    monkeypatch.setattr(geography, "FEW_PAIRS", 0)
+    np.testing.assert_allclose(geography.distances_between(points[:20], points, chordal=True), few, 1e-15)
 
 
 def test_distances_are_joined_by_label_on_both_axes(km):
