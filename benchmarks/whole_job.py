@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from peers.measure import one_thread
+from peers.rank_file import WAYS
 from peers.run import cpu_seconds
 
 import lacsh
@@ -33,26 +34,26 @@ def tables() -> Iterator[tuple[str, pd.DataFrame, pd.Series | None]]:
         yield "The same, log-normal", np.exp(table), ranks
 
 
-def ranked(library: str, path: Path) -> tuple[float, pd.DataFrame]:
+def ranked(way: str, path: Path) -> tuple[float, pd.DataFrame]:
     started, out = cpu_seconds(), path.with_name("ranks.csv")
     script = Path(__file__).parent / "peers" / "rank_file.py"
-    subprocess.run([sys.executable, script, library, path, out], env=one_thread(), check=True)
+    subprocess.run([sys.executable, script, way, path, out], env=one_thread(), check=True)
     return cpu_seconds() - started, pd.read_csv(out, index_col=0)
 
 
 def main() -> None:
-    print("| data | library | CPU seconds | Spearman with the truth | true ranks held |")
+    print("| data | way | CPU seconds | Spearman with the truth | true ranks held |")
     print("|---|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for name, table, truth in tables():
             table.to_csv(path := Path(scratch, "metrics.csv"))
-            for library in ("lacsh", "statsmodels"):
-                seconds, ranks = ranked(library, path)
+            for way in WAYS:
+                seconds, ranks = ranked(way, path)
                 accuracy = "|"
                 if truth is not None:
                     held = truth[ranks.index].between(ranks["rank_low"], ranks["rank_high"]).mean()
                     accuracy = f"{-ranks['score'].corr(truth, 'spearman'):.3f} | {held:.0%}"
-                print(f"| {name} | {library} | {seconds:.1f} | {accuracy} |", flush=True)
+                print(f"| {name} | {way} | {seconds:.1f} | {accuracy} |", flush=True)
 
 
 if __name__ == "__main__":

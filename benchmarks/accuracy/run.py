@@ -22,6 +22,7 @@ Name = Literal[
     "hidden_cells",
     "model_fit",
     "ten_units",
+    "two_models",
 ]
 
 

@@ -1,6 +1,7 @@
-"""Rank the rows of a CSV file: python rank_file.py LIBRARY METRICS.csv RANKS.csv"""
+"""Rank the rows of a CSV file: python rank_file.py WAY METRICS.csv RANKS.csv"""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,10 @@ import pandas as pd
 RESAMPLES = 1000
 
 
-def with_lacsh(metrics: pd.DataFrame) -> pd.DataFrame:
+def with_lacsh(metrics: pd.DataFrame, draws: int | None = None) -> pd.DataFrame:
     import lacsh
 
-    return lacsh.fit(lacsh.Data(metrics, lower_is_better=[]), jobs=1, progress=False).ranking()
+    return lacsh.fit(lacsh.Data(metrics, lower_is_better=[]), draws=draws, jobs=1, progress=False).ranking()
 
 
 def with_statsmodels(metrics: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +34,12 @@ def with_statsmodels(metrics: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"score": scores.mean(axis=0), "rank_low": low, "rank_high": high}, metrics.index)
 
 
+WAYS = {
+    "lacsh": with_lacsh,
+    "lacsh, as many draws": partial(with_lacsh, draws=RESAMPLES // 4),
+    "statsmodels": with_statsmodels,
+}
+
 if __name__ == "__main__":
-    library, given, out = sys.argv[1:]
-    rank = {"lacsh": with_lacsh, "statsmodels": with_statsmodels}[library]
-    rank(pd.read_csv(given, index_col=0, keep_default_na=False, na_values="")).to_csv(out)
+    way, given, out = sys.argv[1:]
+    WAYS[way](pd.read_csv(given, index_col=0, keep_default_na=False, na_values="")).to_csv(out)
