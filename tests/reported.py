@@ -2,6 +2,7 @@
 
 from functools import cache
 from html.parser import HTMLParser
+from itertools import groupby
 from xml.etree import ElementTree
 
 import numpy as np
@@ -85,6 +86,12 @@ def awkward(joint=False):
 def texts(svg):
     """Every piece of text in a drawing, which must be well-formed XML."""
     return ["".join(node.itertext()) for node in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+def in_panels(ax):
+    """The lines of each small panel, which are those that share its transform."""
+    lines = [line for line in ax.lines if line.get_transform() is not ax.transData]
+    return [list(same) for _, same in groupby(lines, lambda line: id(line.get_transform()))]
 
 
 class Document(HTMLParser):

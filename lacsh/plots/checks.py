@@ -112,7 +112,7 @@ def traces(fit: Posterior, ax: Axes | None = None, *, quantities: str | Iterable
             raise unknown("quantity", name, table.index)
     x, left = fit.draws.positions(sample.most) + 1, max(style.room_for(names), 1.6)
     ax = style.axes(ax, style.WIDE, 0.48 * len(names) + 0.7, left=left, right=0.6)
-    at_left, at_right = (style.beside(ax, ax.get_yaxis_transform(), shift, 0) for shift in (-4, 4))
+    at_left, at_right = (style.shifted(ax, ax.get_yaxis_transform(), shift, 0) for shift in (-4, 4))
     colours, lines = list(style.COLOURS[: min(chains, TRACE_CHAINS)]), []
     for row, name in enumerate(names):
         variable = variables[name]

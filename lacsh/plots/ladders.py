@@ -80,7 +80,7 @@ def ladder(
         style.write(ax, 1.015, there[i], f"{places[1][i]:g} · {units[i]}", color=colour)
 
     headings = names or titles(fit, other)
-    above = style.beside(ax, ax.get_xaxis_transform(), 0, 9)
+    above = style.shifted(ax, ax.get_xaxis_transform(), 0, 9)
     for x, align, title, rest in zip((-0.015, 1.015), ("right", "left"), headings, alone, strict=True):
         heading = style.label(
             title if len(title) <= 27 else f"{title[:11]}…{title[-15:]}"

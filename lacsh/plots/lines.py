@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from lacsh.errors import InputError, refuse_unknown
 from lacsh.plots import style
+from lacsh.plots.panels import Panel, grid
 from lacsh.plots.style import BLUE, GREY, ORANGE
 from lacsh.posterior import Posterior
 
 MOST_DOTS = 300  # in a panel
-LONGEST_TITLE = 30
+HEAP_ROOM = 0.2  # beyond the furthest value, for a bar that has no end
 
 
 @style.of_fit
@@ -36,31 +37,30 @@ def transforms(fit: Posterior, ax: Axes | None = None, *, metrics: Iterable[str]
     refuse_unknown("metric", names, part.metrics.columns)
     if not names:
         raise InputError("Name at least one metric to plot.")
-    ax, panels = style.grid(ax, len(names), "On the index's scale", "In the metric's own units", top=0.25)
-    limits = np.nanmin(part.all_metrics) - 0.3, np.nanmax(part.all_metrics) + 0.3
-    for name, panel in zip(names, panels, strict=True):
-        _panel(fit, str(name), panel, limits)
+    given, scaled = part.given, part.all_metrics
+    limits = np.nanmin(scaled) - HEAP_ROOM, np.nanmax(scaled) + HEAP_ROOM
+    panels = [Panel(fit.data.label(name), given[name], limits) for name in names]
+    ax, places = grid(ax, panels, "In the metric's own units", "On the index's scale", top=0.25)
+    for name, place in zip(names, places, strict=True):
+        j = part.metrics.columns.tolist().index(name)
+        line = part.ruler.lines[j]
+        if line.heaped.any():
+            heaps = part.signs[j] * line.knots[line.heaped]
+            low, high = (np.clip(end[line.heaped], *limits) for end in line.intervals())
+            style.segments(ax, heaps, low, heaps, high, color=ORANGE, linewidth=2.5, transform=place)
+        x, y = _dots(given[name], scaled[name])
+        style.dots(
+            ax, x, y, BLUE if line.learnt else GREY, 1.6, linestyle="-", linewidth=0.6, transform=place
+        )
     point = {"marker": "o", "markersize": 2.5, "linewidth": 0.8}
     entries = [("Learnt", style.key(BLUE, **point)), ("Declared", style.key(GREY, **point))]
     entries = entries[: 1 if set(names) <= set(part.learnt) else 2]
-    style.legend(ax, [*entries, ("A value that many units share", style.key(ORANGE, linewidth=2.5))])
+    style.legend(ax, [*entries, ("A value that many share", style.key(ORANGE, linewidth=2.5))])
     return ax
 
 
-def _panel(fit: Posterior, name: str, ax: Axes, limits: tuple[float, float]) -> None:
-    part = fit._part
-    j = part.metrics.columns.tolist().index(name)
-    line, given = part.ruler.lines[j], part.given[name].dropna().sort_values()
+def _dots(given: pd.Series, scaled: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Evenly spaced units, in order of their given values."""
+    given = given.dropna().sort_values()
     given = given.iloc[np.unique(np.linspace(0, len(given) - 1, MOST_DOTS).astype(int))]
-    x, y = given.to_numpy(), part.all_metrics.loc[given.index, name].to_numpy()
-    colour = BLUE if line.learnt else GREY
-    heaps = part.signs[j] * line.knots[line.heaped]
-    low, high = (np.clip(end[line.heaped], *limits) for end in line.intervals())
-    style.segments(ax, heaps, low, heaps, high, color=ORANGE, linewidth=2.5)
-    ax.plot(x, y, color=colour, linewidth=0.6)
-    style.dots(ax, x, y, colour, 1.6)
-    ax.set_ylim(limits)
-    ax.xaxis.set_major_locator(MaxNLocator(3))
-    ax.xaxis.set_major_formatter(lambda value, _: style.number(round(value, 9)))
-    ax.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    style.name_panel(ax, style.label(fit.data.label(name), LONGEST_TITLE))
+    return given, scaled.reindex(given.index)

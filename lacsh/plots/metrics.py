@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from lacsh.errors import InputError, unknown
 from lacsh.plots import style
 from lacsh.plots.groups import AUTOMATIC, Groups
+from lacsh.plots.panels import Panel, grid
 from lacsh.posterior import Posterior
 
 REVERSED = "\N{NO-BREAK SPACE}\N{DOWNWARDS ARROW}"
@@ -142,18 +143,15 @@ def pillars(fit: Posterior, ax: Axes | None = None) -> Axes:
     if len(fit.data.pillars) < 2:
         raise InputError("This figure needs at least two declared pillars.")
     shares, overall = fit.pillars()["share"], fit.ranking()["score"]
-    ax, panels = style.grid(ax, len(shares), "Pillar", "The index's score")
-    for panel, (name, share) in zip(panels, shares.items(), strict=True):
-        own = fit.ranking(pillar=str(name))["score"]
-        panel.axline((0, 0), slope=1, color=style.GREY, linewidth=0.5)
-        style.dots(
-            panel,
-            overall[own.index],
-            own,
-            size=1.8 if len(own) < 400 else 0.8,
-            alpha=min(1, max(0.05, 2000 / len(own))),
-        )
-        style.name_panel(panel, f"{style.label(name, 22)}: {share:.0%}")
+    scores = {name: fit.ranking(pillar=str(name))["score"] for name in shares.index}
+    every = pd.concat([overall, *scores.values()])
+    ends = every.min(), every.max()
+    panels = [Panel(f"{style.label(name, 22)}: {share:.0%}", ends, ends) for name, share in shares.items()]
+    ax, places = grid(ax, panels, "The index's score", "Pillar")
+    for own, place in zip(scores.values(), places, strict=True):
+        ax.plot(ends, ends, color=style.GREY, linewidth=0.5, transform=place)
+        size, alpha = 1.8 if len(own) < 400 else 0.8, min(1, max(0.05, 2000 / len(own)))
+        style.dots(ax, overall[own.index], own, size=size, alpha=alpha, transform=place)
     return ax
 
 

@@ -101,7 +101,7 @@ def _named(table: pd.DataFrame, groups: Groups, title: str, ax: Axes | None) -> 
         style.name_axes(ax, title)
     else:
         ax.set_axis_off()
-        below = style.beside(ax, ax.transAxes, 0, -21)
+        below = style.shifted(ax, ax.transAxes, 0, -21)
         style.write(ax, 0.5, 0, title, transform=below, ha="center", size=style.FONT)
     groups.legend(ax, legend_width)
     return ax

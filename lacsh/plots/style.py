@@ -31,7 +31,6 @@ COLOURS = (BLUE, GREEN, ORANGE, RED, PINK, SKY, INK)
 MARKERS = ("o", "s", "D", "^", "v", "P", "X")  # so that groups also survive a black and white printer
 
 WIDE, HALF = 7.2, 3.6  # inches: a journal's page, and one of its two columns
-PANEL_COLUMNS, PANEL_HEIGHT = 4, 1.35  # of a grid of small panels; the second in inches
 FONT, SMALL = 8.0, 6.5  # points
 MOST_VECTORS = 2000  # shapes of one artist. More are drawn as an image, which keeps the file small
 LONGEST_LABEL = 40  # characters
@@ -170,7 +169,7 @@ def name_rows(ax: Axes, names: Sequence[object], size: float = FONT - 1, most: i
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.yaxis.set_major_locator(NullLocator())
     ax.spines["left"].set_visible(False)
-    place = beside(ax, ax.get_yaxis_transform(), -4, 0)
+    place = shifted(ax, ax.get_yaxis_transform(), -4, 0)
     for row, name in enumerate(names):
         write(ax, 0, row, label(name, most), transform=place, ha="right", size=size)
 
@@ -186,27 +185,7 @@ def rows(
     return ax, np.arange(len(names))
 
 
-def grid(
-    ax: Axes | None, count: int, y_title: str, x_title: str, top: float = 0.05
-) -> tuple[Axes, list[Axes]]:
-    """Bare axes that hold `count` small panels in rows, and those panels."""
-    columns = min(count, PANEL_COLUMNS)
-    rows = -(-count // columns)
-    height = rows * PANEL_HEIGHT * (PANEL_COLUMNS / max(columns, 3))
-    ax = axes(ax, WIDE, height + top + 0.2, left=0.2, right=0.05, bottom=0.2, top=top)
-    ax.set_axis_off()
-    write(ax, 0, 0.5, y_title, transform=beside(ax, ax.transAxes, -6, 0), rotation=90, ha="center", size=FONT)
-    write(ax, 0.5, 0, x_title, transform=beside(ax, ax.transAxes, 0, -6), ha="center", size=FONT)
-    corners = [((k % columns + 0.13) / columns, 1 - (k // columns + 0.83) / rows) for k in range(count)]
-    return ax, [ax.inset_axes((x, y, 0.8 / columns, 0.68 / rows)) for x, y in corners]
-
-
-def name_panel(panel: Axes, title: str) -> None:
-    panel.set_title(title, size=SMALL, pad=3, **LITERAL)
-    panel.tick_params(labelsize=SMALL - 0.5)
-
-
-def beside(ax: Axes, transform: Any, right: float, up: float) -> Any:
+def shifted(ax: Axes, transform: Any, right: float, up: float) -> Any:
     """A transform moved by so many points."""
     return matplotlib.transforms.offset_copy(transform, cast(Figure, ax.figure), right, up, units="points")
 
@@ -281,10 +260,11 @@ def user_scale(ax: Axes, which: str, values: Any, logarithmic: bool) -> None:
     steps = (1, 2, 5) if decades < 1.8 else (1, 3) if decades < 3.2 else (1,)
     axis.set_major_locator(LogLocator(subs=steps) if decades > 0.8 else MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(_tick))
+    axis.set_major_formatter(FuncFormatter(tick))
 
 
-def _tick(value: float, _: object) -> str:
+def tick(value: float, position: int | None = None) -> str:
+    """A tick's label. matplotlib also passes its position."""
     for size, suffix in ((1e9, "bn"), (1e6, "m")):
         if size <= abs(value) < 1000 * size:
             return number(value / size, 6) + suffix

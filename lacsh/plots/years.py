@@ -7,16 +7,16 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from lacsh.data.frames import chosen_labels
 from lacsh.errors import InputError
 from lacsh.options import whole_number
 from lacsh.plots import style
+from lacsh.plots.panels import COLUMNS, Panel, grid
 from lacsh.plots.style import BLUE, GREY, RED, SKY
 from lacsh.posterior import Posterior
 
-MOST_PANELS, LONGEST_TITLE = 40, 30
+MOST_PANELS = 40
 
 
 @style.of_fit
@@ -43,26 +43,23 @@ def paths(
     table = fit.paths(level, pillar=pillar)
     known = table.index.unique("unit")
     if units is None:
-        chosen = _ends(fit.change(pillar=pillar), style.PANEL_COLUMNS).index.tolist()
+        chosen = _ends(fit.change(pillar=pillar), COLUMNS).index.tolist()
     else:
         chosen = [unit if unit in known else fit.data.find(unit) for unit in chosen_labels(units)]
     if not (0 < len(chosen) <= MOST_PANELS and set(chosen) <= set(known)):
         raise InputError(f"Name from 1 to {MOST_PANELS} units that have a path.")
     world = table["world"].groupby("year").first()
-    ax, panels = style.grid(ax, len(chosen), "Score", "Year", top=0.25)
     shown = table.loc[chosen]
-    low, high = min(shown["score_low"].min(), world.min()), max(shown["score_high"].max(), world.max())
-    for unit, panel in zip(chosen, panels, strict=True):
-        own = table.xs(unit)
-        style.name_panel(panel, style.label(own["name"].iloc[0], LONGEST_TITLE))
-        panel.plot(world, color=GREY, linewidth=0.8, linestyle="--")
-        own = own.reindex(world.index)  # so that a year without a score is a break
-        panel.fill_between(own.index, own["score_low"], own["score_high"], color=SKY, alpha=0.35, linewidth=0)
-        panel.plot(own["score"], color=BLUE, linewidth=1.2, marker="o", markersize=1.2)
-        panel.set_ylim(low - 0.05, high + 0.05)
-        panel.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
-        panel.xaxis.set_major_formatter("{x:.0f}")
-        panel.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    limits = min(shown["score_low"].min(), world.min()), max(shown["score_high"].max(), world.max())
+    own_paths = [shown.xs(unit) for unit in chosen]
+    panels = [Panel(own["name"].iloc[0], world.index, limits) for own in own_paths]
+    ax, places = grid(ax, panels, "Year", "Score", top=0.25, years=True)
+    for own, place in zip(own_paths, places, strict=True):
+        # A year without a score is a break.
+        score, low, high = own[["score", "score_low", "score_high"]].reindex(world.index).to_numpy().T
+        ax.plot(world, color=GREY, linewidth=0.8, linestyle="--", transform=place)
+        ax.fill_between(world.index, low, high, color=SKY, alpha=0.35, linewidth=0, transform=place)
+        style.dots(ax, world.index, score, BLUE, 1.2, linestyle="-", linewidth=1.2, transform=place)
     band, average = style.key(SKY, linewidth=5, alpha=0.35), style.key(GREY, linewidth=0.8, linestyle="--")
     style.legend(
         ax,

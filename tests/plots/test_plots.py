@@ -17,6 +17,7 @@ from reported import (
     AWKWARD_PILLARS,
     AWKWARD_UNITS,
     awkward,
+    in_panels,
     joint_world,
     quick,
     simulate,
@@ -29,6 +30,7 @@ from stored_runs import pillared_data
 import lacsh
 from lacsh import plots
 from lacsh.plots import style
+from lacsh.plots.panels import Panel, grid
 
 ARGUMENTS = {"metric": [AWKWARD_METRICS[0]], "breakdown": ["$\\bad{$"], "beside": [AWKWARD_INDEX]}
 NAMED = {
@@ -223,25 +225,44 @@ def test_transforms_show_each_value_against_what_it_became_and_a_bar_for_a_heap(
     metrics = data.inputs["metrics"].assign(income=lambda table: np.exp(-table["income"]))
     fit = quick(data.replace(metrics=metrics, lower_is_better="income", transforms={"leisure": "none"}))
     names = ["income", "safety", "leisure"]
-    drawn = dict(zip(names, plots.transforms(fit, metrics=names).child_axes, strict=True))
-    for name, panel in drawn.items():
-        assert sorted(map(tuple, points(panel))) == sorted(
+    ax = plots.transforms(fit, metrics=names)
+    drawn = dict(zip(names, in_panels(ax), strict=True))
+    for name, (line,) in drawn.items():
+        assert sorted(map(tuple, line.get_xydata())) == sorted(
             zip(metrics[name], fit.transformed()[name], strict=True)
         )
-    assert [panel.lines[0].get_color() for panel in drawn.values()] == [style.BLUE, style.BLUE, style.GREY]
-    assert np.diff(points(drawn["income"])[:, 1]).max() <= 0
-    assert [len(segments(panel)[0]) for panel in drawn.values()] == [0, 1, 0]
-    (x, low), (_, high) = segments(drawn["safety"])[0][0]
+    assert [line.get_color() for (line,) in drawn.values()] == [style.BLUE, style.BLUE, style.GREY]
+    assert np.diff(drawn["income"][0].get_ydata()).max() <= 0
+    (bars,) = ax.collections
+    assert bars.get_transform() is drawn["safety"][0].get_transform()
+    (((x, low), (_, high)),) = bars.get_segments()
     assert x == metrics["safety"].max() and low < fit.transformed()["safety"].max() < high
 
 
 def test_pillars_show_each_ones_scores_against_the_index_with_its_share():
     fit = quick(pillared_data(), pillar_weights={"Means": 2, "Life": 1, "leisure": 1})
     ax, overall = plots.pillars(fit), fit.ranking()["score"]
-    for name, panel in zip(fit.data.pillars, ax.child_axes, strict=True):
+    for name, (_, dots) in zip(fit.data.pillars, in_panels(ax), strict=True):
         own = fit.ranking(pillar=name)["score"]
-        np.testing.assert_array_equal(points(panel), np.c_[overall[own.index], own])
+        np.testing.assert_array_equal(dots.get_xydata(), np.c_[overall[own.index], own])
     assert set(texts(style.svg(ax.figure))) >= {"Means: 50%", "Life: 25%", "leisure: 25%"}
+
+
+@pytest.mark.parametrize("ends", [(-2.5, 1.5), (100.2, 101.3), (-3e5, 9e5), (7.0, 7.0)])
+def test_a_panels_ticks_stand_at_the_values_that_they_name_and_apart(ends):
+    with style.context():
+        ax, places = grid(None, [Panel("first", (0, 1), (0, 1))] * 4 + [Panel("last", ends, ends)], "", "")
+    canvas = FigureCanvasAgg(ax.figure)
+    frame = (places[-1] - ax.transAxes).transform(np.c_[ends, ends])
+    assert ((0 < frame) & (frame < (0.25, 0.5))).all()  # the first column of the second row
+    for axis, side in enumerate(("center", "right")):
+        ticks = [x for x in ax.texts if x.get_ha() == side and x.get_text()[-1:].isdigit()]
+        ticks = [tick for tick in ticks if tick.get_position()[1] < 0.5]
+        values = [float(x.get_text().replace("\N{MINUS SIGN}", "-").replace(",", "")) for x in ticks]
+        at = (ax.transAxes - places[-1]).transform([tick.get_position() for tick in ticks])
+        assert len(values) >= 2 and values == pytest.approx(at[:, axis], abs=1e-6)
+        boxes = [tick.get_window_extent(canvas.get_renderer()) for tick in ticks]
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
 
 
 def test_traces_follow_the_draws_in_a_colour_for_each_chain():

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from panel_data import complete, data_of, in_years, panel
-from reported import Document, texts
+from reported import Document, in_panels, texts
 
 from lacsh import plots, report
 from lacsh.plots import style
@@ -19,9 +19,9 @@ def test_the_movers_are_both_ends_of_the_change_with_their_intervals():
 
 
 def test_a_path_is_drawn_beside_the_worlds():
-    (drawn,) = plots.paths(complete("pillars"), units="u0", pillar="Health").child_axes
+    (lines,) = in_panels(plots.paths(complete("pillars"), units="u0", pillar="Health"))
     own = complete("pillars").paths(pillar="Health").loc["u0"]
-    for line, name in zip(drawn.lines, ("world", "score"), strict=True):
+    for line, name in zip(lines, ("world", "score"), strict=True):
         np.testing.assert_allclose(line.get_xydata(), own[name].reset_index())
 
 
