@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ from lacsh.posterior.base import Base
 PAGE, WORKBOOK = "report.html", "results.xlsx"
 IMPRINT = f"{HOME}/imprint.json"
 DIGITS, GIVEN_DIGITS = 6, 12  # significant ones: of an estimate, and of a user's own value
+CELLS_AT_ONCE = 200_000  # of a table as Python objects, which bounds the memory
 FORMULA_STARTS = ("=", "+", "-", "@")
 # Every name that a report may use, so that a file in its way is found before any sampling.
 _BOTH = """paths balance covariate_balance dose_response_covariates dose_response_gps loadings overlap pillars
@@ -40,21 +43,26 @@ NAMES = frozenset(
 def csv_bytes(table: pd.DataFrame, digits: int = DIGITS, given: Sequence[Any] = ()) -> bytes:
     """A table with its index, if that has a name. Excel needs the byte-order mark to read it as UTF-8."""
     flat = pd.DataFrame(table).reset_index(drop=table.index.names == [None], allow_duplicates=True)
-    for position, (name, dtype) in enumerate(flat.dtypes.items()):
-        cells = flat.iloc[:, position]
-        if dtype.kind == "O":
-            flat.isetitem(position, cells.astype(object).map(_inert).to_numpy())
-        elif dtype.kind == "f" and position >= flat.shape[1] - table.shape[1]:
-            flat.isetitem(
-                position, _rounded(cells.to_numpy(float), GIVEN_DIGITS if name in given else digits)
-            )
-    header = [_inert(name) for name in flat.columns]
-    return flat.to_csv(index=False, header=header, lineterminator="\r\n").encode("utf-8-sig", "replace")
+    rounded = np.array([dtype.kind == "f" for dtype in flat.dtypes])
+    rounded[: flat.shape[1] - table.shape[1]] = False  # the index
+    kept = np.array([GIVEN_DIGITS if name in given else digits for name in flat.columns[rounded]])
+    text, step = io.StringIO(), max(1, CELLS_AT_ONCE // flat.shape[1])
+    writer = csv.writer(text)  # which takes half the time of DataFrame.to_csv
+    writer.writerow(map(_inert, flat.columns))
+    for start in range(0, len(flat), step):
+        part = flat.iloc[start : start + step]
+        numbers = _rounded(part.iloc[:, rounded].to_numpy(float, na_value=np.nan), kept)
+        others = part.iloc[:, ~rounded].astype(object).to_numpy(na_value=None)
+        cells = np.empty(part.shape, object)
+        cells[:, rounded] = np.where(np.isnan(numbers), None, numbers)
+        cells[:, ~rounded] = np.frompyfunc(_inert, 1, 1)(others)
+        writer.writerows(cells.tolist())
+    return text.getvalue().encode("utf-8-sig", "replace")
 
 
-def _rounded(values: np.ndarray, digits: int) -> np.ndarray:
+def _rounded(values: np.ndarray, digits: np.ndarray) -> np.ndarray:
     """To so many significant digits, and never past the decimal point."""
-    sizes = np.log10(np.abs(values), out=np.zeros(len(values)), where=np.isfinite(values) & (values != 0))
+    sizes = np.log10(np.abs(values), out=np.zeros(values.shape), where=np.isfinite(values) & (values != 0))
     powers = 10.0 ** np.clip(digits - 1 - np.floor(sizes), 0, 22)
     return np.round(values * powers) / powers + 0.0
 

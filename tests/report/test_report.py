@@ -173,6 +173,26 @@ def test_numbers_are_not_mistaken_for_formulas():
     assert csv_bytes(table).decode("utf-8-sig").splitlines() == ["unit,-1.5,'\t=a", "-7,-2.0,' @b", "3,1.0,"]
 
 
+def test_a_table_of_any_kinds_is_written_whole_in_pieces(monkeypatch):
+    monkeypatch.setattr("lacsh.report.files.CELLS_AT_ONCE", 12)
+    columns = {
+        "estimate": [1 / 3, np.nan, -np.inf],
+        "given": [1 / 3, 1e-7, 2e20],
+        "count": pd.array([1, None, 3], "Int64"),
+        "flag": [True, False, True],
+        "text": pd.Categorical(['a,"b"', None, "-c"]),
+    }
+    table = pd.DataFrame(columns, pd.Index([0.1234567, 1, 2], name="dose"))
+    assert csv_bytes(table, given=["given"]).decode("utf-8-sig").split("\r\n") == [
+        "dose,estimate,given,count,flag,text",
+        '0.1234567,0.333333,0.333333333333,1,True,"a,""b"""',
+        "1.0,,1e-07,,False,",
+        "2.0,-inf,2e+20,3,True,'-c",
+        "",
+    ]
+    assert csv_bytes(table.iloc[:0, :1]).decode("utf-8-sig") == "dose,estimate\r\n"
+
+
 def test_an_unconverged_run_says_so_on_the_page_and_in_every_file(awkward_page):
     text = Document(awkward_page).text
     assert text.index(f"Do not rely on these results yet. {awkward().caveats[0]}") < text.index("first of 36")
