@@ -57,7 +57,7 @@ def show_ranking(ranking: pd.DataFrame, results: Results) -> None:
         rows.insert(SHOWN, ("", f"... {len(ranking) - len(ends):,} more", "", "", ""))
     figures = ("Score", "90% interval", "90% of ranks")
     say()
-    show_table(("#", results.one[:1].upper() + results.one[1:], *figures), rows, right=("#", *figures))
+    show_table(("#", results.heading, *figures), rows, right=("#", *figures))
     say()
     if ends["star"].any():
         say(f"* {footnote}", "dim")

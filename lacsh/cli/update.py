@@ -96,11 +96,11 @@ def _published(folder: Path, origin: dict[str, Any]) -> pd.DataFrame:
 
 
 def _explain(edition: Edition, results: Results) -> None:
-    from lacsh.report.years import movers
+    from lacsh.report.movers import movers
 
     moves = edition.movements()
     say(f"This is {edition.year}, on the transforms, weights and scale of {edition.data.year}.", "dim")
-    say(" ".join(movers(edition.change(), results.noun, results.scale)))
+    say(" ".join(movers(edition.change(), results)))
     revised = moves[moves["revision"].abs() >= VISIBLE]
     if count := len(edition.revisions()):
         say(f"Old values revised or filled: {count:,}.")

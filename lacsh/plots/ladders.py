@@ -82,15 +82,13 @@ def ladder(
     headings = names or titles(fit, other)
     above = style.shifted(ax, ax.get_xaxis_transform(), 0, 9)
     for x, align, title, rest in zip((-0.015, 1.015), ("right", "left"), headings, alone, strict=True):
-        heading = style.label(
-            title if len(title) <= 27 else f"{title[:11]}…{title[-15:]}"
-        )  # paths differ last
+        # Cut in the middle, since the names of two folders differ at their ends.
+        heading = style.label(title if len(title) <= 27 else f"{title[:11]}…{title[-15:]}")
         style.write(ax, x, 1, heading, transform=above, ha=align, size=style.FONT, weight="bold")
         for line, text in enumerate(["Only on this side:", *rest] if rest else []):
             style.write(ax, x, count + row * (line + 2), text, ha=align, color=GREY if line else INK)
-    agreement = f"Rank correlation {table.attrs['spearman']:.2f} over {count:,} units".replace(
-        "-", "\N{MINUS SIGN}"
-    )
+    spearman = f"{table.attrs['spearman']:.2f}".replace("-", "\N{MINUS SIGN}")
+    agreement = f"Rank correlation {spearman} over the {count:,} on both sides"
     style.write(ax, 0.5, 1, agreement, transform=above, ha="center", size=style.FONT - 1)
     return ax
 

@@ -227,5 +227,5 @@ def overlap(fit: Posterior, ax: Axes | None = None) -> Axes:
     _dose_axis(ax, fit.data.policy(), table["dose"])
     style.dots(ax, table["dose"], 100 * table["overlap"], size=2.6 if len(table) < 400 else 1.2, alpha=0.8)
     ax.set_ylim(-3, 103)
-    style.name_axes(ax, fit.data.label("treatment"), "Units that could have had this dose (%)")
+    style.name_axes(ax, fit.data.label("treatment"), "Share that could have had this dose (%)")
     return ax

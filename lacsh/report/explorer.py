@@ -9,12 +9,12 @@ import pandas as pd
 
 from lacsh.data import countries
 from lacsh.notes import Note
-from lacsh.plots import groups
 from lacsh.plots.atlas import FINEST, Atlas, can_place
 from lacsh.plots.metrics import model_parts
 from lacsh.report.packing import Pack
 from lacsh.report.results import MANY, Results
 from lacsh.summaries.display import starred
+from lacsh.summaries.group_names import group_title
 
 MOST_UNRANKED = 1000  # that a search explains
 FEWEST_YEARS = 5  # that stand for a path, if there is no room for all
@@ -57,7 +57,7 @@ class Explorer:
             "names": table["name"].tolist(),
             "aliases": {row: _spellings(code) for row, code in enumerate(codes) if isinstance(code, str)},
             "groups": [
-                {"key": name, "title": groups.title(data, name), "members": about[name].tolist()}
+                {"key": name, "title": group_title(data, name), "members": about[name].tolist()}
                 for name in about.columns
             ],
             "unranked": self._unranked(),

@@ -69,7 +69,7 @@ def _robustness(table: pd.DataFrame, details: dict[str, Any], ax: Axes) -> None:
     _marked(panel, share, rows, share > most)
     panel.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     panel.locator_params("x", nbins=5, steps=[1, 2, 5, 10])
-    style.name_axes(panel, "Units outside their rank interval")
+    style.name_axes(panel, "Share outside their rank interval")
     _keys(panel, "Holds", "Moves")
 
 

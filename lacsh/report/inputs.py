@@ -11,12 +11,12 @@ import pandas as pd
 from lacsh import refitting
 from lacsh.data import countries
 from lacsh.data.roster import count_left_out
-from lacsh.plots import groups
 from lacsh.plots.style import number
 from lacsh.posterior import Posterior
 from lacsh.report import makeup, words
 from lacsh.report.page import Page
 from lacsh.summaries.display import model_name
+from lacsh.summaries.group_names import INCOME, has_built_in_incomes
 from lacsh.version import __version__
 
 LONGEST_NOTE = 2000  # characters. One may name every unit that lacks a metric
@@ -40,10 +40,7 @@ def data_chapter(page: Page) -> None:
     page.check("note", "Data", summary)
     page.say(summary, *(fit.notes if fit.joint else ()))  # the default's are with its weights
     note = "All are standardised after their transform." if data.standardize else ""
-    if any(
-        groups.title(data, name).endswith(f"({countries.INCOME_YEAR})")
-        for name in page.results.groups.columns
-    ):
+    if INCOME in page.results.groups and has_built_in_incomes(data):
         note += f" Income groups are the World Bank's of July {countries.INCOME_YEAR}."
     variables = page.results.variables.drop(columns=["Unit", "Pillar"], errors="ignore")
     variables["Variable"] = variables.index.map(page.results.labelled)
@@ -55,7 +52,7 @@ def data_chapter(page: Page) -> None:
     if len(left_out):
         shown = {
             "Name": [_spelt_out(page, *row) for row in left_out[["kind", "name"]].to_numpy()],
-            "Kind": left_out["kind"],
+            "Kind": [page.results.one if kind == "unit" else kind for kind in left_out["kind"]],
             "Why": left_out["reason"],
         }
         page.table("Left out", shown, folded=True)

@@ -130,7 +130,7 @@ def balance_chapter(page: Page) -> None:
         "pass" if balanced else "note",
         "Balance",
         *verdicts,
-        "There are too few units for the check by blocks." if untested else "",
+        f"There are too few {page.noun} for the check by blocks." if untested else "",
         "" if balanced else "That bears on the paper's curve, and not on the headline effect.",
     )
     title = "Each pre-treatment variable's correlation with the dose."
@@ -175,7 +175,7 @@ def _shift(page: Page, them: str, opening: str) -> None:
     fit = page.fit
     with page.unless_refused("The comparison is"):
         if fit.joint and (fit.partial or len(fit.data.units) > MOST_REFITTED):
-            which = "a partial run" if fit.partial else f"more than {MOST_REFITTED} units"
+            which = "a partial run" if fit.partial else f"more than {MOST_REFITTED} {page.noun}"
             raise LacshError(
                 f"It needs a second fit, which the report skips for {which}. Call fit.policy_shift()."
             )
@@ -185,7 +185,7 @@ def _shift(page: Page, them: str, opening: str) -> None:
         share = f"{len(moved):,} of the {len(table):,}" if len(moved) else "none of the"
         lead = f"{opening}, {share} {page.noun} rank outside their interval."
         furthest = [
-            f"{words.unit(name)} ({here:.0f} with {them}, {there:.0f} without)"
+            f"{page.results.named(name)} ({here:.0f} with {them}, {there:.0f} without)"
             for name, here, there in moved[["name", "position", "other_position"]].head(2).to_numpy()
         ]
         agreement = f"The two rankings correlate at {fixed(table.attrs['spearman'])}."

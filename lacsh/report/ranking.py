@@ -5,11 +5,11 @@ from __future__ import annotations
 import pandas as pd
 
 from lacsh.notes import Kind, of_kind
-from lacsh.plots import groups
 from lacsh.plots.atlas import can_place
 from lacsh.report import words
 from lacsh.report.page import LEADS, TRUST, Page
 from lacsh.report.words import chance, spans, whole
+from lacsh.summaries.group_names import group_title
 
 MOST_GROUPS = 15  # in a table of averages
 MOST_UNSCRIPTED = 300  # rows for a reader whose viewer runs no script
@@ -46,7 +46,7 @@ def ranking_chapter(page: Page) -> None:
 
 
 def _findings(page: Page, table: pd.DataFrame) -> None:
-    data, names, tiers = page.fit.data, table["name"].map(words.unit), table["group"].max()
+    data, names, tiers = page.fit.data, table["name"].map(page.results.named), table["group"].max()
     rivals = int((table["group"] == 1).sum()) - 1
     first = chance(page.fit.probability_top(1)["probability"].iloc[0])
     leaders = names[table["position"] == 1]
@@ -76,7 +76,7 @@ def _averages(page: Page, name: str) -> None:
         return
     means = by_group["score"].mean().sort_values(ascending=page.fit.data.worst_first, kind="stable")
     low, high = (by_group["score"].agg(end)[means.index] for end in ("min", "max"))
-    title, note = groups.title(page.fit.data, name), f"Every {results.one} counts equally."
+    title, note = group_title(page.fit.data, name), f"Every {results.one} counts equally."
     shown = {
         title: means.index,
         "Count": whole(by_group.size()[means.index]),

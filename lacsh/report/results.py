@@ -10,11 +10,11 @@ import pandas as pd
 
 from lacsh.data import frames
 from lacsh.errors import LacshError
-from lacsh.plots import groups
 from lacsh.posterior import Posterior
 from lacsh.report import words
 from lacsh.report.scale import Scale
 from lacsh.study.imprint import Imprint
+from lacsh.summaries.group_names import ordered_groups
 
 MOST_PAIRED = 300  # units in the table of pairs, which grows as their square
 MANY = 2000  # units, beyond which deciles say more than tiers
@@ -28,6 +28,7 @@ class Results:
         self.year = fit.data.year or imprint.options.year
         self.of_countries = words.of_countries(fit.data)
         self.one, self.noun = imprint.nouns("country" if self.of_countries else "unit")
+        self.heading = words.capital(self.one)  # of a column of names
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
@@ -85,7 +86,7 @@ class Results:
     def groups(self) -> pd.DataFrame:
         """By ranked unit, as text."""
         data = self.fit.data
-        return data.info.loc[self.ranking.index, groups.columns(data)].fillna("").astype(str)
+        return data.info.loc[self.ranking.index, ordered_groups(data)].fillna("").astype(str)
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -104,6 +105,10 @@ class Results:
         fit, signs = self.fit, self.fit.problem.measurement.signs
         found = fit.joint & (fit.data.directions == 0) & (fit.loadings()["loading"] < 0)
         return pd.Series(np.where(found, -signs, signs), fit.data.metrics.columns).astype(int)
+
+    def named(self, name: object) -> str:
+        """A unit's name for a sentence, where a bare number would be misread."""
+        return f"{self.heading} {name}" if str(name).isdigit() else str(name)
 
     def labelled(self, variable: str) -> str:
         """With its unit, if it has one."""

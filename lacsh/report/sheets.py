@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from lacsh.plots import groups
 from lacsh.report.page import MARKS, Page
 from lacsh.report.results import Results
 from lacsh.report.workbook import Sheet, format_for, workbook_bytes
+from lacsh.summaries.group_names import group_title
 
 MOST_CELLS = 1_000_000  # of a sheet other than the ranking: each takes some microseconds to write
 KEPT = 5  # decimals of a score
@@ -42,7 +42,7 @@ def _by_unit(results: Results, columns: list[tuple[str, Any]], units: pd.Index |
     """Headings come from the user too, so two may be the same."""
     units = results.ranking.index if units is None else units
     names = results.fit.data.tracked["name"].reindex(units)
-    lead = [(results.one[:1].upper() + results.one[1:], names), ("Code", pd.Series(units.map(str), units))]
+    lead = [(results.heading, names), ("Code", pd.Series(units.map(str), units))]
     table = pd.concat([values.reindex(units) for _, values in lead + columns], axis=1, ignore_index=True)
     return table.set_axis([heading for heading, _ in lead + columns], axis=1)
 
@@ -60,7 +60,7 @@ def _ranking(results: Results) -> Sheet:
     ]
     columns += [("Rank, from", table["rank_low"]), ("Rank, to", table["rank_high"])]
     columns += [("Tier", table["group"])] if results.deciles is None else [("Decile", results.deciles)]
-    columns += [(groups.title(data, name), results.groups[name]) for name in results.groups.columns]
+    columns += [(group_title(data, name), results.groups[name]) for name in results.groups.columns]
     note = f"{scale.meaning(results.noun, results.year)} Intervals are of 90%."
     return Sheet("Ranking", "the ranking", note, _by_unit(results, columns), _as_scores(results, *scores))
 

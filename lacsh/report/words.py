@@ -96,14 +96,14 @@ def columns_of(table: pd.DataFrame) -> dict[str, list[str]]:
     flat = pd.DataFrame(table).reset_index(drop=table.index.names == [None])
     found: dict[str, list[str]] = {}
     for name, values in flat.items():
-        heading = str(name).replace("_", " ")
+        heading = capital(str(name).replace("_", " "))
         if values.dtype.kind in "fiu":
             decimals = 0 if (values.dropna() % 1 == 0).all() else 3
             cells: list[str] = column(values, partial(fixed, decimals=decimals))
         else:
             written = values.map({True: "yes", False: "no"}) if values.dtype.kind == "b" else values
             cells = [UNKNOWN if pd.isna(cell) else str(cell) for cell in written]
-        found[heading[:1].upper() + heading[1:]] = cells
+        found[heading] = cells
     return found
 
 
@@ -115,9 +115,9 @@ def series(names: Iterable[object], most: int = 5) -> str:
     return f"{', '.join(texts[:-1])} and {texts[-1]}"
 
 
-def unit(name: object) -> str:
-    """A unit's name for a sentence, where a bare number would be misread."""
-    return f"Unit {name}" if str(name).isdigit() else str(name)
+def capital(text: str) -> str:
+    """Unlike str.capitalize, it leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
 
 
 def quoted(labels: Iterable[object], most: int = 5) -> str:

@@ -6,28 +6,11 @@ import pandas as pd
 
 from lacsh.notes import Kind, of_kind
 from lacsh.report import words
+from lacsh.report.movers import movers
 from lacsh.report.page import MOVED, Page
-from lacsh.report.scale import Scale
 from lacsh.report.words import spans
 
 AT_EACH_END = 8  # of the table of movers
-
-
-def movers(change: pd.DataFrame, noun: str, scale: Scale) -> tuple[str, str]:
-    """A finding's lead, and the rest."""
-    names, sizes = change["name"].map(words.unit), change["change"]
-    first = f"{names.iloc[0]} {'rose most' if sizes.iloc[0] > 0 else 'fell least'}"
-    last = f"{names.iloc[-1]} {'fell most' if sizes.iloc[-1] < 0 else 'rose least'}"
-    rose, fell = (
-        f"{n:,}" if (n := sure.sum()) else "none"
-        for sure in (change["change_low"] > 0, change["change_high"] < 0)
-    )
-    return (
-        f"From {change.attrs['from_year']} to {change.attrs['to_year']}, {first}.",
-        f"Its score changed by {scale.change(sizes.iloc[0])}, and the average by "
-        f"{scale.change(sizes.mean())}. {last} ({scale.change(sizes.iloc[-1])}). Of the {len(change):,} "
-        f"{noun} with both years, {rose} clearly rose and {fell} clearly fell.",
-    )
 
 
 def years_chapter(page: Page) -> None:
@@ -37,7 +20,7 @@ def years_chapter(page: Page) -> None:
     page.chapter("years", "Over the years")
     with page.unless_refused("The changes are"):
         change = fit.change()
-        page.finding(MOVED, *movers(change, page.noun, page.results.scale))
+        page.finding(MOVED, *movers(change, page.results))
         page.say(
             f"Every year is measured with the transforms, weights and scale of {fit.data.year}, so a rise",
             "means that the metrics improved. A change's interval says how far the metrics disagree about",

@@ -136,7 +136,7 @@ def test_the_ladder_joins_each_units_places_and_lists_those_on_one_side():
         "Upside down",
         "Atlantis",
         "and 105 more",
-        "Rank correlation \N{MINUS SIGN}1.00 over 40 units",
+        "Rank correlation \N{MINUS SIGN}1.00 over the 40 on both sides",
     }
 
 

@@ -69,7 +69,7 @@ def test_the_page_opens_with_the_fits_own_findings(world_page):
     assert all(warning in text for warning in fit.warnings)
     assert all(note in text for note in fit.dose_response().attrs["notes"] if not note.startswith("From "))
     assert all(reason in text for reason in fit.data.left_out["reason"])
-    assert "Monaco (MCO) unit" in text
+    assert "Monaco (MCO) country" in text
 
 
 def test_the_page_stands_alone_and_its_links_lead_somewhere(world_page):

@@ -31,9 +31,11 @@ function standing(ordered, value, better) {
   return { beats, beaten, share: known(value) ? (beats + ordered.length - beaten) / 2 / ordered.length : NaN };
 }
 
+const inOrder = (metric) => (metric.ordered ??= sorted(metric.values));
+
 function againstPeers(metric, unit, peers) {
   const [value, theirs] = [metric.values[unit], sorted(peers.map((peer) => metric.values[peer]))];
-  const all = (metric.ordered ??= sorted(metric.values));
+  const all = inOrder(metric);
   const [own, local] = [all, theirs].map((values) => standing(values, value, metric.better));
   const [low, median, high] = [0.25, 0.5, 0.75].map((share) => quantile(theirs, share));
   const [from, usual, to] = [low, median, high].map((each) => standing(all, each, metric.better).share);
@@ -202,8 +204,7 @@ function whoIsAhead(one, other) {
 
 function double(units) {
   const row = (metric) => {
-    const all = (metric.ordered ??= sorted(metric.values));
-    const [middle, second] = units.map((unit) => standing(all, metric.values[unit], metric.better).share);
+    const [middle, second] = units.map((unit) => standing(inOrder(metric), metric.values[unit], metric.better).share);
     const leads = [middle > second, second > middle];
     return tag("tr", {}, metricCell(metric), units.map((unit, k) => number(valueOf(unit, metric), leads[k] ? "better" : "")),
       tag("td", { class: "drawn middling" }, interval({ second, middle }, along(0, 1))));
@@ -230,6 +231,6 @@ function showProfile(unit, other) {
   const chart = facts.years ? Math.max(0, pillars - 9) : pillars - 10;
   const notes = [unit, other ?? unit].map(caveats).join("").length / 150 + 4 * document.querySelectorAll(".alarm").length;
   const lines = FIXED_LINES + facts.metrics.length + pillars + facts.modelParts.length + chart + notes;
-  byId("profile").style.setProperty("--shrink", Math.max(LEAST_SHRINK, Math.min(1, (PAGE_LINES / lines) ** 1.15))); // rules do not shrink;
+  byId("profile").style.setProperty("--shrink", Math.max(LEAST_SHRINK, Math.min(1, (PAGE_LINES / lines) ** 1.15))); // a little more than in proportion, since rules do not shrink
   byId("profile-body").replaceChildren(tag("div", {}, other === undefined ? single(unit) : double([unit, other])));
 }

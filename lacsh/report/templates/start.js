@@ -2,6 +2,8 @@
 const reportTitle = document.title;
 let showOnMap, cameFrom;
 
+const profileFinder = () => finder(`Find ${/^[aeio]/i.test(facts.one) ? "an" : "a"} ${facts.one}`, address);
+
 function unitNamed(label) {
   if (label === null) return;
   const row = data.labels.indexOf(label);
@@ -34,14 +36,14 @@ function route() {
 }
 
 function showUnknown(label) {
-  byId("profile-tools").replaceChildren(tag("a", { href: "#ranking" }, "The whole ranking"), finder(`Find a ${facts.one}`, address));
+  byId("profile-tools").replaceChildren(tag("a", { href: "#ranking" }, "The whole ranking"), profileFinder());
   byId("profile-body").replaceChildren(tag("h2", { tabindex: -1 }, `“${label}” is not in this ranking`), tag("p", {}, whyUnranked(label).join(" ")));
 }
 
 async function start() {
   await load();
   document.body.classList.add("scripted");
-  byId("find").replaceChildren(finder(`Find ${/^[aeio]/i.test(facts.one) ? "an" : "a"} ${facts.one}`, address));
+  byId("find").replaceChildren(profileFinder());
   startRanking();
   startTrend();
   showOnMap = startMap();
