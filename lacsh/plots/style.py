@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -77,9 +77,9 @@ class ShownFigure(Figure):
 
 
 @contextmanager
-def context() -> Iterator[None]:
-    """Draw and save in this style. The user's own settings are back afterwards."""
-    with _STYLING, matplotlib.rc_context(STYLE):
+def context(after_reset: bool = False) -> Iterator[None]:
+    """Draw and save in this style, over the user's settings or after resetting them. They come back."""
+    with _STYLING, matplotlib.style.context(STYLE, after_reset):
         yield
 
 

@@ -1,27 +1,27 @@
-"""The report: one offline page, beside its workbook, tables and figures."""
+"""The report: one offline page, beside its workbook, tables and figures.
+
+The page and its chapters load matplotlib, Jinja and XlsxWriter, so they are imported only when one is made.
+A later edition and a validation's workers use this package without them.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
-from typing import Any
-
-import matplotlib.style
+from typing import TYPE_CHECKING, Any
 
 from lacsh.errors import LacshError, unknown
 from lacsh.geo_export import DRIVERS, geo_bytes
 from lacsh.paths import Folder
-from lacsh.plots import style
 from lacsh.posterior import Posterior
-from lacsh.report import areas, checks, comparisons, effects, inputs, metrics, policy, ranking, years
-from lacsh.report.files import IMPRINT, NAMES, PAGE, WORKBOOK
-from lacsh.report.page import Page
-from lacsh.report.plates import draw_plates
+from lacsh.report.files import IMPRINT, NAMES, PAGE
 from lacsh.report.results import Results
-from lacsh.report.sheets import results_workbook
 from lacsh.runs import derived, manifest, store
 from lacsh.runs.progress import Progress
 from lacsh.study.imprint import Imprint
+
+if TYPE_CHECKING:
+    from lacsh.report.page import Page
 
 FIGURE_FORMATS = ("svg", "pdf", "png")
 FORMATS = (*FIGURE_FORMATS, *DRIVERS)
@@ -48,22 +48,25 @@ def write_report(fit: Posterior, path: Folder, formats: str | Iterable[str] = ()
 
 def compose(fit: Posterior, folder: Path, formats: str | Iterable[str] = (), **settings: Any) -> Page:
     """The report that this folder is to have, in memory."""
+    from lacsh.plots import style
+    from lacsh.report.page import Page
+    from lacsh.report.plates import draw_plates
+
     formats = [formats] if isinstance(formats, str) else list(formats)
     for kind in formats:
         if kind not in FORMATS:
             raise unknown("format", kind, FORMATS)
-    _check_folder(fit, folder)
+    earlier = derived.report_in(folder).claim(NAMES)
+    _refuse_another_run(fit, folder)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to report. Resume it first.")
-    imprint, owned = imprint_of(fit).changed(fit.data, **settings), derived.report_in(folder).owned()
-    earlier = {name.rpartition(".")[2] for name in owned} - {"svg"}
-    formats += earlier if fit.data.boundaries is not None else earlier - DRIVERS.keys()
-    page = Page(Results(fit, imprint), [kind for kind in ("pdf", "png") if kind in formats])
-    page.files |= {f"ranking.{kind}": geo_bytes(fit, kind) for kind in DRIVERS if kind in formats}
-    steps, progress = _chapters(fit), Progress(None if fit.problem.measurement.compact else False)
-    if "figures/loadings.svg" in owned or set(formats) & set(FIGURE_FORMATS):
-        steps.append(draw_plates)
-    with style.context(), matplotlib.style.context(["default", style.STYLE]):  # whatever the user's settings
+    wanted = {*formats, *_formats_of(earlier, fit)}
+    results = Results(fit, imprint_of(fit).changed(fit.data, **settings))
+    page = Page(results, [kind for kind in ("pdf", "png") if kind in wanted])
+    page.files |= {f"ranking.{kind}": geo_bytes(fit, kind) for kind in DRIVERS if kind in wanted}
+    steps = _chapters(fit) + ([draw_plates] if wanted.intersection(FIGURE_FORMATS) else [])
+    progress = Progress(None if fit.problem.measurement.compact else False)
+    with style.context(after_reset=True):  # whatever the user's settings
         for done, write in enumerate(steps):
             progress.update("Report", done / len(steps))
             write(page)
@@ -92,13 +95,30 @@ def imprint_of(fit: Posterior) -> Imprint:
         except LacshError:
             if b"[report]" in fit.source.read_bytes():  # or else its faults are none of the report's
                 raise
-    if fit.path is not None and IMPRINT in derived.report_in(fit.path).owned():
+    if (
+        fit.path is not None
+        and (fit.path / IMPRINT).exists()
+        and IMPRINT in derived.report_in(fit.path).owned()
+    ):
         return Imprint.from_bytes((fit.path / IMPRINT).read_bytes())
     return Imprint()
 
 
 def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
     """The results in the order that a reader asks for them, and then what they rest on."""
+    from lacsh.report import (
+        areas,
+        checks,
+        comparisons,
+        effects,
+        inputs,
+        metrics,
+        policy,
+        ranking,
+        sheets,
+        years,
+    )
+
     treated = fit.model.treated
     return [
         ranking.map_chapter,
@@ -117,12 +137,16 @@ def _chapters(fit: Posterior) -> list[Callable[[Page], None]]:
         checks.sampler_chapter,
         inputs.settings_chapter,
         checks.sum_up,
-        _workbook,
+        sheets.add_workbook,
     ]
 
 
-def _workbook(page: Page) -> None:
-    page.files[WORKBOOK] = results_workbook(page)
+def _formats_of(names: Collection[str], fit: Posterior) -> set[str]:
+    """Those that an earlier report with these files was asked for, as far as this fit can keep them up."""
+    found = {name.rpartition(".")[2] for name in names}.intersection(FORMATS)
+    if "figures/loadings.svg" not in names:  # every report has the SVG of its page's figures
+        found.discard("svg")
+    return found if fit.data.boundaries is not None else found - DRIVERS.keys()
 
 
 def make_way(folder: Path, inputs: Iterable[Path] = ()) -> None:
@@ -134,8 +158,7 @@ def make_way(folder: Path, inputs: Iterable[Path] = ()) -> None:
         )
 
 
-def _check_folder(fit: Posterior, folder: Path) -> None:
-    make_way(folder)
+def _refuse_another_run(fit: Posterior, folder: Path) -> None:
     elsewhere = fit.path is None or fit.path.resolve() != folder.resolve()
     if not (elsewhere and store.holds_run(folder)):
         return

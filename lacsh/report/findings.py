@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from lacsh.errors import LacshError
 from lacsh.posterior import Posterior
-from lacsh.report import finding_figures
 from lacsh.runs import derived, store
 from lacsh.runs.manifest import to_json
 from lacsh.summaries.table import wrapped
 
-VALIDATIONS = tuple(finding_figures.FIGURES)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+VALIDATIONS = ("holdout", "robustness", "placebo", "numerics")
 FOLDER, FILE = "validation", "findings.json"
 
 
@@ -45,6 +46,8 @@ class Findings:
         ax : Axes, optional
             To draw on. By default new ones, which are returned.
         """
+        from lacsh.report import finding_figures  # which loads matplotlib
+
         if not len(self.table):
             raise LacshError(f"There is no figure of this validation. {self.sentences[0]}")
         return finding_figures.draw(self.name, self.table, self.details, ax)
@@ -70,9 +73,10 @@ def folder_of(fit: Posterior) -> Path | None:
 
 def stored(fit: Posterior) -> list[Findings]:
     """Those that are finished and have a table."""
-    folder, found = folder_of(fit), []
-    if fit.path is None or folder is None or not store.holds_run(fit.path):
+    if fit.path is None or not (fit.path / FOLDER).exists() or not store.holds_run(fit.path):
         return []
+    folder, found = folder_of(fit), []
+    assert folder is not None
     for file in (folder / name / FILE for name in VALIDATIONS):
         if file.exists():
             try:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from lacsh.report.files import WORKBOOK
 from lacsh.report.page import MARKS, Page
 from lacsh.report.results import Results
 from lacsh.report.workbook import Sheet, format_for, workbook_bytes
@@ -18,6 +19,10 @@ MOST_CELLS = 1_000_000  # of a sheet other than the ranking: each takes some mic
 KEPT = 5  # decimals of a score
 MOST_NOTES = 2000  # of one kind
 INTERVAL = "Low and high bound a 90% interval."
+
+
+def add_workbook(page: Page) -> None:
+    page.files[WORKBOOK] = results_workbook(page)
 
 
 def results_workbook(page: Page) -> bytes:

@@ -151,7 +151,7 @@ def test_nothing_on_the_way_to_a_report_is_as_large_as_a_table_of_all_pairs(tmp_
     monkeypatch.setattr("lacsh.summaries.checks.MOST_PAIRS", 10 * units)
     monkeypatch.setattr("lacsh.plots.style.svg", lambda _: "<svg/>")
     monkeypatch.setattr("lacsh.report.page.csv_bytes", lambda _, given: b"")
-    monkeypatch.setattr("lacsh.report.results_workbook", lambda _: b"")
+    monkeypatch.setattr("lacsh.report.sheets.results_workbook", lambda _: b"")
     data = areas(units).inputs
     data["treatment"].iloc[::2] = np.nan
     tracemalloc.start()

@@ -254,7 +254,7 @@ def test_a_panels_ticks_stand_at_the_values_that_they_name_and_apart(ends):
         ax, places = grid(None, [Panel("first", (0, 1), (0, 1))] * 4 + [Panel("last", ends, ends)], "", "")
     canvas = FigureCanvasAgg(ax.figure)
     frame = (places[-1] - ax.transAxes).transform(np.c_[ends, ends])
-    assert ((0 < frame) & (frame < (0.25, 0.5))).all()  # the first column of the second row
+    assert ((frame > 0) & (frame < (0.25, 0.5))).all()  # the first column of the second row
     for axis, side in enumerate(("center", "right")):
         ticks = [x for x in ax.texts if x.get_ha() == side and x.get_text()[-1:].isdigit()]
         ticks = [tick for tick in ticks if tick.get_position()[1] < 0.5]
@@ -295,8 +295,12 @@ def test_bad_arguments_are_refused_by_name(draw, message):
         draw(world())
 
 
-def test_plots_are_reached_from_the_package_and_do_not_load_pyplot(tmp_path):
-    code = (
-        "import sys, lacsh, lacsh.report; lacsh.plots.ranking; sys.exit('matplotlib.pyplot' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+def test_matplotlib_is_loaded_only_for_a_figure_and_pyplot_never(tmp_path):
+    code = """
+import sys, lacsh.cli.results, lacsh.report.edition, lacsh.report.findings, lacsh.report.movers
+assert not {"matplotlib", "jinja2", "xlsxwriter"} & set(sys.modules)
+lacsh.plots.ranking
+import lacsh.report.checks
+assert "matplotlib.pyplot" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -8,12 +8,12 @@ import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
-from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_UNITS, LOGO, Document, awkward
+from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_UNITS, LOGO, Document, awkward, quick, simulate
 from small_study import STUDY, command, write_study
 
 import lacsh
 from lacsh import report
-from lacsh.report import checks, inputs, ranking
+from lacsh.report import areas, checks, inputs, ranking
 from lacsh.report.workbook import Sheet, workbook_bytes
 from lacsh.study import imprint
 
@@ -150,6 +150,17 @@ def test_text_that_the_library_would_take_for_markup_or_a_link_stays_text():
     )
     assert [cell.value.strip() for cell in book["One"]["A"][3:]] == ["=x", *texts[:-1], "lone ?"]
     assert {cell.data_type for cell in book["One"]["A"] if cell.value} == {"s"}
+
+
+def test_numbered_units_take_the_noun_and_larger_areas_need_a_group(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "_chapters", lambda fit: [ranking.ranking_chapter, areas.areas_chapter])
+    metrics, units = simulate(12, 3, 0).data.inputs["metrics"], pd.DataFrame({"population": range(1, 13)})
+    fit = quick(lacsh.Data(metrics, units=units, lower_is_better=[]))
+    text = Document(fit.report(tmp_path, noun="NUTS region")).text
+    assert f"NUTS region {fit.ranking().index[0]} ranks first" in text and "Larger areas" not in text
+    fit = quick(fit.data.replace(units=units.assign(state=list("AB") * 6)))
+    text = Document(fit.report(tmp_path, noun="NUTS region")).text
+    assert "the mean over its NUTS regions" in text and "90% of ranks NUTS regions Population" in text
 
 
 def test_countries_have_one_name_whatever_the_files_and_namesakes_are_told_apart():
