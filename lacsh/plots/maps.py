@@ -98,8 +98,8 @@ def _map(
     data: Data, values: pd.Series, ax: Axes | None, title: str, palette: str, centred: bool = False
 ) -> Axes:
     atlas = Atlas.of(data)
-    values = values[values.index.isin(atlas.points.index)]
-    codes, (width, height) = atlas.codes[values.index], np.ptp(atlas.corners, axis=0)
+    values = values[atlas.points.index.get_indexer(values.index) >= 0]  # isin is slow on many Arrow strings
+    codes, (width, height) = atlas.codes[values.index].astype(object), np.ptp(atlas.corners, axis=0)
     inches = (style.WIDE - 0.1) * height / width + KEY + 0.05
     ax = style.axes(ax, style.WIDE, inches, left=0.05, right=0.05, bottom=KEY, top=0.05)
     edges = _edges(values.to_numpy(), centred)
@@ -112,10 +112,8 @@ def _map(
     border = style.GREY if of_countries and palette != "viridis" else "white"  # the others have pale shades
     rings = [ring.points for ring in atlas.land]
     # Borders would hide small areas, whose own colour also closes the seams between them.
-    edge, many = (
-        faces if len(rings) > MOST_BORDERED else border,
-        max(len(rings), len(values)) > style.MOST_VECTORS,
-    )
+    edge = faces if len(rings) > MOST_BORDERED else border
+    many = max(len(rings), len(values)) > style.MOST_VECTORS
     ax.add_collection(
         PolyCollection(rings, facecolors=faces, edgecolors=edge, linewidths=0.25, rasterized=many)
     )

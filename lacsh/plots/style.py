@@ -267,5 +267,5 @@ def tick(value: float, position: int | None = None) -> str:
     """A tick's label. matplotlib also passes its position."""
     for size, suffix in ((1e9, "bn"), (1e6, "m")):
         if size <= abs(value) < 1000 * size:
-            return number(value / size, 6) + suffix
-    return number(value, 6)
+            return number(value / size, 10) + suffix
+    return number(value, 10)
