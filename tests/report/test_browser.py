@@ -110,7 +110,8 @@ def test_the_ranking_sorts_and_any_common_name_finds_a_country(browser, world_pa
     browser.press("Enter")
     assert listed(browser) == by_name[::-1]
     browser.click("#ranks th:last-child button")
-    assert listed(browser)[:5] == world().change()["name"].head().tolist()
+    changes = world().change().set_index("name")["change"]
+    assert changes[listed(browser)].diff().max() <= 1e-4  # closer ones tie on the page
     assert_fits_a_phone(browser)
 
 
@@ -153,7 +154,7 @@ def test_a_profile_is_reached_compared_and_left_by_the_keyboard_and_prints_on_a_
     assert browser.texts("#profile h2") == ["Kenya", "Tanzania"]
     assert browser.run("location.hash") == "#unit=KEN&with=TZA"
     ahead = fit.probability_above(*table.index[table.index.isin(["KEN", "TZA"])])
-    assert figures(browser.texts("#ahead")[0]) == pytest.approx([100 * ahead], abs=0.56)
+    assert figures(browser.texts("#ahead")[0]) == pytest.approx([np.clip(100 * ahead, 1, 99)], abs=0.56)
     assert_fits_a_phone(browser)
     browser.press("Escape")
     assert browser.texts("#profile") == [] and listed(browser)
@@ -263,7 +264,8 @@ def test_pillars_on_a_fixed_scale_and_names_that_stay_text(browser, awkward_page
 
 def test_a_page_that_runs_out_of_room_still_finds_every_unit(browser, tmp_path, monkeypatch):
     count, rng = results.MANY + 1, np.random.default_rng(0)
-    metrics = pd.DataFrame(rng.normal(size=(count, 1)) + rng.normal(size=(count, 4))).add_prefix("m")
+    # Far from any power of ten, so that every value keeps three digits.
+    metrics = pd.DataFrame(rng.normal(50, 1, (count, 1)) + rng.normal(size=(count, 4))).add_prefix("m")
     names = pd.DataFrame({"name": [f"Ward {k}" for k in range(count)]})
     fit = quick(lacsh.Data(1e-3 * metrics, lower_is_better=[], units=names), draws=20, warmup=20)
     monkeypatch.setattr(report, "_chapters", lambda fit: [ranking.ranking_chapter])

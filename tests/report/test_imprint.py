@@ -1,6 +1,7 @@
 """The [report] section, the workbook, and what the command prints."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,8 @@ def test_the_section_names_the_report_can_be_edited_and_outlasts_its_study(study
     findings = page.text.partition(" Findings Who")[2].partition(" Scores run from")[0]
     assert "of 20 counties in 2024" in findings and findings in " ".join(printed.split())
     assert set(table["year"]) == {2024} and table["score_100"].between(0, 100, "neither").all()
-    assert f"{table['score_100'][0]:.1f}" in printed
+    first_score = float(re.search(r"-?\d+\.\d", printed.partition("90% of ranks")[2])[0])
+    assert first_score == pytest.approx(table["score_100"][0], abs=0.05005)  # both are rounded
 
     study.write_text(study.read_text().replace("How regions fare", "A second title"))
     assert command("resume", "out")[0] == 0  # no draw depends on it

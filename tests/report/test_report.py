@@ -23,8 +23,7 @@ from reported import (
 from stored_runs import assert_same_draws
 
 import lacsh
-from lacsh.cli import main
-from lacsh.report import inputs as inputs_chapter
+from lacsh.report import checks, inputs
 from lacsh.report.files import csv_bytes
 from lacsh.report.page import QUESTIONS
 from lacsh.report.words import fixed
@@ -45,12 +44,6 @@ def sections(page):
     return [attributes["id"] for tag, attributes in Document(page).tags if tag == "section"]
 
 
-def command(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main([str(argument) for argument in arguments])
-    return stopped.value.code
-
-
 def test_the_page_opens_with_the_fits_own_findings(world_page):
     fit, text = world(), Document(world_page).text
     opening = text[text.index("Data for 2013") : text.index("Scores are in index units")]
@@ -63,7 +56,8 @@ def test_the_page_opens_with_the_fits_own_findings(world_page):
     assert sorted(order := ["policy", "trust", "curves", "shift"], key=sections(world_page).index) == order
     assert "Income group (2025)" in text and "Public health spending per head (PPP $) 2012 policy" in text
     assert "effect_over_time_1" in figures(world_page)
-    assert f"{fit.policy_shift()['moved'].sum()} of the 185 countries rank outside" in text
+    moved = fit.policy_shift()["moved"].sum()
+    assert f"{f'{moved} of the 185' if moved else 'none of the'} countries rank outside" in text
     assert "rank outside" not in opening  # the ranking does not rest on the smoothed one
     assert "Passes Sampling" in text and "Do not rely" not in opening
     assert all(warning in text for warning in fit.warnings)
@@ -272,24 +266,26 @@ def test_the_pages_code_gives_the_same_draws(options):
     made, settings = simulate(40, 4, 2), {"seed": 7, "thin": 2, "model": "linear"}
     fit = quick(made.data.replace(lower_is_better=[]), **{"anchor": made.anchor} | settings | options)
     names = {"data": fit.data}
-    exec(inputs_chapter.code(fit), names)
+    exec(inputs.code(fit), names)
     assert_same_draws(names["fit"], fit)
 
 
-def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_path):
+def test_the_command_redraws_a_stored_run_exactly_whatever_the_users_style(tmp_path, monkeypatch, command):
     fit = simulated(12, 2, model=PLAIN, out=tmp_path / "run one")
     first = fit.report(fit.path).read_bytes()
     with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight", "axes.facecolor": "black"}):
-        assert command("report", fit.path / "run", "--out", tmp_path / "copy") == 0
+        command("report", fit.path / "run", "--out", tmp_path / "copy")
     assert (tmp_path / "copy/report.html").read_bytes() == first
     assert (tmp_path / "copy/results.xlsx").read_bytes() == (fit.path / "results.xlsx").read_bytes()
-    assert command("report", fit.path, "--format", "pdf") == 0
+    monkeypatch.setattr("lacsh.report._chapters", lambda fit: [checks.sampler_chapter])
+    command("report", fit.path, "--format", "pdf")
     (fit.path / "figures/ranking.pdf").unlink()
-    assert command("report", fit.path) == 0  # which keeps up the formats that were asked for before
-    assert (fit.path / "figures/ranking.pdf").read_bytes().startswith(b"%PDF")
+    command("report", fit.path)  # which keeps up the formats that were asked for before
+    for name in ("ranking", "traces"):
+        assert (fit.path / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_bad_commands_are_refused_and_write_nothing(tmp_path, capsys):
+def test_bad_commands_are_refused_and_write_nothing(tmp_path, command):
     fit = simulated(12, 2, model=PLAIN, out=tmp_path / "one")
     simulated(12, 2, model=PLAIN, out=tmp_path / "two", seed=2)
     (tmp_path / "file").touch()
@@ -299,11 +295,11 @@ def test_bad_commands_are_refused_and_write_nothing(tmp_path, capsys):
         ([fit.path, "--out", tmp_path / "file"], "is a file"),
         ([fit.path, "--out", tmp_path / "two"], "holds another run"),
     ):
-        assert command("report", *arguments) == 1
-        assert message in capsys.readouterr().err
+        assert message in command("report", *arguments, code=1)
     assert not list(tmp_path.rglob("*.csv"))
 
 
+@pytest.mark.usefixtures("blank_figures")
 def test_a_new_run_keeps_none_of_the_old_ones_figures_or_validation_and_all_of_the_users_files(tmp_path):
     fit = simulated(20, 3, model=lacsh.Model(()), out=tmp_path)
     study = lacsh.validate(fit, "holdout", replications=1, jobs=1, progress=False)["holdout"]
