@@ -42,7 +42,7 @@ def transforms(fit: Posterior, ax: Axes | None = None, *, metrics: Iterable[str]
     panels = [Panel(fit.data.label(name), given[name], limits) for name in names]
     ax, places = grid(ax, panels, "In the metric's own units", "On the index's scale", top=0.25)
     for name, place in zip(names, places, strict=True):
-        j = part.metrics.columns.tolist().index(name)
+        j = part.metrics.columns.tolist().index(str(name))
         line = part.ruler.lines[j]
         if line.heaped.any():
             heaps = part.signs[j] * line.knots[line.heaped]

@@ -60,8 +60,8 @@ def grid(
         title = style.label(panel.title, LONGEST_TITLE)
         style.write(ax, box.intervalx.mean(), box.y1, title, transform=above, ha="center", va="baseline")
         spines += [(box.x0, box.y1), (box.x0, box.y0), (box.x1, box.y0), (np.nan, np.nan)]
-        x_ticks += [(to_box.transform((x, view.y0)), text) for x, text in _ticks(*view.intervalx, years)]
-        y_ticks += [(to_box.transform((view.x0, y)), text) for y, text in _ticks(*view.intervaly)]
+        x_ticks += [(to_box.transform((x, view.y0)), text) for x, text in _ticks(view.x0, view.x1, years)]
+        y_ticks += [(to_box.transform((view.x0, y)), text) for y, text in _ticks(view.y0, view.y1)]
     ax.plot(*np.transpose(spines), color=style.GREY, linewidth=0.6, solid_joinstyle="miter")
     _mark(ax, x_ticks, TICKDOWN, (0, -6), ha="center", va="top")
     _mark(ax, y_ticks, TICKLEFT, (-6, 0), ha="right")

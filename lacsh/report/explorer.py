@@ -78,7 +78,7 @@ class Explorer:
 
     def _unranked(self) -> list[dict[str, Any]]:
         table, found = self.fit.problem.left_out, []
-        table = table[(table["kind"] == "unit") & (self.units.get_indexer(table["name"]) < 0)]
+        table = table[(table["kind"] == "unit") & (self.units.get_indexer(pd.Index(table["name"])) < 0)]
         for label, why in table[["name", "reason"]].head(MOST_UNRANKED).to_numpy():
             code = countries.identify(label) if self.results.of_countries else None
             name = countries.table()["name"][code] if code else str(label)

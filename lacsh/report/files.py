@@ -51,11 +51,10 @@ def csv_bytes(table: pd.DataFrame, digits: int = DIGITS, given: Sequence[Any] = 
     writer.writerow(map(_inert, flat.columns))
     for start in range(0, len(flat), step):
         part = flat.iloc[start : start + step]
-        numbers = _rounded(part.iloc[:, rounded].to_numpy(float, na_value=np.nan), kept)
-        others = part.iloc[:, ~rounded].astype(object).to_numpy(na_value=None)
         cells = np.empty(part.shape, object)
-        cells[:, rounded] = np.where(np.isnan(numbers), None, numbers)
-        cells[:, ~rounded] = np.frompyfunc(_inert, 1, 1)(others)
+        cells[:, rounded] = _rounded(part.iloc[:, rounded].to_numpy(float, na_value=np.nan), kept)
+        cells[:, ~rounded] = np.frompyfunc(_inert, 1, 1)(part.iloc[:, ~rounded].astype(object).to_numpy())
+        cells[part.isna().to_numpy()] = None
         writer.writerows(cells.tolist())
     return text.getvalue().encode("utf-8-sig", "replace")
 
