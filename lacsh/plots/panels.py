@@ -46,8 +46,9 @@ def grid(
     ax.set(xlim=(0, 1), ylim=(0, 1))
     ax.set_axis_off()
     left, below = style.shifted(ax, ax.transAxes, -6, 0), style.shifted(ax, ax.transAxes, 0, -6)
-    style.write(ax, 0, 0.5, y_title, transform=left, rotation=90, ha="center", size=style.FONT)
-    style.write(ax, 0.5, 0, x_title, transform=below, ha="center", size=style.FONT)
+    centred = {"ha": "center", "va": "center", "size": style.FONT}
+    style.write(ax, 0, 0.5, y_title, transform=left, rotation=90, **centred)
+    style.write(ax, 0.5, 0, x_title, transform=below, **centred)
 
     above = style.shifted(ax, ax.transAxes, 0, 3)
     transforms, spines, x_ticks, y_ticks = [], [], [], []

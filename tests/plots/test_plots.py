@@ -251,8 +251,12 @@ def test_pillars_show_each_ones_scores_against_the_index_with_its_share():
 @pytest.mark.parametrize("ends", [(-2.5, 1.5), (100.2, 101.3), (-3e5, 9e5), (7.0, 7.0)])
 def test_a_panels_ticks_stand_at_the_values_that_they_name_and_apart(ends):
     with style.context():
-        ax, places = grid(None, [Panel("first", (0, 1), (0, 1))] * 4 + [Panel("last", ends, ends)], "", "")
+        ax, places = grid(
+            None, [Panel("first", (0, 1), (0, 1))] * 4 + [Panel("last", ends, ends)], "", "A long title"
+        )
     canvas = FigureCanvasAgg(ax.figure)
+    title = ax.texts[0].get_window_extent(canvas.get_renderer())
+    assert title.intervaly.mean() == pytest.approx(ax.bbox.intervaly.mean(), abs=1) and title.x0 >= 0
     frame = (places[-1] - ax.transAxes).transform(np.c_[ends, ends])
     assert ((frame > 0) & (frame < (0.25, 0.5))).all()  # the first column of the second row
     for axis, side in enumerate(("center", "right")):
