@@ -189,7 +189,8 @@ def test_a_table_of_any_kinds_is_written_whole_in_pieces(monkeypatch):
 
 def test_an_unconverged_run_says_so_on_the_page_and_in_every_file(awkward_page):
     text = Document(awkward_page).text
-    assert text.index(f"Do not rely on these results yet. {awkward().caveats[0]}") < text.index("first of 36")
+    caveat = " ".join(awkward().caveats[0].split())  # the unit that it names may have a line break
+    assert text.index(f"Do not rely on these results yet. {caveat}") < text.index("first of 36")
     assert "Fails Sampling" in text
     assert all("Not converged" in texts(path.read_bytes()) for path in awkward_page.parent.glob("figures/*"))
     assert all(
