@@ -1,6 +1,7 @@
 """The [report] section, the workbook, and what the command prints."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,12 @@ import openpyxl
 import pandas as pd
 import pytest
 from PIL import Image
-from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_UNITS, LOGO, Document, awkward
+from reported import AWKWARD_IMPRINT, AWKWARD_METRICS, AWKWARD_UNITS, LOGO, Document, awkward, quick, simulate
 from small_study import STUDY, command, write_study
 
 import lacsh
 from lacsh import report
-from lacsh.report import checks, inputs, ranking
+from lacsh.report import areas, checks, inputs, ranking
 from lacsh.report.workbook import Sheet, workbook_bytes
 from lacsh.study import imprint
 
@@ -55,7 +56,8 @@ def test_the_section_names_the_report_can_be_edited_and_outlasts_its_study(study
     findings = page.text.partition(" Findings Who")[2].partition(" Scores run from")[0]
     assert "of 20 counties in 2024" in findings and findings in " ".join(printed.split())
     assert set(table["year"]) == {2024} and table["score_100"].between(0, 100, "neither").all()
-    assert f"{table['score_100'][0]:.1f}" in printed
+    first_score = float(re.search(r"-?\d+\.\d", printed.partition("90% of ranks")[2])[0])
+    assert first_score == pytest.approx(table["score_100"][0], abs=0.05005)  # both are rounded
 
     study.write_text(study.read_text().replace("How regions fare", "A second title"))
     assert command("resume", "out")[0] == 0  # no draw depends on it
@@ -150,6 +152,17 @@ def test_text_that_the_library_would_take_for_markup_or_a_link_stays_text():
     )
     assert [cell.value.strip() for cell in book["One"]["A"][3:]] == ["=x", *texts[:-1], "lone ?"]
     assert {cell.data_type for cell in book["One"]["A"] if cell.value} == {"s"}
+
+
+def test_numbered_units_take_the_noun_and_larger_areas_need_a_group(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "_chapters", lambda fit: [ranking.ranking_chapter, areas.areas_chapter])
+    metrics, units = simulate(12, 3, 0).data.inputs["metrics"], pd.DataFrame({"population": range(1, 13)})
+    fit = quick(lacsh.Data(metrics, units=units, lower_is_better=[]))
+    text = Document(fit.report(tmp_path, noun="NUTS region")).text
+    assert f"NUTS region {fit.ranking().index[0]} ranks first" in text and "Larger areas" not in text
+    fit = quick(fit.data.replace(units=units.assign(state=list("AB") * 6)))
+    text = Document(fit.report(tmp_path, noun="NUTS region")).text
+    assert "the mean over its NUTS regions" in text and "90% of ranks NUTS regions Population" in text
 
 
 def test_countries_have_one_name_whatever_the_files_and_namesakes_are_told_apart():
