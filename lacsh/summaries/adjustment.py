@@ -76,7 +76,7 @@ class Adjusted:
             dose[self.used],
             table.drop(columns=BASELINE, errors="ignore").to_numpy(float),
             table[BASELINE].to_numpy() if BASELINE in table else None,
-            past.places(self.units) if past.sample.problem.field.spatial else None,
+            past.places(self.units) if past.spatial else None,
         )
         self._check_changes()
 
@@ -132,7 +132,10 @@ class Adjusted:
         if not self.holds_metrics or np.count_nonzero(composite.weights) < 2:
             return None
         past, used = self.past, self.used
-        now = past.part.metrics.to_numpy() if self.year is None else self.before.state(past.data.year or 0)
+        if self.year is None:
+            now = past.measured.now.loc[self._everyone].to_numpy()
+        else:
+            now = self.before.state(past.data.year or 0)
         now = np.where(np.isnan(now), np.outer(self.before.outcome, composite.loadings), now)
         levels = [values[used] for values in then]
         noise = np.dstack([*map(composite.noise, levels), past.composite.noise(now[used])])

@@ -74,7 +74,7 @@ class Before:
         past = self.past
         if self.year is None:
             sample = past.sample.costly()
-            return (sample.composite() / sample.scale).mean(axis=0)
+            return (sample.composite() / sample.scale).mean(axis=0) + past.measured.shift
         now = self.state(past.data.year or 0) @ past.composite.weights
         return np.where(self._measured_after(self.year), now, np.nan)
 
@@ -86,7 +86,7 @@ class Before:
             seen = [past.metrics[self._rows, past.years.index(year)] for year in self._trend_years]
             steps = [composite.completed(late - early) for late, early in pairwise(seen)]
             return composite, [self.state(self.year), *steps]
-        lags = past.sample.problem.fitted.lagged_metrics.reindex(columns=past.names)
+        lags = past.measured.baseline.reindex(columns=past.names)
         weights = composite.weights * lags.notna().all().to_numpy()
         share = weights @ composite.loadings
         return replace(composite, weights=weights / share if share > 0 else weights), [
@@ -101,7 +101,7 @@ class Before:
     def offered(self) -> tuple[pd.DataFrame, dict[str, list[str]]]:
         """Every adjuster, and the columns under each name that a user may choose."""
         past, data = self.past, self.past.data
-        lags: dict[Any, Any] = dict(past.sample.problem.fitted.lagged_metrics.items())
+        lags: dict[Any, Any] = dict(past.measured.baseline.items())
         trends = {}
         if self.year is not None:
             composite, then = self.then

@@ -6,8 +6,7 @@ Real data never have quite a model's shape, so a test of that alone would always
 from __future__ import annotations
 
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from lacsh.errors import InputError, listing
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.measurement import Measurement
 from lacsh.summaries.index import OwnScores
-from lacsh.summaries.past import Choices
+from lacsh.summaries.past import Choices, Measured
 from lacsh.summaries.policies import Policies
 from lacsh.summaries.ranking import Scores, positions_of
 from lacsh.summaries.sample import Sample
@@ -60,26 +59,16 @@ class Mending:
             mended[name] += np.interp(metrics[name], *self._maps[name])
         return mended
 
-    def applied(self, sample: Sample, suspects: pd.Series) -> Sample:
-        """The same draws, as an effect sees them with every year mended and the suspect cells missing."""
-        part, fitted = sample.problem.measurement, sample.problem.fitted
-        twin, problem, mended = copy(sample), copy(sample.problem), copy(part)
-        everyone = self(part.all_metrics.mask(_suspect(part)))
-        vars(mended).update(
-            metrics=everyone.loc[part.metrics.index],
-            all_metrics=everyone,
+    def applied(self, sample: Sample, suspects: pd.Series) -> Measured:
+        """The metrics with every year mended and the suspect cells missing."""
+        part, weights = sample.problem.measurement, (sample["w"] / sample.scale).mean(axis=0)
+        moves = (self(part.metrics) - part.metrics).fillna(0).to_numpy()
+        return Measured(
+            now=self(part.all_metrics.mask(_suspect(part))),
+            baseline=self(sample.problem.fitted.lagged_metrics),
             measure=lambda given: self(part.measure(given)),
+            shift=moves @ weights + suspects[part.metrics.index].to_numpy(),
         )
-        vars(problem).update(
-            measurement=mended, fitted=replace(fitted, lagged_metrics=self(fitted.lagged_metrics))
-        )
-        shift = (self(part.metrics) - part.metrics).fillna(0).to_numpy()
-        dropped = suspects[part.metrics.index].to_numpy()
-        vars(twin).update(
-            problem=problem,
-            composite=lambda: sample.composite() + sample["w"] @ shift.T + sample.scale * dropped,
-        )
-        return twin
 
 
 def _suspect(part: Measurement) -> np.ndarray:
@@ -124,7 +113,8 @@ def judge(
     if len(moved):
         outcome = f"would put {len(moved):,} of the {len(ranking):,} ranks outside the 90% interval"
     if policies and not shaken:
-        effects = _changed_effects(policies, Policies(mend.applied(policies.sample, suspects)))
+        mended = Policies(policies.sample, mend.applied(policies.sample, suspects))
+        effects = _changed_effects(policies, mended)
         changed = f"move the effect of {_quoted(sample, effects)} outside its own"
         outcome += f", and {changed if effects else 'leave each effect within its own'}"
     verdict = f"{', and '.join(faults).capitalize()}. Mending that {outcome}."

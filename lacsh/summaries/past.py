@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from lacsh.errors import InputError, unknown
 from lacsh.model.field import SparseField
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.places import Places
+from lacsh.model.problem import Problem
 from lacsh.summaries.sample import Sample
 
 Adjusters = str | Iterable[str] | pd.DataFrame | None
@@ -67,10 +68,33 @@ class Choices:
         return {column for name in self.adjusters for column in known[name]}
 
 
-class Past:
-    """Arrays are (unit, year, ...) over `units` and `years`, which are empty if there is no history."""
+@dataclass(frozen=True)
+class Measured:
+    """The metrics on the index's scale: every ranked unit's `now`, and the fitted units' at the `baseline`.
 
-    def __init__(self, sample: Sample) -> None:
+    `measure` puts other years on that scale. `shift` is by how much `now` moves each fitted unit's composite
+    from that of the draws, in index units.
+    """
+
+    now: pd.DataFrame
+    baseline: pd.DataFrame
+    measure: Callable[[pd.DataFrame], pd.DataFrame]
+    shift: np.ndarray | float = 0.0
+
+    @classmethod
+    def of(cls, problem: Problem) -> Measured:
+        part = problem.measurement
+        return cls(part.all_metrics, problem.fitted.lagged_metrics, part.measure)
+
+
+class Past:
+    """Arrays are (unit, year, ...) over `units` and `years`, which are empty if there is no history.
+
+    Of the draws it reads only the index's. `spatial` says whether neighbours' residuals may be alike.
+    """
+
+    def __init__(self, sample: Sample, measured: Measured, spatial: bool) -> None:
+        self.measured, self.spatial = measured, spatial
         self.sample, self.data, self.part = sample, sample.data, sample.problem.measurement
         self.names: list[str] = self.part.metrics.columns.tolist()
         self._labels: dict[str, str] = self.data.inputs["labels"]
@@ -97,8 +121,8 @@ class Past:
         """As observed. An earlier value that stands in for the outcome year's is a gap there."""
         history, now = self.data.history, self.years.index(self.data.year or 0)
         assert history is not None
-        values = self.by_year(self.part.measure(history[self.names]))
-        values[self.units.get_indexer(self.part.units), now] = self.part.all_metrics.to_numpy()
+        values = self.by_year(self.measured.measure(history[self.names]))
+        values[self.units.get_indexer(self.part.units), now] = self.measured.now.to_numpy()
         may_be_old = np.isin(self.names, list(self.data.inputs["variable_years"] or ()))
         values[:, now][(values[:, now] == lagged(carried(values))[:, now]) & may_be_old] = np.nan
         return values

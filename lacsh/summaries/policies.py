@@ -13,21 +13,24 @@ from lacsh.summaries.adjustment import Adjusted
 from lacsh.summaries.dose import AdjustedCurves, Curves, PaperCurves
 from lacsh.summaries.findings import Finding
 from lacsh.summaries.over_time import OverTime
-from lacsh.summaries.past import Choices, Past
+from lacsh.summaries.past import Choices, Measured, Past
 from lacsh.summaries.sample import Sample
 from lacsh.summaries.table import Table, shares
 
 
 class Policies:
-    def __init__(self, sample: Sample) -> None:
+    """`measured` stands in for the fit's own metrics."""
+
+    def __init__(self, sample: Sample, measured: Measured | None = None) -> None:
         if not sample.problem.model.treated:
             raise InputError("This fit has no treatment in its model, so it has no dose-response curve.")
-        self.sample, self.data = sample, sample.data
+        self.sample, self.data, self._measured = sample, sample.data, measured
         self._kept: dict[tuple[Any, ...], Any] = {}
 
     @cached_property
     def past(self) -> Past:
-        return Past(self.sample)
+        problem = self.sample.problem
+        return Past(self.sample, self._measured or Measured.of(problem), problem.field.spatial)
 
     @cached_property
     def _paper(self) -> PaperCurves:
