@@ -50,6 +50,13 @@ class Scores:
         ranks = ranks_of(self.values, columns)
         return ranks if up > 0 else np.subtract(ranks.shape[1] + 1, ranks, out=ranks)
 
+    def _places_among(self, units: pd.Index, level: float, up: int) -> np.ndarray:
+        """The median and the ends of these units' ranks, were there no others."""
+        columns = self.units.get_indexer(units)
+        if len(units) == len(self.units) and up == self.up:
+            return self._intervals(level)[1][:, columns]
+        return interval(self._ranks_among(columns, up), level)
+
     @property
     def positions(self) -> np.ndarray:
         return positions_of(self.up * self.point)
@@ -151,14 +158,14 @@ class Scores:
                 f"The two rankings share fewer than two units. This has {listing(self.units, 3)}; "
                 f"the other has {listing(theirs.index, 3)}."
             )
-        places = interval(self._ranks_among(self.units.get_indexer(shared), self.up), level)
+        places = self._places_among(shared, level, self.up)
         table = pd.DataFrame(dict(zip(RANKS, places, strict=True)), shared, dtype=float)
         table.insert(
             0, "position", positions_of(self.up * self.point[self.units.get_indexer(shared)]).astype(float)
         )
         table["other_position"] = middle = theirs[shared].rank(ascending=self.up < 0)
         if isinstance(other, Scores):
-            places = interval(other._ranks_among(other.units.get_indexer(shared), self.up), level)
+            places = other._places_among(shared, level, self.up)
             table[[f"other_{name}" for name in RANKS]] = places.T.astype(float)
             middle = table["other_rank_median"]
         table["change"] = table["other_position"] - table["position"]

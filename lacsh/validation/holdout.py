@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.special import bdtr
 from lacsh.errors import listing
 from lacsh.fitting import Fit
 from lacsh.report.findings import Findings
+from lacsh.summaries import parameters
 from lacsh.validation.refits import Refit, refusals
 from lacsh.validation.replications import Outcome, Runner
 
@@ -40,7 +42,8 @@ def replicate(refit: Refit, units: pd.Index, seed: int) -> Outcome:
     data = refit.data
     metrics = data.given_metrics.loc[units]
     hidden = cells_to_hide(metrics.notna().to_numpy(), np.random.default_rng(seed))
-    predicted = refit.run(seed, data.replace(metrics=metrics.mask(hidden))).missing_values(LEVEL)
+    fit = refit.run(seed, data.replace(metrics=metrics.mask(hidden)))
+    predicted = parameters.missing_values(fit._sample, LEVEL)
     rows, columns = np.nonzero(hidden)
     predicted = predicted.loc[list(zip(metrics.index[rows], metrics.columns[columns], strict=True))]
     truth = metrics.to_numpy()[hidden]
@@ -49,12 +52,13 @@ def replicate(refit: Refit, units: pd.Index, seed: int) -> Outcome:
 
 
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
-    data, part, refit = fit.data, fit.problem.measurement, Refit.short(fit)
+    data, part, refit = fit.data, fit.problem.measurement, Refit.short(fit).of_the_index()
     if not cells_to_hide(part.all_metrics.notna().to_numpy(), np.random.default_rng(0)).any():
         return Findings(
             "holdout", TITLE, ("No value can be hidden: a unit may lack only a third of its metrics.",)
         )
     count = replications or max(ROUNDS // _thousands(len(part.units)), 2)
+    refit = replace(refit, data=refit.data.replace(history=None))  # which every round would check again
     tasks = {f"round {k + 1}": partial(replicate, refit, part.units) for k in range(count)}
     outcomes = runner.run(TITLE, tasks)
     refused = refusals(outcomes)

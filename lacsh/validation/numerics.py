@@ -10,6 +10,7 @@ import pandas as pd
 from lacsh.fitting import Fit
 from lacsh.report.findings import Findings
 from lacsh.summaries import agreement
+from lacsh.summaries.past import Choices
 from lacsh.summaries.sample import Sample
 from lacsh.validation.refits import Refit, refusals
 from lacsh.validation.replications import Outcome, Runner
@@ -21,11 +22,9 @@ AS_FITTED = "As fitted"
 
 def moments(fit: Fit) -> pd.DataFrame:
     table = agreement.identified_moments(Sample(fit.problem, fit.draws, fit.tuning, MOST_DRAWS))
-    if (
-        fit.model.treated
-    ):  # the paper's effect, since the adjusted one owes nothing to the sweeps or the lattice
-        doses = fit.effect(adjust="gps").iloc[0][["from_dose", "to_dose"]].to_numpy(float)
-        effect = np.diff(fit.dose_response_draws(doses, "gps", curves=None).to_numpy())
+    if fit.model.treated:  # the paper's effect, since the adjusted one owes nothing to sweeps or lattice
+        curves = fit._policies.curves("gps", Choices())
+        effect = np.diff(curves.values(np.concatenate(curves.ends(None, None))))
         table.loc["effect"] = agreement.moments(effect.reshape(fit.draws.chains, -1, 1))[0]
     return table
 

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import bdtrc
 
 from lacsh.data import Data
@@ -28,7 +29,8 @@ from lacsh.validation.replications import Outcome, Runner
 
 TITLE = "Placebo treatments"
 PLACEBOS, FALSE_ALARMS = 100, 0.01
-COSTLY_FITS = 5  # of the placebos get the paper's curve, if the units are many
+# The paper's curve takes a fit for each placebo. A few settle it if chance cannot explain their claims.
+FIRST_FITS, SETTLED = 5, 1e-4
 ADJUSTED, PAPER, OVER_TIME = "adjusted curve", "paper's curve", "effect over time"
 
 
@@ -37,7 +39,18 @@ def _band(estimate: Estimate) -> list[float]:
 
 
 def _papers(fit: Fit) -> list[float]:
-    return fit.effect(adjust="gps").iloc[0][["effect", "low", "high"]].tolist()
+    effect = fit._policies.curves("gps", Choices()).effect(None, None, LEVEL)
+    return effect.iloc[0][["effect", "low", "high"]].tolist()
+
+
+def _claimed(bands: ArrayLike) -> np.ndarray:
+    _, low, high = np.reshape(bands, (-1, 3)).T
+    return (low > 0) | (high < 0)
+
+
+def _chance(claimed: np.ndarray) -> float:
+    """Of so many claims or more, from honest intervals."""
+    return float(bdtrc(claimed.sum() - 1, len(claimed), 1 - LEVEL))
 
 
 def with_dose(data: Data, dose: pd.Series) -> Data:
@@ -49,6 +62,16 @@ def with_dose(data: Data, dose: pd.Series) -> Data:
     return data.replace(treatment=dose, lagged_treatment=data.lagged_treatment, history=None, **options)
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlaceboSection(CrossSection):
+    """No placebo explains any of the outcome, so the spatial filter of one, `like`, suits them all."""
+
+    like: CrossSection
+
+    def filtered(self, columns: np.ndarray) -> np.ndarray:
+        return self.like.filtered(columns)
+
+
 @dataclass(frozen=True)
 class OneYear:
     """The index owes nothing to the dose, so only the paper's curve needs a fit of each placebo."""
@@ -57,26 +80,27 @@ class OneYear:
     past: np.ndarray
     ends: np.ndarray
     dose: pd.Series
-    refit: Refit | None
 
     @classmethod
-    def of(cls, fit: Fit) -> OneYear:
+    def of(cls, fit: Fit, seed: int) -> OneYear:
         curves = fit._policies.adjusted(Choices())
-        adjusted, section = curves.adjusted, curves.adjusted.section
-        dose = pd.Series(section.dose, adjusted.units, name=curves.policy.name)
-        ends = curves.policy.to_model(curves.ends(None, None))
-        refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
-        return cls(
-            section, np.c_[section.plain, adjusted.before.left_out_year()[adjusted.used]], ends, dose, refit
-        )
+        adjusted, real = curves.adjusted, curves.adjusted.section
+        past = np.c_[real.plain, adjusted.before.left_out_year()[adjusted.used]]
+        like = replace(real, dose=placebos.doses(real.dose, past, np.random.default_rng(seed)))
+        like.filtered(real.outcome)  # now, and not in every process
+        section = PlaceboSection(real.outcome, real.dose, real.adjusters, real.earlier, like=like)
+        dose = pd.Series(real.dose, adjusted.units, name=curves.policy.name)
+        return cls(section, past, curves.policy.to_model(curves.ends(None, None)), dose)
+
+    def _placebo(self, seed: int) -> np.ndarray:
+        return placebos.doses(self.section.dose, self.past, np.random.default_rng(seed))
 
     def __call__(self, seed: int) -> Outcome:
-        fake = placebos.doses(self.section.dose, self.past, np.random.default_rng(seed))
-        found = {ADJUSTED: _band(Curve(replace(self.section, dose=fake)).between(*self.ends))}
-        if self.refit is not None:
-            data = with_dose(self.refit.data, pd.Series(fake, self.dose.index, name=self.dose.name))
-            found[PAPER] = _papers(self.refit.run(seed, data))
-        return found
+        return {ADJUSTED: _band(Curve(replace(self.section, dose=self._placebo(seed))).between(*self.ends))}
+
+    def refitted(self, refit: Refit, seed: int) -> Outcome:
+        data = with_dose(refit.data, pd.Series(self._placebo(seed), self.dose.index, name=self.dose.name))
+        return {PAPER: _papers(refit.run(seed, data))}
 
 
 @dataclass(frozen=True)
@@ -110,34 +134,45 @@ def replicate(one_year: OneYear, all_years: AllYears | None, seed: int) -> Outco
     return one_year(seed) | ({} if all_years is None else all_years(seed))
 
 
+def _of_the_papers_curve(fit: Fit, runner: Runner, one_year: OneYear, count: int) -> dict[str, Outcome]:
+    refit = Refit.short(fit, draws=200, warmup=150)  # a rate needs many fits, not precise ones
+
+    def fits(numbers: range) -> dict[str, Outcome]:
+        tasks = {f"{PAPER} {k + 1}": partial(one_year.refitted, refit) for k in numbers}
+        return runner.run("Placebos for the paper's curve", tasks)
+
+    outcomes = fits(range(min(count, FIRST_FITS)))
+    claimed = _claimed([found[PAPER] for found in outcomes.values() if PAPER in found])
+    if fit.problem.measurement.compact or _chance(claimed) < SETTLED:
+        return outcomes
+    return outcomes | fits(range(FIRST_FITS, count))
+
+
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
     if reason := without_effect(fit):
         return Findings("placebo", TITLE, (f"There is no effect to test. {reason}",))
-    finding = fit._policies.finding(Choices(), LEVEL)
-    one_year, all_years = OneYear.of(fit), AllYears.of(fit, finding)
-    tasks = {}
-    for k in range(replications or PLACEBOS):
-        if k == COSTLY_FITS and fit.problem.measurement.compact:
-            one_year = replace(one_year, refit=None)
-        tasks[f"placebo dose {k + 1}"] = partial(replicate, one_year, all_years)
-    outcomes = runner.run(TITLE, tasks)
+    finding, count = fit._policies.finding(Choices(), LEVEL), replications or PLACEBOS
+    one_year, all_years = OneYear.of(fit, runner.seed_of("filter")), AllYears.of(fit, finding)
+    task = partial(replicate, one_year, all_years)
+    outcomes = runner.run(TITLE, {f"placebo {k + 1}": task for k in range(count)})
+    outcomes |= _of_the_papers_curve(fit, runner, one_year, count)
     refused = refusals(outcomes)
-    if not outcomes:
-        return Findings("placebo", TITLE, tuple(refused), passed=False)
 
     real = {ADJUSTED: fit.effect()["effect"].iloc[0], PAPER: _papers(fit)[0]}
     if finding.over_time:
         real[OVER_TIME] = finding.estimate.value[0]
     rows, effects = {}, {}
     for curve, real_effect in real.items():
-        effect, low, high = np.array([found[curve] for found in outcomes.values() if curve in found]).T
-        claimed, count = (low > 0) | (high < 0), len(effect)
-        effects[curve], claims = {"effect": effect.tolist(), "claimed": claimed.tolist()}, int(claimed.sum())
+        bands = np.array([found[curve] for found in outcomes.values() if curve in found])
+        if not len(bands):
+            return Findings("placebo", TITLE, tuple(refused), passed=False)
+        effect, claimed = bands[:, 0], _claimed(bands)
+        effects[curve] = {"effect": effect.tolist(), "claimed": claimed.tolist()}
         rows[curve] = {
-            "placebos": count,
-            "claims": claims,
-            "rate": claims / count,
-            "too_often": bool(bdtrc(claims - 1, count, 1 - LEVEL) < FALSE_ALARMS),
+            "placebos": len(claimed),
+            "claims": int(claimed.sum()),
+            "rate": claimed.mean(),
+            "too_often": _chance(claimed) < FALSE_ALARMS,
             "placebo_effect": effect.mean(),
             "real_effect": real_effect,
             "as_large": (np.abs(effect) >= abs(real_effect)).mean(),

@@ -11,9 +11,14 @@ from lacsh import refitting
 from lacsh.data import Data
 from lacsh.errors import InputError
 from lacsh.fitting import Fit, whole_fit
+from lacsh.model.index.compact import effort
+from lacsh.model.spec import Model
 
 LEVEL = 0.9
-SHORT = {"chains": 2, "draws": 400, "warmup": 300, "thin": 1, "repairs": True}
+INDEX_ALONE = Model((), "none")
+SHORT = {"chains": 2, "thin": 1, "repairs": True}
+DRAWS, WARMUP = 400, 300  # per chain
+INDEX_WARMUP = 150  # the default's index starts beside its mode
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,12 @@ class Refit:
         return cls(fit.data, refitting.arguments(fit, fit.data, changes) | {"jobs": 1, "progress": False})
 
     @classmethod
-    def short(cls, fit: Fit, **changes: Any) -> Refit:
+    def short(cls, fit: Fit, draws: int = DRAWS, warmup: int = WARMUP) -> Refit:
         """Kept upright by the metrics' directions, since a change may remove the anchor or blur it."""
+        share = effort(len(fit.data.indexed), least=0.5)
+        lengths = {"draws": round(share * draws), "warmup": round(share * warmup)}
         # Of the joint model's samplers, only the collapsed one converges in so few draws.
-        refit = cls.of(fit, **SHORT | changes, sampler="collapsed" if fit.joint else None, anchor=None)
+        refit = cls.of(fit, **SHORT | lengths, sampler="collapsed" if fit.joint else None, anchor=None)
         if fit.data.directions.all():
             return refit
         loadings, priors = fit.loadings(), refit.arguments["priors"]
@@ -40,6 +47,12 @@ class Refit:
             priors = replace(priors, Psi=priors.Psi * np.outer(signs, signs))
         data = fit.data.replace(lower_is_better=falling.index[falling].tolist())
         return cls(data, refit.arguments | {"priors": priors})
+
+    def of_the_index(self) -> Refit:
+        """Without policy and place, where the index owes them nothing."""
+        if self.arguments.get("joint"):
+            return self
+        return replace(self, arguments=self.arguments | {"model": INDEX_ALONE, "warmup": INDEX_WARMUP})
 
     def run(self, seed: int, data: Data | None = None, **changes: Any) -> Fit:
         return whole_fit(self.data if data is None else data, **dict(self.arguments, **changes, seed=seed))

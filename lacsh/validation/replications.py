@@ -54,6 +54,10 @@ class Runner:
         """Each task's outcome by name. That of a task which lacsh refuses is {"refused": the reason}."""
         seeds = {name: self.seed_of(name) for name in tasks}
         progress = Progress(self.progress)
+
+        def show() -> None:
+            progress.update(title, len(done) / len(tasks), f"{len(done):,} of {len(tasks):,} fits")
+
         with ExitStack() as stack:
             stack.callback(progress.clear)
             if self.folder:
@@ -64,11 +68,12 @@ class Runner:
             calls = [partial(_attempt, name, tasks[name], seeds[name]) for name in tasks if name not in done]
             if calls:
                 parallel = stack.enter_context(self._parallel())
+                show()
                 for name, text in parallel(delayed(call)() for call in calls):
                     if self.folder:
                         disk.write(self._path(seeds[name]), [text])
                     done[name] = json.loads(text)
-                    progress.update(title, len(done) / len(tasks), f"{len(done):,} of {len(tasks):,} fits")
+                    show()
         return {name: done[name] for name in tasks}
 
     def _path(self, seed: int) -> Path:

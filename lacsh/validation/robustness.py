@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,15 @@ from lacsh.errors import InputError, listing
 from lacsh.fitting import Fit
 from lacsh.model.spec import CORRELATIONS, Anchor, Model, Priors
 from lacsh.report.findings import Findings
+from lacsh.summaries.adjustment import Adjusted
+from lacsh.summaries.convergence import diagnose
+from lacsh.summaries.dose import AdjustedCurves
+from lacsh.summaries.past import Choices, Measured, Past
+from lacsh.summaries.sample import COSTLY_DRAWS
 from lacsh.validation.refits import LEVEL, Refit, direction, refusals, without_effect
 from lacsh.validation.replications import Outcome, Runner
 
+Doses = tuple[float, float] | None  # the ends of the effect, if there is one
 TITLE = "Robustness of the ranking and the effect"
 MOST_MOVED = 0.1  # of the units, which is as many as their 90% intervals allow for
 MOST_RHAT, TOP = 1.1, 10
@@ -37,14 +43,6 @@ class Variant:
     metric: str | None = None  # to leave out
     units: list[Hashable] | None = None  # to keep
     inputs: dict[str, Any] = field(default_factory=dict)  # of the data, to change
-
-
-def variants(fit: Fit, refit: Refit, has_effect: bool) -> Iterator[Variant]:
-    yield Variant("Nothing but the seed")
-    yield from _other_data(fit, refit.arguments["priors"])
-    yield from _other_joint_models(fit, refit.arguments["priors"]) if fit.joint else _other_indices(fit)
-    if fit.joint or has_effect:  # the default model's ranking cannot feel these
-        yield from _other_fields(fit, refit.arguments["priors"])
 
 
 def _other_data(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
@@ -102,33 +100,54 @@ def _without_metric(priors: Priors | None, j: int) -> Priors | None:
     return replace(priors, Psi=Psi if Psi.ndim == 1 else np.delete(Psi, j, 1))
 
 
-def replicate(refit: Refit, variant: Variant, doses: list[float] | None, seed: int) -> Outcome:
-    """The scores, in the order of the full data's units, and the effect of moving between these doses."""
+def replicate(refit: Refit, variant: Variant, doses: Doses, spatial: bool, seed: int) -> Outcome:
     data = refit.data.replace(**variant.inputs) if variant.inputs else refit.data
     if variant.metric is not None:
         data = data.replace(metrics=data.inputs["metrics"].drop(columns=variant.metric))
     if variant.units is not None:
         data = data.subset(variant.units)
     fit = refit.run(seed, data, **variant.arguments)
-    outcome = {
-        "scores": fit.ranking()["score"].reindex(refit.data.info.index).to_numpy(),
-        "r_hat": fit.summary("loading" if fit.problem.measurement.compact else "score")["r_hat"].max(),
-    }
+    if fit.joint:
+        doses, spatial = doses if fit.model.treated else None, fit.problem.field.spatial
+    # The default's scores are a formula in its loadings.
+    watched = fit._sample.identified("score" if fit.joint else "loading")
+    r_hat = diagnose(watched.reshape(fit.draws.chains, fit.draws.length, -1), ["r_hat"])
+    return _outcome(fit, refit.data.indexed, doses, spatial) | {"r_hat": pd.Series(r_hat[:, 0]).max()}
+
+
+def _outcome(fit: Fit, units: pd.Index, doses: Doses, spatial: bool) -> Outcome:
+    """These units' scores, and the adjusted effect of moving between the doses."""
+    scores = pd.Series(fit._scores.point, fit._scores.units) if fit.joint else fit._own.points(None)
+    outcome = {"scores": scores.reindex(units).to_numpy()}
     if doses:
-        with suppress(InputError):  # no treatment, or too few units left to adjust
-            effect = fit.effect(doses[0], doses[1]).iloc[0]
+        with suppress(InputError):  # too few units are left to adjust
+            past = Past(fit._sample.fewer(COSTLY_DRAWS), Measured.of(fit.problem), spatial)
+            effect = AdjustedCurves(Adjusted(past, Choices())).effect(*doses, LEVEL).iloc[0]
             outcome |= {key: effect[key] for key in ("effect", "low", "high")}
     return outcome
 
 
+def _outcomes(fit: Fit, runner: Runner, doses: Doses) -> dict[str, Outcome]:
+    refit, spatial = Refit.short(fit).of_the_index(), fit.problem.field.spatial
+    priors = refit.arguments["priors"]
+    changes = [Variant("Nothing but the seed"), *_other_data(fit, priors)]
+    fields = list(_other_fields(fit, priors))
+    changes += [*_other_joint_models(fit, priors), *fields] if fit.joint else _other_indices(fit)
+    outcomes = runner.run(
+        "Robustness", {change.name: partial(replicate, refit, change, doses, spatial) for change in changes}
+    )
+    if fit.joint or not doses:
+        return outcomes
+    # The default's index cannot feel the field, and its effect feels only whether there is one.
+    unchanged = cache(partial(_outcome, fit, fit.data.indexed, doses))
+    for change in fields:
+        outcomes[change.name] = unchanged(change.arguments.get("model", fit.model).correlation != "none")
+    return outcomes
+
+
 def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findings:
-    refit, own = Refit.short(fit), None if without_effect(fit) else fit.effect().iloc[0]
-    doses = None if own is None else [own["from_dose"], own["to_dose"]]
-    tasks = {
-        variant.name: partial(replicate, refit, variant, doses)
-        for variant in variants(fit, refit, own is not None)
-    }
-    outcomes = runner.run("Robustness", tasks)
+    own = None if without_effect(fit) else fit.effect().iloc[0]
+    outcomes = _outcomes(fit, runner, None if own is None else (own["from_dose"], own["to_dose"]))
     refused = refusals(outcomes)
     if not outcomes:
         return Findings("robustness", TITLE, tuple(refused), passed=False)
@@ -158,7 +177,7 @@ def examine(fit: Fit, runner: Runner, replications: int | None = None) -> Findin
         flipped = _flipped(table, own)
         table["flipped"] = table.index.isin(flipped)
         sentences.insert(0 if flipped and not len(shaken) else 1, _on_effect(table, own, flipped))
-    if unsettled := [name for name, outcome in outcomes.items() if not outcome["r_hat"] < MOST_RHAT]:
+    if unsettled := [name for name, outcome in outcomes.items() if not outcome.get("r_hat", 1) < MOST_RHAT]:
         sentences.append(f"These short refits did not converge, so their rows are rough: {_list(unsettled)}.")
     details = {"most_moved": MOST_MOVED} | ({} if own is None else {"effect": own["effect"]})
     return Findings(

@@ -67,6 +67,8 @@ def validate(
     fit = _opened(fit)
     if not fit.draws.length:
         raise LacshError("This run has no draws yet, so there is nothing to validate. Resume it first.")
+    if progress is None and fit.problem.measurement.compact:  # even the first refit is a long wait
+        progress = True
     runner, found = Runner(findings.folder_of(fit), seed, jobs, scheduler, progress), {}
     for name in sorted(set(names), key=list(EXAMINERS).index):
         own = runner.within(name)

@@ -206,8 +206,7 @@ def test_typical_units_give_the_papers_curve_and_an_impact_needs_no_interval_by_
 
 
 def test_a_study_of_many_units_validates_with_few_costly_refits(monkeypatch):
-    monkeypatch.setattr("lacsh.validation.placebo.COSTLY_FITS", 1)
-    monkeypatch.setattr("lacsh.validation.refits.SHORT", QUICK | {"thin": 1})
+    monkeypatch.setattr("lacsh.validation.placebo.FIRST_FITS", 1)
     found = lacsh.validate(many(), ["placebo", "numerics"], replications=2, jobs=1, progress=False)
     assert found["placebo"].table["placebos"].to_dict() == {"adjusted curve": 2, "paper's curve": 1}
     assert found["numerics"].table["quantities"].max() < 20
