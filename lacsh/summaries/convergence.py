@@ -10,13 +10,14 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, special
 
 from lacsh.sampling.workers import usable_cores
 
 STATISTICS = ("ess_bulk", "ess_tail", "r_hat")
 _BLOCK = 160_000  # values handled at once, so that every pass over them stays in cache
-_SHORT_LAGS = 128  # a chain that mixes well needs no more, which halves the transform
+_FIRST_LAGS, _MOST_DIRECT = 16, 64  # a chain that mixes well needs few lags, and then no transform
 
 
 def bulk_ess(x: np.ndarray) -> np.ndarray:
@@ -84,9 +85,9 @@ def _normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = keys & mask
     keys ^= order
     table = _score_table(size)
-    z = np.empty((rows, size), np.float32)
+    z, untied = np.empty((rows, size), np.float32), table[::2].copy()
     for scores, places in zip(z, order, strict=True):
-        scores[places] = table[::2]
+        scores[places] = untied
     row, place = np.divmod(np.flatnonzero(keys[:, 1:] == keys[:, :-1]), size - 1)
     if len(row):
         starts = np.diff(row * size + place, prepend=-2) != 1
@@ -110,18 +111,27 @@ def _rhat(z: np.ndarray) -> np.ndarray:
     return np.sqrt(means.var(axis=1, ddof=1) / np.maximum(within, 0) + (length - 1) / length)
 
 
-def _ess(z: np.ndarray, lags: int = _SHORT_LAGS) -> np.ndarray:
+def _lagged_products(z: np.ndarray, means: np.ndarray, lags: int) -> np.ndarray:
+    """Summed over the chains and their centred draws, as (quantity, lag)."""
+    quantities, chains, length = z.shape
+    padded = np.zeros((quantities, chains, fft.next_fast_len(length + lags, real=True)), np.float32)
+    np.subtract(z, means, out=padded[:, :, :length])
+    if lags <= _MOST_DIRECT:
+        rows = padded.reshape(quantities, -1)  # the zeros keep the chains apart
+        shifted = sliding_window_view(rows, rows.shape[1] - lags + 1, axis=1)
+        return np.vecdot(shifted[:, :1], shifted)
+    parts = fft.rfft(padded).view(np.float32)
+    power = np.einsum("qcf,qcf->qf", parts, parts)
+    return fft.irfft(power[:, ::2] + power[:, 1::2], padded.shape[2])[:, :lags]
+
+
+def _ess(z: np.ndarray, lags: int = _FIRST_LAGS) -> np.ndarray:
     """Geyer's initial monotone sequence estimate, for (quantity, chain, draw)."""
     quantities, chains, length = z.shape
     all_pairs = max((length - 1) // 2, 1)
     pairs = min(lags // 2, all_pairs)
     means = z.mean(axis=2, keepdims=True)
-    padded = np.zeros((quantities, chains, fft.next_fast_len(length + 2 * pairs, real=True)), np.float32)
-    np.subtract(z, means, out=padded[:, :, :length])
-    parts = fft.rfft(padded).view(np.float32)
-    power = np.einsum("qcf,qcf->qf", parts, parts)
-    covariance = fft.irfft(power[:, ::2] + power[:, 1::2], padded.shape[2])[:, : 2 * pairs].astype(float)
-    covariance /= chains * length
+    covariance = _lagged_products(z, means, 2 * pairs).astype(float) / (chains * length)
     variance = covariance[:, :1]
     rho = 1 - (variance * length / (length - 1) - covariance) / (variance + means.var(axis=1, ddof=1))
     rho[:, 0] = 1
@@ -134,7 +144,7 @@ def _ess(z: np.ndarray, lags: int = _SHORT_LAGS) -> np.ndarray:
     ess = chains * length / np.maximum(time, 1 / np.log10(chains * length))
     ess[np.isnan(rho[:, 1])] = np.nan
     if pairs < all_pairs and (slow := positive[:, -1]).any():
-        ess[slow] = _ess(z[slow], length)
+        ess[slow] = _ess(z[slow], _MOST_DIRECT if lags < _MOST_DIRECT else length)
     return ess
 
 
