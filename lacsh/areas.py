@@ -19,7 +19,7 @@ from lacsh.errors import InputError, listing, unknown
 from lacsh.summaries.formula import Formula
 from lacsh.summaries.index import OwnScores
 from lacsh.summaries.ranking import Scores, around
-from lacsh.summaries.table import Table
+from lacsh.summaries.table import Table, with_interval
 from lacsh.years.tables import Years
 
 POOLED_FREEDOM = 4  # the degrees of freedom that the other areas lend to each one's own disagreement
@@ -87,9 +87,8 @@ class Means:
         total = freedom + min(POOLED_FREEDOM, freedom * (len(own) - 1))
         variance = np.maximum(pooled + (own - pooled) * freedom / total, noise * unshared)
         error = formula.sample.generator("areas").standard_t(total, (formula.sample.size, len(own)))
-        return means.sum(axis=1), (
-            formula.slope_ratios @ means.T + np.sqrt(variance) * error
-        ) / formula.shrinkage
+        draws = formula.slope_ratios @ means.T + np.sqrt(variance) * error
+        return means.sum(axis=1), draws / formula.shrinkage
 
 
 def disagreement(
@@ -146,14 +145,12 @@ class Areas:
         """Over the units that have both years, with the same populations in each."""
         formula, paths = self.formula, years.of(self.pillar)
         start, end, rows, _ = years.in_both(paths, from_year, to_year)
-        means, terms = (
-            Means.of(self.area, self.weight, paths.units[rows]),
-            self._by_metric(paths.terms(start, end))[rows],
-        )
+        means = Means.of(self.area, self.weight, paths.units[rows])
+        terms = self._by_metric(paths.terms(start, end))[rows]
         errors = disagreement(terms, formula.shares[None], formula.groups, 0 * formula.groups)
         point, draws = means.estimate(formula, terms, *errors)
-        columns = zip(("change", "change_low", "change_high"), around(point, draws, level), strict=True)
-        return pd.DataFrame(dict(columns) | {"p_rise": (draws > 0).mean(axis=0)}, means.areas)
+        columns = with_interval("change", around(point, draws, level))
+        return pd.DataFrame(columns | {"p_rise": (draws > 0).mean(axis=0)}, means.areas)
 
     def _by_metric(self, terms: np.ndarray) -> np.ndarray:
         """With zeros for the metrics that a pillar's paths leave out."""

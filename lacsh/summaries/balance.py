@@ -103,12 +103,8 @@ def correlations(problem: Problem) -> Table:
     # Stabilised weights: the dose's marginal density over its density given Z.
     weights = special.softmax((((T - propensity.expected) / propensity.sd) ** 2 - standardised(T) ** 2) / 2)
     if chances := _chances(propensity):
-        R, weights = (
-            chances[0],
-            special.softmax(
-                np.log(np.where(T.min() < T, np.mean(T.min() < T), np.mean(T.min() == T)) / chances[1])
-            ),
-        )
+        (R, own), yes = chances, T.min() < T
+        weights = special.softmax(np.log(np.where(yes, yes.mean(), 1 - yes.mean()) / own))
     terms = np.column_stack([np.ones_like(R), R, R**2])
 
     def with_dose(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

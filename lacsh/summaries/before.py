@@ -89,9 +89,8 @@ class Before:
         lags = past.measured.baseline.reindex(columns=past.names)
         weights = composite.weights * lags.notna().all().to_numpy()
         share = weights @ composite.loadings
-        return replace(composite, weights=weights / share if share > 0 else weights), [
-            lags.fillna(0).to_numpy()
-        ]
+        composite = replace(composite, weights=weights / share if share > 0 else weights)
+        return composite, [lags.fillna(0).to_numpy()]
 
     @property
     def _trend_years(self) -> list[int]:
@@ -113,7 +112,7 @@ class Before:
         metrics = {f"{name} (lagged)": values for name, values in lags.items()}
         doses = dict(zip((BASELINE, LAST_CHANGE), self._earlier_doses(self.policy), strict=False))
         others = {}
-        for other in map(data.policy, [name for name in data.policies if name != self.policy.name]):
+        for other in past.other_policies(self.policy):
             others[other.name] = other.to_model(other.dose)
             names = f"{other.name} (lagged)", f"the last change of {other.name}"
             doses |= dict(zip(names, self._earlier_doses(other), strict=False))

@@ -12,7 +12,7 @@ from lacsh.errors import InputError
 from lacsh.model.field import SpatialField
 from lacsh.model.places import Places, by_members
 from lacsh.options import whole_number
-from lacsh.summaries.sample import Sample
+from lacsh.summaries.sample import Sample, once_per_sample
 from lacsh.summaries.surface import regression
 from lacsh.summaries.table import Table, estimates, interval, shares
 
@@ -24,18 +24,27 @@ MOST_TIES = 30  # for a unit's last neighbour
 MISFIT = 0.01  # in either tail
 
 
+@once_per_sample
+def _error_sds(sample: Sample) -> np.ndarray:
+    j = np.arange(sample.parameter("a").size)
+    return np.sqrt(sample.columns("Sigma_Y", j * (j + 3) // 2))  # the diagonal of a lower triangle
+
+
+def replicates(sample: Sample, j: int, expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Metric j as it would be recorded, with fresh noise about each draw's `expected` values, a_j H."""
+    noise = _error_sds(sample)[:, j, None] * rng.standard_normal(expected.shape)
+    return sample.problem.measurement.as_observed(j, expected + noise)
+
+
 def predictive_checks(sample: Sample, level: float) -> Table:
-    """Each metric's observed cells against replicates, a_j H_i plus fresh noise."""
+    """Each metric's observed cells against its replicates."""
     sample, metrics = sample.fewer(REPLICATES), sample.problem.measurement.metrics
-    rng, size = sample.generator("predictive checks"), metrics.shape[1]
-    a, H = sample["a"], sample["H"]
-    sd = np.sqrt(sample.columns("Sigma_Y", np.arange(size) * (np.arange(size) + 3) // 2))
+    rng, a, H = sample.generator("predictive checks"), sample["a"], sample["H"]
     rows = []
     for j, column in enumerate(metrics.to_numpy().T):
         known = H[:, ~np.isnan(column)]
         expected, bend = a[:, j, None] * known, _bend(known)
-        replicate = expected + sd[:, j, None] * rng.standard_normal(expected.shape)
-        replicate = sample.problem.measurement.as_observed(j, replicate)
+        replicate = replicates(sample, j, expected, rng)
         seen, made = (_statistics(y, expected, bend) for y in (column[None, ~np.isnan(column)], replicate))
         above = (np.sign(made - seen).mean(axis=0) + 1) / 2  # a tie, as at a ceiling, counts half
         rows.append(np.column_stack([seen.mean(axis=0), *interval(made, level)[1:], above]))

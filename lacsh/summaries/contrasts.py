@@ -39,9 +39,9 @@ def checked(policy: Policy, doses: Any) -> np.ndarray:
     given = policy.numbers(doses)
     if np.isnan(given).any():
         raise InputError(f"Doses must be numbers, not {listing(doses[np.isnan(given)])}.")
-    if (pair := policy.two_values) is not None and (
-        odd := ~np.isclose(given[:, None], pair).any(axis=1)
-    ).any():
+    if (pair := policy.two_values) is None:
+        return given
+    if (odd := ~np.isclose(given[:, None], pair).any(axis=1)).any():
         raise InputError(
             f"{policy.label!r} is only ever {pair[0]:g} or {pair[1]:g}, so it has one contrast and no curve "
             f"through {given[odd][0]:g}."
@@ -97,9 +97,8 @@ class Changes:
         before, after = map(policy.from_model, self._ends)
         relative, start = policy.transform == "log", float(policy.dose.median())
         sizes = np.expm1(np.abs(np.log(after / before))) if relative else np.abs(after - before)
-        size = float(np.sort(sizes)[min(3 * len(sizes) // 4, max(len(sizes) - FEWEST_CHANGED, 0))]) * (
-            1 + 1e-9
-        )
+        place = min(3 * len(sizes) // 4, max(len(sizes) - FEWEST_CHANGED, 0))
+        size = float(np.sort(sizes)[place]) * (1 + 1e-9)
         power = 10 ** np.floor(np.log10(size))
         size = power * max(digit for digit in (1, 2, 5) if digit * power <= size)
         if relative:

@@ -168,12 +168,10 @@ class Finding:
             verb = {1: "raises", -1: "lowers", 0: "has no clear effect on"}[claim]
             rest = f"The effect is {size}, provided that nothing unmeasured drove both."
             return f"{self.change} {verb} the index{self.when}.", rest
-        verb = {1: "goes with a higher", -1: "goes with a lower", 0: "goes with no clear change in the"}[
-            claim
-        ]
+        kind = {1: "a higher", -1: "a lower", 0: "no clear change in the"}[claim]
         doubts = " ".join(check.sentence for check in self.checks if not check.passed)
         rest = f"The difference is {size}, and may not be the policy's effect. {doubts}"
-        return f"{self.change} {verb} index{self.when}.", rest
+        return f"{self.change} goes with {kind} index{self.when}.", rest
 
     def doubts(self) -> list[str]:
         """What no adjustment can settle, a sentence each."""
@@ -246,9 +244,8 @@ def decimals_for(low: float, high: float, least: int = 2) -> int:
 
 def in_index_units(value: float, low: float, high: float, level: float) -> str:
     value_text, low_text, high_text = (f"{x:+z.{decimals_for(low, high)}f}" for x in (value, low, high))
-    return f"{value_text} index units ({level:.0%} interval {low_text} to {high_text})".replace(
-        "-", "\N{MINUS SIGN}"
-    )
+    text = f"{value_text} index units ({level:.0%} interval {low_text} to {high_text})"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def _share(share: float) -> str:

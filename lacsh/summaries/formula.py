@@ -45,14 +45,11 @@ class Formula:
 
     def _slopes(self, gaps: np.ndarray) -> np.ndarray:
         packed = np.packbits(gaps, axis=1)  # as one item a row, which sorts many times faster
-        _, first, pattern = np.unique(
-            np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0], True, True
-        )
+        rows = np.ascontiguousarray(packed).view(f"V{packed.shape[1]}")[:, 0]
+        _, first, pattern = np.unique(rows, return_index=True, return_inverse=True)
         counts = self._counts(gaps[first])
-        slopes = self.scorer.mean_slopes(np.where(counts > 0, 0, np.nan), self.gain[:, 0]) / np.maximum(
-            counts, 1
-        )
-        return slopes[pattern][:, self.part.ruler.column] * self.stretch
+        slopes = self.scorer.mean_slopes(np.where(counts > 0, 0, np.nan), self.gain[:, 0])
+        return (slopes / np.maximum(counts, 1))[pattern][:, self.part.ruler.column] * self.stretch
 
     def _counts(self, gaps: np.ndarray) -> np.ndarray:
         """How many metrics each of the ruler's columns has. The last axis runs over the metrics."""
@@ -67,9 +64,8 @@ class Formula:
     def slope_ratios(self) -> np.ndarray:
         """Each draw's `slopes` over their mean, as (draw, metric)."""
         each = np.eye(len(self.part.pillar))
-        slopes = (self.gain * self.scorer.moments(each, 0 * each, np.arange(self.sample.size))[0])[
-            :, self.part.ruler.column
-        ]
+        by_column, _ = self.scorer.moments(each, 0 * each, np.arange(self.sample.size))
+        slopes = self.gain * by_column[:, self.part.ruler.column]
         return slopes / np.maximum(slopes.mean(axis=0), 1e-300)
 
     def observed(self, gaps: np.ndarray) -> np.ndarray:

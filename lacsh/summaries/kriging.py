@@ -37,10 +37,8 @@ def priors(sample: Sample, new: NewUnits | None = None) -> Iterator[Prior]:
         yield from _Sparse(sample, field).priors(replaces, new)
     elif field.spatial:
         nodes, distances = Nodes(sample), None if new is None else field.distances_to(new)
-        residuals, variance = (
-            surface(sample) - regression(sample),
-            sample["sigma2_H"] * nodes.stretch[:, None],
-        )
+        residuals = surface(sample) - regression(sample)
+        variance = sample["sigma2_H"] * nodes.stretch[:, None]
         for node, draws in nodes:
             correlations = None if distances is None else nodes.correlations(node, distances)
             slopes, left = nodes.inverse(node).regress_each(replaces, correlations)

@@ -15,6 +15,7 @@ import pandas as pd
 from lacsh.errors import InputError, listing
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.measurement import Measurement
+from lacsh.summaries.checks import replicates
 from lacsh.summaries.index import OwnScores
 from lacsh.summaries.past import Choices, Measured
 from lacsh.summaries.policies import Policies
@@ -44,12 +45,12 @@ class Mending:
     def __init__(self, sample: Sample, names: pd.Index) -> None:
         sample, part = sample.fewer(REPLICATES), sample.problem.measurement
         rng, self._maps = sample.generator("mending"), {}
+        a, H = sample["a"], sample["H"]
         for name in names:
             j = part.metrics.columns.tolist().index(name)
             seen = part.metrics[name].to_numpy()
-            known, sd = ~np.isnan(seen), np.sqrt(sample.columns("Sigma_Y", np.array([j * (j + 3) // 2])))
-            made = sample["a"][:, j, None] * sample["H"][:, known]
-            made = np.sort(part.as_observed(j, made + sd * rng.standard_normal(made.shape))).mean(axis=0)
+            known = ~np.isnan(seen)
+            made = np.sort(replicates(sample, j, a[:, j, None] * H[:, known], rng)).mean(axis=0)
             expected = pd.Series(made - made.mean() + seen[known].mean()).groupby(np.sort(seen[known])).mean()
             self._maps[name] = expected.index.to_numpy(), (expected - expected.index).to_numpy()
 
@@ -103,10 +104,11 @@ def judge(
     outside = (after < ranking["rank_low"]) | (after > ranking["rank_high"])
     moved = ranking[outside & (after != ranking["position"])]
     shaken = len(moved) >= max(FEWEST_MOVED, MOST_MOVED * len(ranking))
-    faults = (
-        [f"{len(names)} of the {len(weights)} metrics differ in shape from the model's"] if len(names) else []
-    )
-    faults += ["some values are suspect"] if suspects.any() else []
+    faults = []
+    if len(names):
+        faults.append(f"{len(names)} of the {len(weights)} metrics differ in shape from the model's")
+    if suspects.any():
+        faults.append("some values are suspect")
     if not faults:
         return Misfit(False, "Data drawn from the fit look like the real data.", "", moved, [])
     outcome, effects = "would move no rank outside its interval", []

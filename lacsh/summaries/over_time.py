@@ -45,7 +45,7 @@ class OverTime:
         self._changes = contrasts.Changes(self.policy, lagged(own), own)
         rows = int(np.isfinite(own - lagged(own)).sum())
         columns, doses = self._adjusters(rows), {self.policy.name: own}
-        for other in map(past.data.policy, [name for name in past.data.policies if name != self.policy.name]):
+        for other in past.other_policies(self.policy):
             values = past.doses(other)
             if values is None:
                 columns[other.name] = self._constant(pd.Series(other.to_model(other.dose), other.dose.index))
@@ -179,11 +179,8 @@ class OverTime:
     def trends_pass(self) -> bool | None:
         """None if the years are too few to tell."""
         chance = self._trends.p_positive
-        return (
-            bool((2 * np.minimum(chance, 1 - chance)).min() * len(chance) > FALSE_ALARMS)
-            if len(chance)
-            else None
-        )
+        p_values = 2 * np.minimum(chance, 1 - chance)
+        return bool(p_values.min() * len(p_values) > FALSE_ALARMS) if len(p_values) else None
 
     @property
     def on_trends(self) -> str:
@@ -219,15 +216,12 @@ class OverTime:
 
     def table(self, from_dose: Any, to_dose: Any, horizons: int | None, level: float) -> Table:
         (start, end), slopes = self.ends(from_dose, to_dose), self.slopes(horizons)
-        count, others = (
-            len(slopes.value),
-            [name for name in self.past.data.policies if name != self.policy.name],
-        )
+        count, others = len(slopes.value), self.past.other_policies(self.policy)
         notes = [
             f"The effect on the index of a change of {self.policy.label!r} from {start[0]:.4g} to "
             f"{end[0]:.4g} ({contrasts.in_words(self.policy, start[0], end[0])}) that is kept up, so many "
             f"years after it. It is from the changes of {spans(self.past.data.years)}"
-            + (f", with {listing(map(self.past.data.label, others))} held fixed." if others else "."),
+            + (f", with {listing(other.label for other in others)} held fixed." if others else "."),
             self.on_the_year,
             self.on_trends,
         ]

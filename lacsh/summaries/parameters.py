@@ -14,7 +14,7 @@ from lacsh.model.parameters import Parameter
 from lacsh.options import whole_number
 from lacsh.summaries import convergence
 from lacsh.summaries.sample import DERIVED, Sample
-from lacsh.summaries.table import Table, estimates, interval
+from lacsh.summaries.table import Table, estimates, interval, with_interval
 
 
 def variables_with(sample: Sample, chosen: Callable[[Parameter], bool]) -> list[str]:
@@ -127,8 +127,7 @@ def residual_covariances(sample: Sample, top: int | None, level: float) -> Table
     largest = largest if top is None else largest[: whole_number("top", top, 1)]
     columns: dict[str, np.ndarray] = {}
     for name, values in (("covariance", covariance), ("correlation", correlation)):
-        names = (name, f"{name}_low", f"{name}_high")
-        columns |= dict(zip(names, interval(values[:, largest], level), strict=True))
+        columns |= with_interval(name, interval(values[:, largest], level))
     pairs = [metrics[column[largest]], metrics[row[largest]]]
     index = pd.MultiIndex.from_arrays(pairs, names=["metric", "other"])
     return Table(columns, index).noted(*sample.subset_notes)

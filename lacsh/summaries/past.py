@@ -140,6 +140,9 @@ class Past:
             policy.scale.to_model(pd.DataFrame({policy.name: given.ravel()})).to_numpy().reshape(given.shape)
         )
 
+    def other_policies(self, policy: Policy) -> list[Policy]:
+        return [self.data.policy(name) for name in self.data.policies if name != policy.name]
+
     def spelt(self, adjuster: str) -> str:
         """An adjuster's name, with its variable's label."""
         for name in sorted(self._labels, key=len, reverse=True):

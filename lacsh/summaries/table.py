@@ -76,6 +76,11 @@ def interval(values: np.ndarray, level: float) -> np.ndarray:
     return result
 
 
+def with_interval(name: str, points: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns `name`, name_low and name_high."""
+    return dict(zip((name, f"{name}_low", f"{name}_high"), points, strict=True))
+
+
 def estimates(name: str, values: np.ndarray, level: float) -> dict[str, np.ndarray]:
     """The columns `name` (the median), low and high."""
     return dict(zip((name, "low", "high"), interval(values, level), strict=True))

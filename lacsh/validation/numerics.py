@@ -37,9 +37,8 @@ def refinements(fit: Fit) -> dict[str, Outcome]:
     changes = {}
     if fit.model.has_propensity or not fit.joint:  # the default model always has a cut, after its index
         sweeps = fit.tuning["sweeps"]
-        changes[f"Sweeps per {'propensity ' if fit.joint else ''}draw: {sweeps} to {2 * sweeps}"] = {
-            "sweeps": 2 * sweeps
-        }
+        draw = "propensity draw" if fit.joint else "draw"
+        changes[f"Sweeps per {draw}: {sweeps} to {2 * sweeps}"] = {"sweeps": 2 * sweeps}
     if spacing := fit.tuning.get("spacing"):
         finer = max(spacing / 2, FINEST_SPACING)
         changes[f"Lattice spacing: {spacing:g} to {finer:g}"] = {"spacing": finer}

@@ -116,10 +116,8 @@ class AllYears:
     def of(cls, fit: Fit, finding: Finding) -> AllYears | None:
         if not isinstance(source := finding.source, OverTime):
             return None
-        panel, step = (
-            fit._policies.over_time(Choices(own_year=True)).panel,
-            source.step(finding.start, finding.end),
-        )
+        panel = fit._policies.over_time(Choices(own_year=True)).panel
+        step = source.step(finding.start, finding.end)
         return cls(replace(panel), int(not source.own_year), finding.years or 1, step)
 
     def __call__(self, seed: int) -> Outcome:

@@ -67,11 +67,6 @@ def without_effect(fit: Fit) -> str | None:
     return None
 
 
-def direction(low: float, high: float) -> str:
-    """What an effect's interval claims."""
-    return "positive" if low > 0 else "negative" if high < 0 else "unclear"
-
-
 def refusals(outcomes: dict[str, dict[str, Any]]) -> list[str]:
     """Takes the refused refits out of `outcomes`, and returns a sentence on them if there were any."""
     reasons = {name: outcomes.pop(name)["refused"] for name in list(outcomes) if "refused" in outcomes[name]}

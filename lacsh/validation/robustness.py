@@ -21,7 +21,7 @@ from lacsh.summaries.convergence import diagnose
 from lacsh.summaries.dose import AdjustedCurves
 from lacsh.summaries.past import Choices, Measured, Past
 from lacsh.summaries.sample import COSTLY_DRAWS
-from lacsh.validation.refits import LEVEL, Refit, direction, refusals, without_effect
+from lacsh.validation.refits import LEVEL, Refit, refusals, without_effect
 from lacsh.validation.replications import Outcome, Runner
 
 Doses = tuple[float, float] | None  # the ends of the effect, if there is one
@@ -210,19 +210,21 @@ def _on_ranks(table: pd.DataFrame, shaken: pd.Index, movers: Counter[str]) -> li
     return sentences
 
 
+def _claim(effect: pd.Series) -> str:
+    if effect["low"] > 0 or effect["high"] < 0:
+        return "clearly positive" if effect["low"] > 0 else "clearly negative"
+    return "not clearly different from zero"
+
+
 def _flipped(table: pd.DataFrame, own: pd.Series) -> list[str]:
     """The changes under which the effect's interval makes another claim."""
-    claims = {name: direction(row["low"], row["high"]) for name, row in table.dropna().iterrows()}
-    return [str(name) for name, claim in claims.items() if claim != direction(own["low"], own["high"])]
+    return [str(name) for name, row in table.dropna().iterrows() if _claim(row) != _claim(own)]
 
 
 def _on_effect(table: pd.DataFrame, own: pd.Series, flipped: list[str]) -> str:
-    claim = direction(own["low"], own["high"])
-    state = "not clearly different from zero" if claim == "unclear" else f"clearly {claim}"
     outcome = f"That conclusion changes with: {_list(flipped)}." if flipped else "No change alters that."
     return (
         f"The effect of moving the dose from {own['from_dose']:.4g} to {own['to_dose']:.4g} is "
-        f"{own['effect']:z.2g} index units, and is "
-        f"{state}. {outcome} Across the refits it runs from {table['effect'].min():z.2g} to "
-        f"{table['effect'].max():z.2g}."
+        f"{own['effect']:z.2g} index units, and is {_claim(own)}. {outcome} "
+        f"Across the refits it runs from {table['effect'].min():z.2g} to {table['effect'].max():z.2g}."
     )

@@ -62,10 +62,8 @@ def _refuse_unfit(data: Data, newer: Data) -> None:
 def later_year(years: Years, asked: int | None) -> int:
     """The year that an edition ranks."""
     panel = years.panel
-    fitted, year = (
-        panel.years[panel.outcome],
-        panel.years[years.usual[-1] if asked is None else panel.place(asked)],
-    )
+    fitted = panel.years[panel.outcome]
+    year = panel.years[years.usual[-1] if asked is None else panel.place(asked)]
     if year <= fitted:
         found = (
             "most units have no later year in the newer data" if asked is None else f"{asked} is not later"

@@ -83,9 +83,8 @@ class Paths:
         rng, shares = self.sample.generator("the world's path"), self.noise.shares
         freedom = max(1 / (shares @ shares) - 1, 1.5)
         normal = rng.standard_normal((self.sample.size, 2, len(shares))) * (len(shares) > 1)
-        return (normal / np.sqrt(rng.chisquare(freedom, (self.sample.size, 2, 1)) / freedom)).reshape(
-            len(normal), -1
-        )
+        student = normal / np.sqrt(rng.chisquare(freedom, (self.sample.size, 2, 1)) / freedom)
+        return student.reshape(len(student), -1)
 
     @cached_property
     def _normal(self) -> list[np.ndarray]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from lacsh.errors import InputError, listing, refuse_unknown
 from lacsh.summaries.index import OwnScores
-from lacsh.summaries.ranking import SCORES, Scores, around, direction, positions_of, ranks_of
-from lacsh.summaries.table import Table, interval
+from lacsh.summaries.ranking import Scores, around, direction, positions_of, ranks_of
+from lacsh.summaries.table import Table, interval, with_interval
 from lacsh.years import drift
 from lacsh.years.panel import Panel
 from lacsh.years.paths import Paths
@@ -96,8 +96,8 @@ class Years:
         before, after = (positions_of(up * paths.point(year)[rows]) for year in (start, end))
         _, fewest, most = interval(up * (ranks_of(scores - draws) - ranks_of(scores)), level)
         columns = {
-            **_with_interval("change", around(point, draws, level)),
-            **_with_interval("relative", around(point - point.mean(), relative, level)),
+            **with_interval("change", around(point, draws, level)),
+            **with_interval("relative", around(point - point.mean(), relative, level)),
             "p_rise": (draws > 0).mean(axis=0),
             "p_relative_rise": (relative > 0).mean(axis=0),
             "position_from": before,
@@ -129,16 +129,12 @@ class Years:
         for t in np.flatnonzero(paths.scored.any(axis=0)):
             scores = self.scores(year := int(paths.years[t]), pillar)
             rows = paths.units.get_indexer(scores.units)
-            columns = dict(zip(SCORES, around(scores.point, scores.values, level), strict=True))
+            columns = with_interval("score", around(scores.point, scores.values, level))
             columns |= {"position": scores.positions, "observed": paths.observed[rows, t]}
             parts[year] = pd.DataFrame(
-                columns | _with_interval("world", world[:, t]) | {"name": paths.names[rows]}, rows
+                columns | with_interval("world", world[:, t]) | {"name": paths.names[rows]}, rows
             )
         table = pd.concat(parts).swaplevel().sort_index()
         rows, years = (table.index.get_level_values(k) for k in (0, 1))
         index = pd.MultiIndex.from_arrays([paths.units[rows], years], names=["unit", "year"])
         return Table(table.set_axis(index)).noted(*self.doubts(paths.years))
-
-
-def _with_interval(name: str, points: np.ndarray) -> dict[str, np.ndarray]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), points, strict=True))
