@@ -4,8 +4,8 @@
 
 Each study is simulated, written as a CSV file with a study file, and taken from there to its report, with one
 job and one BLAS thread. Work that summaries share is charged to the first that needs it, and the figures find
-it done. A short fit is 2 x 250 draws. A command's time is that of its whole process; resume, report and
-validate add only their start-up to the functions of the same names.
+it done. A short fit is 2 x 250 draws. A command's time is that of its whole process. Only
+`lacsh download`, which waits on the network, is left out.
 """
 
 from __future__ import annotations
@@ -37,7 +37,9 @@ SHAPES = ((45, 3), (210, 60), (850, 9))  # units, metrics
 OUTCOME, TREATMENT, BASELINE = 2020, 2019, range(2014, 2019)
 SHORT = {"chains": 2, "draws": 250, "jobs": 1}  # for each variation on the default fit
 FEW_UNITS = 300  # above this, tasks that take minutes are left blank
-ELSEWHERE = {"refit", "refit_without_doses", "report", "save", "to_arviz", "to_netcdf"}  # not summaries
+FEW_CELLS = 1000  # of a small study
+ONCE = {"report", "resume", "example", "validate"}  # commands that are timed beside the small study alone
+ELSEWHERE = {"predict", "refit", "refit_without_doses", "report", "save", "to_arviz", "to_geo", "to_netcdf"}
 
 Tasks = Iterator[tuple[str, Callable[[], Any] | None]]
 
@@ -48,13 +50,12 @@ class Case:
     def __init__(self, units: int, metrics: int) -> None:
         inputs = lacsh.simulate(units, metrics, seed=units).data.inputs
         covariates, places = inputs["covariates"], inputs["coordinates"]
-        years = {OUTCOME: inputs["metrics"], TREATMENT: inputs["treatment"].to_frame("dose")}
-        years |= dict.fromkeys(BASELINE, covariates)
-        rng, metrics_now = np.random.default_rng(1), inputs["metrics"]
+        rng, years = np.random.default_rng(1), {}
         for year in range(BASELINE.start, OUTCOME + 2):
-            if year != OUTCOME:
-                moved = metrics_now + rng.normal(0.02 * (year - OUTCOME), 0.1, metrics_now.shape)
-                years[year] = pd.concat([years.get(year), moved], axis=1)
+            moves = rng.normal(0.02 * (year - OUTCOME), 0.1 * (year != OUTCOME), (units, metrics))
+            dose = inputs["treatment"].rename("dose") + rng.normal(0, 0.2 * (year != TREATMENT), units)
+            tables = [inputs["metrics"] + moves, dose, covariates if year in BASELINE else None]
+            years[year] = pd.concat(tables, axis=1)
         self.panel = pd.concat(years, names=["year", "region"]).join(places, on="region").reset_index()
         self.panel["region"] = "R" + self.panel["region"].astype(str)
         self.panel.to_csv("panel.csv", index=False)
@@ -68,11 +69,17 @@ class Case:
             lines += [f"variables.{name}.{key} = {value!r}" for key, value in keys.items()]
         Path("study.toml").write_text("\n".join(lines).replace("False", "false"))
         self.data = lacsh.Study.read("study.toml").data()
-        self.has_few_units = units <= FEW_UNITS
+        self.has_few_units, self.is_small = units <= FEW_UNITS, units * metrics <= FEW_CELLS
+        self.fives = pd.Series(np.arange(units) // 5, self.data.units)
+        names = self.data.metrics.columns
+        self.pillared = self.data.replace(pillars={"one": names[::2], "other": names[1::2]})
         self.gappy = lacsh.simulate(units, metrics, missing=0.1, seed=units).data.replace(lower_is_better=[])
 
     def fit_by_default(self) -> None:
         self.fit = lacsh.fit(self.data, jobs=1, progress=False)
+
+    def short_fit(self, data: lacsh.Data) -> lacsh.Fit:
+        return lacsh.fit(data, model=lacsh.Model((), "none"), progress=False, **SHORT)
 
 
 def preparing(case: Case) -> Tasks:
@@ -80,6 +87,7 @@ def preparing(case: Case) -> Tasks:
     yield "prepare", partial(lacsh.prepare, case.panel, years={"outcome": OUTCOME}, variables=case.variables)
     yield "Data", partial(lacsh.Data, **case.data.inputs)
     yield "simulate", partial(lacsh.simulate, *case.data.metrics.shape)
+    yield "datasets.world_health", lacsh.datasets.world_health
 
 
 def fitting(case: Case) -> Tasks:
@@ -89,6 +97,8 @@ def fitting(case: Case) -> Tasks:
     for name in ("matern32", "matern52"):
         yield f"short fit, {name}", partial(fit, case.data, model=lacsh.Model(correlation=name))
     yield "short fit, 10% missing", partial(fit, case.gappy)
+    yield "short fit, sparse", partial(fit, case.data, sparse=True)
+    yield "short fit, pillars", partial(fit, case.pillared)
     yield "short fit, joint", partial(fit, case.data, joint=True)
     gibbs = partial(fit, case.data, sampler="gibbs", warmup=500)
     yield "short fit, gibbs", gibbs if case.has_few_units else None
@@ -102,16 +112,21 @@ def summaries(case: Case) -> Tasks:
         "probability_above": fit.data.units[:2],
         "beside": [inputs["metrics"].iloc[:, 0]],
         "update": [case.data],
+        "aggregate": [case.fives],
     }
     for name, member in inspect.getmembers(lacsh.Fit, inspect.isfunction):
-        if name[0] != "_" and name not in {*ELSEWHERE, "predict"}:
+        if name[0] != "_" and name not in ELSEWHERE:
             yield name, partial(member, fit, *arguments.get(name, ()))
     yield "ranking, smoothed", partial(fit.ranking, smoothed=True)
     yield "breakdown, smoothed", partial(fit.breakdown, smoothed=True)
-    yield (
-        "loo, by groups of five",
-        partial(fit.loo, by=pd.Series(range(len(fit.data.units)), fit.data.units) // 5),
-    )
+    yield "ranking, another year", partial(fit.ranking, year=BASELINE.start)
+    yield "ranking, a pillar", partial(case.short_fit(case.pillared).ranking, pillar="one")
+    yield "change, denoised", partial(fit.change, denoise=True)
+    yield "dose_response, the paper's", partial(fit.dose_response, adjust="gps")
+    yield "loo, by groups of five", partial(fit.loo, by=case.fives)
+    edition = fit.update(case.data)
+    for name in ("ranking", "movements", "revisions"):
+        yield f"an edition's {name}", getattr(edition, name)
     new, places = (inputs[key].iloc[:20].rename(index="new {}".format) for key in ("metrics", "coordinates"))
     yield "predict, 20 units", partial(fit.predict, new)
     yield "predict, 20 units, smoothed", partial(fit.predict, new, smoothed=True, coordinates=0.99 * places)
@@ -122,13 +137,15 @@ def summaries(case: Case) -> Tasks:
 def figures(case: Case) -> Tasks:
     arguments = {"breakdown": [case.data.units[0]], "metric": [case.data.metrics.columns[0]]}
 
+    fits = {"pillars": case.short_fit(case.pillared)}
+
     def draw(name: str) -> None:
-        ax = getattr(lacsh.plots, name)(case.fit, *arguments.get(name, ()))
+        ax = getattr(lacsh.plots, name)(fits.get(name, case.fit), *arguments.get(name, ()))
         ax.figure.savefig(io.BytesIO(), format="svg")
         import_module("matplotlib.pyplot").close("all")
 
     draw("loadings")  # loads matplotlib and its fonts
-    for name in sorted({*lacsh.plots.__all__} - {"pillars"}):  # none are declared
+    for name in lacsh.plots.__all__:
         yield f"plots.{name}", partial(draw, name)
 
 
@@ -140,6 +157,17 @@ def storing(case: Case) -> Tasks:
     exports = find_spec("arviz") and import_module("arviz") and import_module("h5netcdf")
     yield "to_arviz", case.fit.to_arviz if exports else None
     yield "to_netcdf", partial(case.fit.to_netcdf, "fit.nc") if exports else None
+    bounded = find_spec("geopandas") and case.short_fit(case.data.replace(boundaries=squares(case.data)))
+    yield "to_geo", partial(bounded.to_geo, "fit.gpkg") if bounded else None
+
+
+def squares(data: lacsh.Data) -> Any:
+    import geopandas
+
+    places = data.coordinates
+    middles = geopandas.points_from_xy(places["longitude"].clip(-179, 179), places["latitude"].clip(-89, 89))
+    shapes = middles.buffer(0.1, cap_style="square")
+    return geopandas.GeoDataFrame({"unit": data.units}, geometry=shapes, crs=4326)
 
 
 def validating(case: Case) -> Tasks:
@@ -167,8 +195,13 @@ def commands(case: Case) -> Tasks:
         "status": "results",
         "update": "results",
         "compare": "results other",
+        "report": "results",
+        "resume": "results --draws 2750 --jobs 1",
+        "example": "--jobs 1",
+        "validate": "lacsh-example --jobs 1",
     }.items():
-        yield f"lacsh {name}", partial(python, "-m", "lacsh", name, *shlex.split(rest))
+        run = partial(python, "-m", "lacsh", name, *shlex.split(rest))
+        yield f"lacsh {name}", run if case.is_small or name not in ONCE else None
 
 
 GROUPS = {
