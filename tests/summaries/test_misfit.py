@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from index_data import QUICK, columns
 from scipy.special import ndtri
 
@@ -31,7 +32,11 @@ def test_a_misfit_is_a_caution_only_if_it_moves_ranks_and_the_advice_ends_it(no_
     assert not verdict(gross, **options)[0].matters
 
 
-def test_a_misfit_that_carries_an_effect_is_a_caution_although_the_ranks_hold(no_caveats):
+@pytest.mark.parametrize("many", [False, True])
+def test_a_misfit_that_carries_an_effect_is_a_caution_although_the_ranks_hold(no_caveats, monkeypatch, many):
+    if many:  # then an effect reads the composite from fewer draws than the weights
+        monkeypatch.setattr("lacsh.model.problem.COMPACT_ABOVE", 0)
+        monkeypatch.setattr("lacsh.summaries.sample.COMPACT_COSTLY", 300 * 100)
     metrics, truth = columns(300, 6, noise=0.3)
     dose = pd.Series(np.arange(300) < 10, metrics.index, name="law")
     metrics.iloc[:10, 0] += 30  # all of the law's effect is these wild values

@@ -16,7 +16,7 @@ from lacsh.cli import main
 from lacsh.plots import style
 from lacsh.sampling.sampler import Sampler
 from lacsh.summaries.agreement import SAME
-from lacsh.validation import holdout, sections
+from lacsh.validation import holdout, placebo, sections
 
 ODD = "<script>$x_1$"
 
@@ -45,7 +45,8 @@ def stored(request, tmp_path_factory):
     metrics = drawn.data.inputs["metrics"] * [1, -1, -1, -1]  # no directions are declared
     data = drawn.data.replace(metrics=metrics, units=regions.to_frame(), labels={"metric_1": ODD})
     short_fit(data, anchor=drawn.anchor, joint=request.param, out=folder)
-    with pytest.raises(SystemExit) as exit:
+    with pytest.raises(SystemExit) as exit, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(style, "svg", lambda figure: "<svg></svg>")  # the figures have a test of their own
         main(["validate", str(folder), "--replications", "8", "--jobs", "1"])
     assert exit.value.code == 0
     return folder
@@ -69,6 +70,14 @@ def test_every_change_is_tried(stored):
     assert changes["spearman"].min() > 0.8  # none is upside down, though one lost its anchor
     assert changes.loc["Nothing but the seed", "moved"] == 0
     assert changes.index[changes["effect"].isna()].tolist() == ["Without the treatment"] * joint
+
+
+def test_the_defaults_effect_under_another_field_is_that_of_a_fit_with_it(no_caveats):
+    fit = short_fit(simulated(120, parameters=clear_factor(4) | {"phi": 3.0}), draws=100)
+    table, columns = validated(fit, "robustness").table, ["effect", "low", "high"]
+    for row, correlation in (("No spatial correlation", "none"), ("The Matérn 3/2 correlation", "matern32")):
+        other = fit.refit(model=lacsh.Model(None, correlation)).effect()
+        assert table.loc[row, columns].tolist() == pytest.approx(other[columns].iloc[0].tolist())
 
 
 def test_a_second_call_refits_nothing_and_finds_the_same(stored, monkeypatch):
@@ -200,6 +209,15 @@ def test_placebos_catch_the_papers_curve_but_not_the_adjusted_one(no_caveats):
     assert found.table["too_often"].tolist() == [found.table["claims"].iloc[0] > 11, True]
     assert found.passed != found.table["too_often"].iloc[0]
     assert found.table.loc["adjusted curve", "as_large"] == 0
+
+
+@pytest.mark.parametrize(("claims", "fits"), [(5, 5), (4, 12)])
+def test_the_papers_curve_gets_every_placebo_unless_the_first_settle_it(monkeypatch, claims, fits):
+    bands = ([1, 0.5 if k < claims else -0.5, 2] for k in range(12))
+    monkeypatch.setattr(placebo.OneYear, "refitted", lambda *_: {placebo.PAPER: next(bands)})
+    table = validated(quick_fit(), "placebo", replications=12).table
+    assert table["placebos"].tolist() == [12, fits]
+    assert table.loc[placebo.PAPER, "claims"] == claims
 
 
 def within_chance(found):
