@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import small_areas
 from index_data import QUICK
-from panel_data import OUTCOME, PILLARS, VARIABLES, complete, data_of, panel
+from panel_data import OUTCOME, PILLARS, VARIABLES, complete, panel
 
 import lacsh
 
@@ -52,11 +52,11 @@ def test_an_error_that_an_areas_units_share_does_not_average_away():
     left = []
     for shared in (0, 0.3):
         data = small_areas.make(small_areas.Design(900, 8, 6, shared, by_area=True), 1)[0]
-        fit = lacsh.fit(data.replace(treatment=None, coordinates=None), **QUICK)
-        middling = fit.aggregate("area", data.info["population"] ** 0).nsmallest(3, "units")
-        widths = [(table["score_high"] - table["score_low"]).median() for table in (middling, fit.ranking())]
+        fit = lacsh.fit(data.replace(treatment=None, coordinates=None, history=None), **QUICK)
+        largest = fit.aggregate("area", data.info["population"] ** 0).nlargest(3, "units")
+        widths = [(table["score_high"] - table["score_low"]).median() for table in (largest, fit.ranking())]
         left.append(widths[0] / widths[1])
-    assert left[1] > 1.5 * left[0]
+    assert left[1] > 2.5 * left[0]  # about 6 times, give or take an eighth
 
 
 @pytest.mark.parametrize(
@@ -121,9 +121,5 @@ def test_worst_first_turns_every_rank_round_and_no_score():
         == fit.beside(usual.ranking()["score"]).attrs["spearman"]
         == pytest.approx(1)
     )
-    assert (
-        fit.predict(data_of(panel()).inputs["metrics"].min().to_frame("new").T.assign(deaths=1e3))[
-            "rank_median"
-        ]["new"]
-        == 1
-    )
+    new = panel().xs(OUTCOME, level="year").quantile([0.1, 0.9]).set_axis(["one", "other"])
+    assert (usual.predict(new)["rank_low"] + fit.predict(new)["rank_high"] == 42).all()  # of 41 places

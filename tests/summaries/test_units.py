@@ -81,9 +81,10 @@ def predicted(seed):
         fit.predict(**place),
     ]
     assert [table["metrics_used"].iloc[0] for table in cases] == [6, 6, 2, 0, 0]
-    scores = groups.new_scores_together(fit._sample, fit.data.new_units(metrics, **tables))
-    ranks = 1 + (fit._sample.identified("score")[:, :, None] > scores[:, None]).sum(axis=1)
-    np.testing.assert_array_equal(cases[0]["rank_low"], np.quantile(ranks, 0.05, axis=0, method="lower"))
+    if seed == 0:  # this holds exactly, so once is enough
+        scores = groups.new_scores_together(fit._sample, fit.data.new_units(metrics, **tables))
+        ranks = 1 + (fit._sample.identified("score")[:, :, None] > scores[:, None]).sum(axis=1)
+        np.testing.assert_array_equal(cases[0]["rank_low"], np.quantile(ranks, 0.05, axis=0, method="lower"))
     return (H[60:] - H[:60].mean()) / H[:60].std(), cases
 
 

@@ -97,9 +97,11 @@ def test_a_unit_is_ranked_only_in_the_years_that_it_has(ragged):
     lacking = set(table.index) - set(fit.paths().index)
     assert {cell for cell in lacking if cell[1] != 2004} == {("u1", OUTCOME), ("u2", 2000), ("u3", 2003)}
     assert fit.ranking(year=2000)["position"].tolist() == list(range(1, 40))
-    assert (
-        "u1, " not in str(fit.change(2003, 2010).attrs["notes"]) and "u2" in fit.change().attrs["notes"][-1]
-    )
+    for span, unit in (((2003, 2010), "u3"), ((2000, OUTCOME), "u2, u1")):
+        assert (
+            f"Left out, with too few metrics in one of the two years: {unit}."
+            in fit.change(*span).attrs["notes"]
+        )
     new = fit.predict(table.loc[[("u1", 2010)]].droplevel("year"))
     assert_close(new["score"], fit.ranking(year=2010)["score"])
 
