@@ -155,7 +155,7 @@ def test_the_check_of_the_ruler_names_what_drifted_and_only_that():
     assert "“safety” follows the other metrics differently in 2003" in said
 
 
-def test_a_wild_cell_is_named_and_spoils_no_other_unit():
+def test_a_wild_cell_is_named_and_spoils_no_other_unit(no_caveats):  # a caveat may name any unit
     table = panel()
     table.loc[("u6", 2004), "life"] = 1e6
     fit = fit_of(table, transforms={"life": "none"})
