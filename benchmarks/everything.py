@@ -135,8 +135,8 @@ def summaries(case: Case) -> Tasks:
 
 
 def figures(case: Case) -> Tasks:
-    arguments = {"breakdown": [case.data.units[0]], "metric": [case.data.metrics.columns[0]]}
-
+    metric = case.data.metrics.iloc[:, 0]
+    arguments = {"beside": [metric], "breakdown": [case.data.units[0]], "metric": [metric.name]}
     fits = {"pillars": case.short_fit(case.pillared)}
 
     def draw(name: str) -> None:
