@@ -6,8 +6,7 @@ Real data never have quite a model's shape, so a test of that alone would always
 from __future__ import annotations
 
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ import pandas as pd
 from lacsh.errors import InputError, listing
 from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.measurement import Measurement
+from lacsh.summaries.checks import replicates
 from lacsh.summaries.index import OwnScores
-from lacsh.summaries.past import Choices
+from lacsh.summaries.past import Choices, Measured
 from lacsh.summaries.policies import Policies
 from lacsh.summaries.ranking import Scores, positions_of
 from lacsh.summaries.sample import Sample
@@ -45,12 +45,12 @@ class Mending:
     def __init__(self, sample: Sample, names: pd.Index) -> None:
         sample, part = sample.fewer(REPLICATES), sample.problem.measurement
         rng, self._maps = sample.generator("mending"), {}
+        a, H = sample["a"], sample["H"]
         for name in names:
             j = part.metrics.columns.tolist().index(name)
             seen = part.metrics[name].to_numpy()
-            known, sd = ~np.isnan(seen), np.sqrt(sample.columns("Sigma_Y", np.array([j * (j + 3) // 2])))
-            made = sample["a"][:, j, None] * sample["H"][:, known]
-            made = np.sort(part.as_observed(j, made + sd * rng.standard_normal(made.shape))).mean(axis=0)
+            known = ~np.isnan(seen)
+            made = np.sort(replicates(sample, j, a[:, j, None] * H[:, known], rng)).mean(axis=0)
             expected = pd.Series(made - made.mean() + seen[known].mean()).groupby(np.sort(seen[known])).mean()
             self._maps[name] = expected.index.to_numpy(), (expected - expected.index).to_numpy()
 
@@ -60,26 +60,16 @@ class Mending:
             mended[name] += np.interp(metrics[name], *self._maps[name])
         return mended
 
-    def applied(self, sample: Sample, suspects: pd.Series) -> Sample:
-        """The same draws, as an effect sees them with every year mended and the suspect cells missing."""
-        part, fitted = sample.problem.measurement, sample.problem.fitted
-        twin, problem, mended = copy(sample), copy(sample.problem), copy(part)
-        everyone = self(part.all_metrics.mask(_suspect(part)))
-        vars(mended).update(
-            metrics=everyone.loc[part.metrics.index],
-            all_metrics=everyone,
+    def applied(self, sample: Sample, suspects: pd.Series) -> Measured:
+        """The metrics with every year mended and the suspect cells missing."""
+        part, weights = sample.problem.measurement, (sample["w"] / sample.scale).mean(axis=0)
+        moves = (self(part.metrics) - part.metrics).fillna(0).to_numpy()
+        return Measured(
+            now=self(part.all_metrics.mask(_suspect(part))),
+            baseline=self(sample.problem.fitted.lagged_metrics),
             measure=lambda given: self(part.measure(given)),
+            shift=moves @ weights + suspects[part.metrics.index].to_numpy(),
         )
-        vars(problem).update(
-            measurement=mended, fitted=replace(fitted, lagged_metrics=self(fitted.lagged_metrics))
-        )
-        shift = (self(part.metrics) - part.metrics).fillna(0).to_numpy()
-        dropped = suspects[part.metrics.index].to_numpy()
-        vars(twin).update(
-            problem=problem,
-            composite=lambda: sample.composite() + sample["w"] @ shift.T + sample.scale * dropped,
-        )
-        return twin
 
 
 def _suspect(part: Measurement) -> np.ndarray:
@@ -114,17 +104,19 @@ def judge(
     outside = (after < ranking["rank_low"]) | (after > ranking["rank_high"])
     moved = ranking[outside & (after != ranking["position"])]
     shaken = len(moved) >= max(FEWEST_MOVED, MOST_MOVED * len(ranking))
-    faults = (
-        [f"{len(names)} of the {len(weights)} metrics differ in shape from the model's"] if len(names) else []
-    )
-    faults += ["some values are suspect"] if suspects.any() else []
+    faults = []
+    if len(names):
+        faults.append(f"{len(names)} of the {len(weights)} metrics differ in shape from the model's")
+    if suspects.any():
+        faults.append("some values are suspect")
     if not faults:
         return Misfit(False, "Data drawn from the fit look like the real data.", "", moved, [])
     outcome, effects = "would move no rank outside its interval", []
     if len(moved):
         outcome = f"would put {len(moved):,} of the {len(ranking):,} ranks outside the 90% interval"
     if policies and not shaken:
-        effects = _changed_effects(policies, Policies(mend.applied(policies.sample, suspects)))
+        mended = Policies(policies.sample, mend.applied(policies.sample, suspects))
+        effects = _changed_effects(policies, mended)
         changed = f"move the effect of {_quoted(sample, effects)} outside its own"
         outcome += f", and {changed if effects else 'leave each effect within its own'}"
     verdict = f"{', and '.join(faults).capitalize()}. Mending that {outcome}."
