@@ -19,6 +19,7 @@ import numpy as np
 
 from lacsh.effects import propensity
 from lacsh.effects.regression import Estimate, Regression, standardised
+from lacsh.effects.ridges import Ridges
 from lacsh.effects.shapes import KNOTS, Basis, Shape, bent
 from lacsh.effects.space import filter_for
 from lacsh.model.places import Places
@@ -93,18 +94,17 @@ class Curve:
             varying = m * (section.change / section.change.std())[:, None]
         self._varying = varying.mean(axis=0) * (earlier is None)
 
-        rows, odds = [], []
-        for choice in product(ADJUSTERS_SHAPES, VARYING, basis.choices()):
-            shape, vary, bends = (part.penalties for part in choice)
-            adjusters = np.zeros(plain.shape[1]), 1, np.full(shapes.shape[1], shape)
-            rows.append(np.r_[*adjusters, np.full(varying.shape[1], vary), bends])
-            odds.append(np.prod([(part.odds, part.flexible_odds) for part in choice], axis=0))
-        columns, penalties = np.c_[beyond, shapes, varying, own], np.array(rows)
-        regression = section.regression(columns, np.ones(columns.shape[1], bool))
-        last = varying.shape[1] + own.shape[1]
-        favoured, flexible = regression.chances(penalties, np.transpose(odds))
-        self._flexible = regression.averaged(last, penalties, flexible)
-        self._point = self._reined_in(regression.mean(penalties, favoured)[-last:], dose)
+        rows, odds, bends = [], [], basis.choices()
+        for shape, vary in product(ADJUSTERS_SHAPES, VARYING):
+            sizes = plain.shape[1], 1, shapes.shape[1], varying.shape[1]
+            shared = np.repeat([0, 1, shape.penalties, vary.penalties], sizes)
+            rows += [np.concatenate([shared, bend.penalties]) for bend in bends]
+            odds += [[(part.odds, part.flexible_odds) for part in (shape, vary, bend)] for bend in bends]
+        columns, last = np.c_[beyond, shapes, varying, own], varying.shape[1] + own.shape[1]
+        ridges = Ridges(section.regression(columns, np.ones(columns.shape[1], bool)), np.array(rows), last)
+        favoured, flexible = ridges.chances(np.prod(odds, axis=1).T)
+        self._flexible = ridges.averaged(flexible)
+        self._point = self._reined_in(ridges.mean(favoured)[-last:], dose)
 
     def _reined_in(self, point: np.ndarray, dose: np.ndarray) -> np.ndarray:
         """Moved toward the flexible curve, if that contradicts it between any two typical doses."""

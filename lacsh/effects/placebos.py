@@ -20,14 +20,20 @@ def doses(dose: np.ndarray, past: np.ndarray, rng: np.random.Generator) -> np.nd
     return expected + rng.permutation(dose - expected) * np.sqrt(len(dose) / max(len(dose) - int(rank), 1))
 
 
-def paths(panel: Panel, rng: np.random.Generator) -> np.ndarray:
+class Paths:
     """For the first dose, as (unit, year): what the adjusters predict of its changes, and another's rest."""
-    changes, real = panel.changes[..., 0], panel.doses[..., 0]
-    known = ~np.isnan(changes) & ~np.isnan(panel.adjusters).any(axis=2)
-    X = np.c_[np.eye(known.shape[1])[np.nonzero(known)[1]], standardised(panel.adjusters[known])]
-    expected = np.zeros(known.shape)
-    expected[known] = X @ np.linalg.lstsq(X, changes[known])[0]
-    rest, units = np.nan_to_num(changes - expected), known.any(axis=1)
-    rest[units] = rng.permutation(rest[units])
-    first = real[np.arange(len(real)), np.isfinite(real).argmax(axis=1), None]
-    return np.where(np.isnan(real), np.nan, first + (expected + rest).cumsum(axis=1))
+
+    def __init__(self, panel: Panel) -> None:
+        changes, real = panel.changes[..., 0], panel.doses[..., 0]
+        known = ~np.isnan(changes) & ~np.isnan(panel.adjusters).any(axis=2)
+        X = np.c_[np.eye(known.shape[1])[np.nonzero(known)[1]], standardised(panel.adjusters[known])]
+        expected = np.zeros(known.shape)
+        expected[known] = X @ np.linalg.lstsq(X, changes[known])[0]
+        self._rest, self._units = np.nan_to_num(changes - expected), known.any(axis=1)
+        first = real[np.arange(len(real)), np.isfinite(real).argmax(axis=1), None]
+        self._expected = np.where(np.isnan(real), np.nan, first + expected.cumsum(axis=1))
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        rest = self._rest.copy()
+        rest[self._units] = rng.permutation(rest[self._units])
+        return self._expected + rest.cumsum(axis=1)

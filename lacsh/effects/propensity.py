@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from lacsh.effects.regression import Regression
+from lacsh.effects.ridges import Ridges
 from lacsh.errors import InputError
 
 RIDGE = 0.16  # a normal prior with an sd of 2.5 on each standardised slope, so that no chance reaches 0 or 1
@@ -36,7 +37,8 @@ def expected(x: np.ndarray, plain: np.ndarray, shapes: np.ndarray, owners: np.nd
     loose += [np.where(owners == owner, ONE_ADJUSTER, np.inf) for owner in np.unique(owners)]
     penalties = np.c_[np.zeros((len(loose), plain.shape[1])), loose]
     regression = Regression(np.c_[plain, shapes][:, None], x[:, None, None], penalties[0] > 0)
-    m = regression.X[:, 0] @ regression.mean(penalties, regression.chances(penalties))
+    ridges = Ridges(regression, penalties)
+    m = regression.X[:, 0] @ ridges.mean(ridges.chances())
     if len(np.unique(x)) > 2:
         return m
     return np.ptp(x) * chance_of_yes(x > 0, np.c_[plain, m])

@@ -13,9 +13,7 @@ from scipy import special
 from scipy.linalg import lapack
 
 DEPENDENT = 1e-9  # a column is dropped if the earlier ones leave less than this share of its sum of squares
-SMOOTHED = 1 / 3  # of the variance that a penalty's prior says it smooths away: ours err on the light side
 _LONE = 1e-7  # keeps the jackknife finite for a unit that alone determines a column, such as an indicator
-_NEGLIGIBLE = 1e-3  # of the likeliest penalty's weight
 _BLOCK = 2_000  # units whose leverages are held at once
 
 
@@ -119,62 +117,33 @@ class Regression:
         rows = np.count_nonzero(X[:, self.signs > 0].any(axis=2))
         self.spare = int(rows - np.count_nonzero(self.kept & ~self.penalised))
 
-    def _factor(self, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def factor(self, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         used = np.flatnonzero(self.kept & np.isfinite(penalty))
         return used, np.linalg.cholesky(self.gram[used][:, used] + np.diag(penalty[used]))
 
     def inverse(self, penalty: np.ndarray | None = None) -> np.ndarray:
         """Of the penalised Gram matrix, with zeros for the columns that are dropped."""
-        used, factor = self._factor(np.zeros(len(self.gram)) if penalty is None else penalty)
+        used, factor = self.factor(np.zeros(len(self.gram)) if penalty is None else penalty)
         root, inverse = lapack.dtrtri(factor, lower=1)[0], np.zeros_like(self.gram)
         inverse[np.ix_(used, used)] = root.T @ root
         return inverse
 
-    def evidence(self, penalty: np.ndarray | None = None) -> float:
-        """The first outcome's log marginal likelihood, with flat priors on the unpenalised columns."""
-        penalty = np.zeros(len(self.gram)) if penalty is None else penalty
-        used, factor = self._factor(penalty)
+    def likelihood(self, explained: np.ndarray) -> np.ndarray:
+        """The part of the first outcome's log evidence that comes from the sum of squares explained."""
+        least = max(1e-12 * self.total[0], 1e-300)
+        return -self.spare / 2 * np.log(np.maximum(self.total[0] - explained, least))
+
+    def evidence(self) -> float:
+        """The first outcome's log marginal likelihood, with no penalty and flat priors."""
+        used, factor = self.factor(np.zeros(len(self.gram)))
         explained = np.square(lapack.dtrtrs(factor, self.moments[used, 0], lower=1)[0]).sum()
-        prior = np.log(penalty[used][self.penalised[used]]).sum() / 2
-        left = max(self.total[0] - explained, 1e-12 * self.total[0], 1e-300)
-        return float(prior - np.log(factor.diagonal()).sum() - self.spare / 2 * np.log(left))
-
-    def chances(self, penalties: np.ndarray, odds: np.ndarray | float = 1) -> np.ndarray:
-        """The posterior probability of each row of `penalties`, or zero if slight; for each row of `odds`."""
-        evidence = np.array([self.evidence(penalty) for penalty in penalties])
-        chances = special.softmax(evidence + special.xlogy(1, odds), axis=-1)
-        chances *= chances > _NEGLIGIBLE * chances.max(axis=-1, keepdims=True)
-        return chances / chances.sum(axis=-1, keepdims=True)
-
-    def mean(self, penalties: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        """The first outcome's coefficients, averaged over the rows of `penalties`."""
-        return sum(chances[k] * self.inverse(penalties[k]) for k in chances.nonzero()[0]) @ self.moments[:, 0]
+        return float(self.likelihood(explained) - np.log(factor.diagonal()).sum())
 
     def solve(self, last: int) -> Solution:
         """The `last` coefficients, with no penalty."""
-        return self._jackknife(self.inverse(), last)
+        return self.jackknife(self.inverse(), last)
 
-    def averaged(self, last: int, penalties: np.ndarray, chances: np.ndarray) -> Solution:
-        """The same for one outcome, averaged over the rows of `penalties`.
-
-        A jackknife sees neither what a penalty smooths away nor how they disagree, so both are added to it.
-        """
-        moments, inverse, square = self.moments[:, 0], np.zeros_like(self.gram), np.zeros((last, last))
-        penalties, chances, found = penalties[chances > 0], chances[chances > 0], []
-        for penalty, chance in zip(penalties, chances, strict=True):
-            one = self.inverse(penalty)
-            b, noise = one @ moments, max(self.total[0] - moments @ one @ moments, 0) / self.spare
-            inverse += chance * one
-            smoothed = noise * (one[-last:] * np.nan_to_num(penalty, posinf=0)) @ one[-last:].T
-            square += chance * SMOOTHED * smoothed
-            found.append(b[-last:])
-        apart = np.array(found) - chances @ found
-        square += apart.T * chances @ apart
-        values, vectors = np.linalg.eigh(square)
-        further, solution = (vectors * np.sqrt(np.maximum(values, 0))).T, self._jackknife(inverse, last)
-        return replace(solution, deviations=np.vstack([solution.deviations, further[..., None]]))
-
-    def _jackknife(self, inverse: np.ndarray, last: int) -> Solution:
+    def jackknife(self, inverse: np.ndarray, last: int) -> Solution:
         coefficients, own = inverse @ self.moments, np.diag(self.signs * (1 + _LONE))
         moves, weights = [], []
         for start in range(0, len(self.X), _BLOCK):

@@ -104,13 +104,15 @@ def bent(adjusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     They are squares, bends and steps, and then products, which have the number -1.
     """
     varied = [j for j, x in enumerate(adjusters.T) if len(np.unique(x)) > 2]
+    bends = np.quantile(adjusters, [0.25, 0.5, 0.75], axis=0)
+    steps = np.quantile(adjusters, [0.2, 0.35, 0.5, 0.65, 0.8], axis=0)
     columns: list[np.ndarray] = []
     owners: list[int] = []
     for j in varied if len(varied) <= MOST_BENT else ():
         x = adjusters[:, j]
-        columns += [x * x, *(np.abs(x - knot) for knot in np.quantile(x, [0.25, 0.5, 0.75]))]
+        columns += [x * x, *(np.abs(x - knot) for knot in bends[:, j])]
         if len(varied) <= MOST_PAIRED:
-            columns += [np.tanh(6 * (x - knot)) for knot in np.quantile(x, [0.2, 0.35, 0.5, 0.65, 0.8])]
+            columns += [np.tanh(6 * (x - knot)) for knot in steps[:, j]]
         owners += [j] * (len(columns) - len(owners))
     if adjusters.shape[1] <= MOST_PAIRED:
         columns += [x * other for x, other in combinations(adjusters.T, 2)]

@@ -108,6 +108,7 @@ class AllYears:
     """`panel` has each dose in its own year, and the effect's are `shift` years earlier."""
 
     panel: Panel
+    paths: placebos.Paths
     shift: int
     horizon: int
     step: np.ndarray
@@ -118,12 +119,10 @@ class AllYears:
             return None
         panel = fit._policies.over_time(Choices(own_year=True)).panel
         step = source.step(finding.start, finding.end)
-        return cls(replace(panel), int(not source.own_year), finding.years or 1, step)
+        return cls(replace(panel), placebos.Paths(panel), int(not source.own_year), finding.years or 1, step)
 
     def __call__(self, seed: int) -> Outcome:
-        doses = np.dstack(
-            [placebos.paths(self.panel, np.random.default_rng(seed)), self.panel.doses[..., 1:]]
-        )
+        doses = np.dstack([self.paths.draw(np.random.default_rng(seed)), self.panel.doses[..., 1:]])
         slopes = replace(self.panel, doses=lagged(doses, -self.shift)).effects(self.horizon + self.shift, [0])
         return {OVER_TIME: _band(slopes[[-1]] * self.step)}
 
