@@ -83,13 +83,13 @@ class _Bent:
     """The line's levels are linear in `theta`: its start, then its jumps and rises in order, then b."""
 
     def __init__(self, values: np.ndarray) -> None:
-        self.seen = ~np.isnan(values)
-        y = values[self.seen]
+        seen = ~np.isnan(values)
+        y = values[seen]
         self.knots, self.heaped = _knots(y)
         nearest = np.searchsorted(self.knots, y)
-        self.tied = self.heaped[nearest] & (self.knots[nearest] == y)
-        self.heap = nearest[self.tied]
-        segment = segment_of(self.knots, y[~self.tied])
+        tied = self.heaped[nearest] & (self.knots[nearest] == y)
+        self.heap = nearest[tied]
+        segment = segment_of(self.knots, y[~tied])
 
         # The levels run low, high, low, high. Between two of them is a jump or a rise, unless it is flat.
         counts = np.zeros(2 * len(self.knots) - 1)
@@ -99,8 +99,10 @@ class _Bent:
         steps = np.tri(len(counts) + 1, len(counts), -1)[:, moves]
         levels = np.column_stack([np.ones(len(steps)), steps, np.zeros(len(steps))])
         self.low, self.high, self.counts = levels[::2], levels[1::2], np.r_[0, counts[moves], 0]
-        along = ((y[~self.tied] - self.knots[segment]) / np.diff(self.knots)[segment])[:, None]
+        along = ((y[~tied] - self.knots[segment]) / np.diff(self.knots)[segment])[:, None]
         self.basis = (1 - along) * self.high[segment] + along * self.low[segment + 1]
+        self.squares = self.basis.T @ self.basis  # the untied residuals' and b's prior, as a form in theta
+        self.untied_units, self.tied_units = (np.flatnonzero(seen)[x] for x in (~tied, tied))
 
         ranks = np.column_stack([np.searchsorted(np.sort(y), self.knots, side) for side in ("left", "right")])
         start = ndtri(
@@ -109,19 +111,21 @@ class _Bent:
         self.theta = np.r_[start[0, 1], np.maximum(np.diff(start.ravel())[moves], 0.05), 0]
 
     def fit(self, h: np.ndarray) -> tuple[Line, np.ndarray]:
-        known = h[self.seen]
-        # Each row gives a cell's residual from theta, or an end of the interval that holds it.
-        self.rows = [self.basis.copy(), self.low[self.heap], self.high[self.heap]]
-        for rows, chosen in zip(self.rows, (~self.tied, self.tied, self.tied), strict=True):
-            rows[:, -1] = -known[chosen]
+        untied, tied = self.untied_units, self.tied_units
+        self.squares[-1] = self.squares[:, -1] = -h[untied] @ self.basis
+        self.squares[-1, -1] = h[untied] @ h[untied] + 1 / SLOPE_VARIANCE
+        # Each row gives an end of the interval that holds a heaped cell's residual, from theta.
+        self.ends = self.low[self.heap], self.high[self.heap]
+        for rows in self.ends:
+            rows[:, -1] = -h[tied]
         self._maximise()
 
-        _, low, high, at_low, at_high = self._intervals(self.theta)
         mean, variance = self.theta[-1] * h, np.ones(len(h))
-        untied, tied = (np.flatnonzero(self.seen)[chosen] for chosen in (~self.tied, self.tied))
         mean[untied], variance[untied] = self.basis @ self.theta, 0
-        mean[tied] += at_low - at_high
-        variance[tied] = np.maximum(1 + low * at_low - high * at_high - (at_low - at_high) ** 2, 1e-12)
+        if len(tied):
+            _, low, high, at_low, at_high = self._intervals(self.theta)
+            mean[tied] += at_low - at_high
+            variance[tied] = np.maximum(1 + low * at_low - high * at_high - (at_low - at_high) ** 2, 1e-12)
         centre, spread = _moments(mean, variance)
         mean, variance = (mean - centre) / spread, variance / spread**2
 
@@ -148,27 +152,28 @@ class _Bent:
     def _objective(self, theta: np.ndarray) -> float:
         if (theta[1:-1] <= 0).any():
             return -np.inf
-        residuals = self.rows[0] @ theta
-        untied = self.counts[1:-1] @ np.log(theta[1:-1]) - residuals @ residuals / 2
-        return float(untied + self._intervals(theta)[0].sum() - theta[-1] ** 2 / (2 * SLOPE_VARIANCE))
+        heaped = self._intervals(theta)[0].sum() if len(self.heap) else 0
+        return float(self.counts[1:-1] @ np.log(theta[1:-1]) - theta @ self.squares @ theta / 2 + heaped)
 
     def _derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The gradient, and the negative of the Hessian."""
-        theta, (untied, lows, highs) = self.theta, self.rows
-        _, low, high, at_low, at_high = self._intervals(theta)
+        theta, (lows, highs) = self.theta, self.ends
         rises = np.where(self.counts > 0, theta, 1)
-        gradient = self.counts / rises - untied @ theta @ untied + at_high @ highs - at_low @ lows
-        slopes = at_high[:, None] * highs - at_low[:, None] * lows
-        curvature = np.diag(self.counts / rises**2 + 1e-9) + untied.T @ untied + slopes.T @ slopes
-        curvature += highs.T * (high * at_high) @ highs - lows.T * (low * at_low) @ lows
-        gradient[-1] -= theta[-1] / SLOPE_VARIANCE
-        curvature[-1, -1] += 1 / SLOPE_VARIANCE
+        gradient = self.counts / rises - self.squares @ theta
+        curvature = np.diag(self.counts / rises**2 + 1e-9) + self.squares
+        if len(self.heap):
+            _, low, high, at_low, at_high = self._intervals(theta)
+            slopes = at_high[:, None] * highs - at_low[:, None] * lows
+            gradient += slopes.sum(axis=0)
+            curvature += (
+                slopes.T @ slopes + highs.T * (high * at_high) @ highs - lows.T * (low * at_low) @ lows
+            )
         return gradient, curvature
 
     def _intervals(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
         """For each heaped cell: its log probability, its interval's ends, and the density at each over it."""
-        low = np.where(self.heap == 0, -FAR, self.rows[1] @ theta)
-        high = np.where(self.heap == len(self.knots) - 1, FAR, self.rows[2] @ theta)
+        low = np.where(self.heap == 0, -FAR, self.ends[0] @ theta)
+        high = np.where(self.heap == len(self.knots) - 1, FAR, self.ends[1] @ theta)
         # Of an interval and its mirror image, the one in the lower tail loses no digits.
         upper, lower = log_ndtr(np.minimum(high, -low)), log_ndtr(np.minimum(low, -high))
         log_mass = upper + np.log(np.maximum(-np.expm1(lower - upper), 1e-300))
