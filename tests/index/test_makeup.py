@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from index_data import PILLARS, QUICK, awkward, columns
 from scipy import optimize
+from seeds import specimen
 from statsmodels.multivariate.factor import Factor
 
 import lacsh
@@ -180,7 +181,8 @@ def test_scores_do_not_choose_between_pillar_weights_and_a_joint_refit_drops_the
 
 def test_a_simulations_own_anchor_is_accepted():
     for seed in range(30):
-        made = lacsh.simulate(40, 4, 2, seed=seed)
+        with specimen():  # in about one such set of a few hundred, the metrics show no unit clearly
+            made = lacsh.simulate(40, 4, 2, seed=seed)
         assert Problem.build(made.data, made.anchor).anchor.unit == made.anchor
 
 
