@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -83,9 +83,6 @@ def _other_joint_models(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
     for family, name in (("default", "The default priors"), ("paper", "The paper's priors")):
         if Priors(family) != (priors or Priors(fit.priors.family)):
             yield Variant(name, {"priors": family})
-
-
-def _other_fields(fit: Fit, priors: Priors | None) -> Iterator[Variant]:
     tighter = replace(priors or Priors(fit.priors.family), log_phi_variance=4, log_sigma2_H_variance=4)
     yield Variant("Tighter priors on the variance and range", {"priors": tighter})
     for correlation in CORRELATIONS if fit.data.located else ():
@@ -131,17 +128,14 @@ def _outcomes(fit: Fit, runner: Runner, doses: Doses) -> dict[str, Outcome]:
     refit, spatial = Refit.short(fit).of_the_index(), fit.problem.field.spatial
     priors = refit.arguments["priors"]
     changes = [Variant("Nothing but the seed"), *_other_data(fit, priors)]
-    fields = list(_other_fields(fit, priors))
-    changes += [*_other_joint_models(fit, priors), *fields] if fit.joint else _other_indices(fit)
+    changes += _other_joint_models(fit, priors) if fit.joint else _other_indices(fit)
     outcomes = runner.run(
         "Robustness", {change.name: partial(replicate, refit, change, doses, spatial) for change in changes}
     )
-    if fit.joint or not doses:
-        return outcomes
-    # The default's index cannot feel the field, and its effect feels only whether there is one.
-    unchanged = cache(partial(_outcome, fit, fit.data.indexed, doses))
-    for change in fields:
-        outcomes[change.name] = unchanged(change.arguments.get("model", fit.model).correlation != "none")
+    if not fit.joint and doses and fit.data.located:
+        # The default's index cannot feel the field, and its effect feels only whether there is one.
+        name = CORRELATION_NAMES["none" if spatial else "exponential"]
+        outcomes[name] = _outcome(fit, fit.data.indexed, doses, not spatial)
     return outcomes
 
 

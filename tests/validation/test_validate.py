@@ -61,10 +61,10 @@ def test_the_command_stores_every_study_and_redraws_the_report(stored):
 
 def test_every_change_is_tried(stored):
     changes, joint = sections(stored)[1].table, lacsh.load(stored).joint
-    counts = {"Without the metric": 4, "Without the region": 3, "treatment": 0, "anchor": 0, "priors": 1}
+    counts = {"Without the metric": 4, "Without the region": 3, "treatment": 0, "anchor": 0, "priors": 0}
     if joint:  # the default's ranking cannot feel these
         counts |= {"treatment": 1, "anchor": 2, "priors": 2}
-    for words, count in (counts | {"correlation": 3, "seed": 1}).items():
+    for words, count in (counts | {"correlation": 3 if joint else 1, "seed": 1}).items():
         assert changes.index.str.contains(words).sum() == count
     assert changes.loc["Without the region north", "units"] == 30
     assert changes["spearman"].min() > 0.8  # none is upside down, though one lost its anchor
@@ -72,12 +72,11 @@ def test_every_change_is_tried(stored):
     assert changes.index[changes["effect"].isna()].tolist() == ["Without the treatment"] * joint
 
 
-def test_the_defaults_effect_under_another_field_is_that_of_a_fit_with_it(no_caveats):
+def test_the_defaults_effect_without_its_field_is_that_of_such_a_fit(no_caveats):
     fit = short_fit(simulated(120, parameters=clear_factor(4) | {"phi": 3.0}), draws=100)
     table, columns = validated(fit, "robustness").table, ["effect", "low", "high"]
-    for row, correlation in (("No spatial correlation", "none"), ("The Matérn 3/2 correlation", "matern32")):
-        other = fit.refit(model=lacsh.Model(None, correlation)).effect()
-        assert table.loc[row, columns].tolist() == pytest.approx(other[columns].iloc[0].tolist())
+    other = fit.refit(model=lacsh.Model(None, "none")).effect()[columns].iloc[0]
+    assert table.loc["No spatial correlation", columns].tolist() == pytest.approx(other.tolist())
 
 
 def test_a_second_call_refits_nothing_and_finds_the_same(stored, monkeypatch):
