@@ -85,9 +85,9 @@ class Means:
         shared = (own - noise * unshared).sum() / max((1 - unshared).sum(), 1e-12)
         pooled = noise * unshared + np.clip(shared, 0, noise) * (1 - unshared)
         total = freedom + min(POOLED_FREEDOM, freedom * (len(own) - 1))
-        variance = np.maximum(pooled + (own - pooled) * freedom / total, noise * unshared)
-        error = formula.sample.generator("areas").standard_t(total, (formula.sample.size, len(own)))
-        draws = formula.slope_ratios @ means.T + np.sqrt(variance) * error
+        rng, shape = formula.sample.generator("areas"), (formula.sample.size, len(own))
+        variance = (pooled * (total - freedom) + own * freedom) / rng.chisquare(total, shape)
+        draws = rng.normal(formula.slope_ratios @ means.T, np.sqrt(np.maximum(variance, noise * unshared)))
         return means.sum(axis=1), draws / formula.shrinkage
 
 
