@@ -149,7 +149,7 @@ resume.__doc__ = f"{resume.__doc__}{documented(RESUME_OPTIONS)}"
 
 
 def load(folder: Folder) -> Fit:
-    """Open a finished, partial or still-running fit. Every file is checked, and the draws stay on disk.
+    """Open a finished, partial or still-running fit. Every file is checked, and a long run stays on disk.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ import mmap
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,3 +82,17 @@ class Chunk:
             raise LacshError(
                 f"{self.path} has been removed, overwritten or damaged since this fit was opened."
             ) from error
+
+
+class KeptChunk(Chunk):
+    """One of a short run, kept from its first reading on: mapping it afresh costs ten times a reading."""
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return super().__getitem__(...).copy()
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        return self._rows[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptChunk, (self.path, self.shape)  # another process reads the file for itself

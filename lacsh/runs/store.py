@@ -26,13 +26,14 @@ from lacsh.options import Goal
 from lacsh.paths import Folder
 from lacsh.posterior import Posterior
 from lacsh.runs import derived, files, manifest
-from lacsh.runs.files import Chunk
+from lacsh.runs.files import Chunk, KeptChunk
 from lacsh.runs.progress import size
 from lacsh.runs.run import Ledger, Run
 from lacsh.runs.stopping import Ending
-from lacsh.sampling.draws import State
+from lacsh.sampling.draws import Draws, State
 
 CHUNK_BYTES = 32 * 2**20
+KEPT_CHUNKS = 4  # a run that would fill no more is held in memory once it has been read
 SHORTEST_WAIT, LONGEST_WAIT = 1.0, 60.0  # seconds between checkpoints
 _OURS = re.compile(  # the last was the scratch file of lacsh 0.1
     rf"(study|data|state|draws-\d+-\d+)-[0-9a-f]{{8}}\.(json|bin|npz|npy)|\..+\{disk.SCRATCH}|writing\.tmp"
@@ -126,6 +127,12 @@ class StoredRun(Run):
     def close(self) -> None:
         """Wait for the writing thread, so that it cannot outlive the lock."""
         self._writer.shutdown()
+
+    def draws(self) -> Draws:
+        if self.length * self.draw_bytes > KEPT_CHUNKS * CHUNK_BYTES:
+            return super().draws()
+        kept = [KeptChunk(block.path, block.shape) for block in self.blocks if isinstance(block, Chunk)]
+        return Draws(self.problem.layout, self.problem.settings.chains, kept, self.state)
 
     @property
     def stored_at(self) -> Path | None:

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import pickle
 import shutil
 import threading
 import tracemalloc
@@ -289,6 +290,16 @@ def test_memory_does_not_grow_with_the_draws(tmp_path, monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < 8 * 2 * 10_000 * fit.draws.layout.width / 2
+
+
+def test_a_short_run_is_read_once_but_is_not_sent_to_other_processes(out, unbroken, monkeypatch):
+    monkeypatch.setattr(store, "CHUNK_BYTES", 10**6)
+    fit = lacsh.load(out)
+    unread = pickle.dumps(fit.draws.blocks)
+    assert_same_draws(fit, unbroken, 60)
+    assert pickle.dumps(fit.draws.blocks) == unread
+    shutil.rmtree(out)
+    assert_same_draws(fit, unbroken, 60)
 
 
 def test_a_change_of_machine_is_recorded(out, monkeypatch, capsys):
