@@ -30,6 +30,8 @@ def answered(cells: np.ndarray, yes: str | None = None) -> np.ndarray:
         ANSWERS if yes is None else {word: float(word == yes.strip().casefold()) for word in words if word}
     )
     known = np.array([word in answers for word in words], bool)[positions]
+    if not known.any():
+        return cells
     if 2 * known.sum() <= np.array([bool(word) and not _is_number(word) for word in words])[positions].sum():
         return cells
     return np.where(known, np.array([answers.get(word) for word in words], object)[positions], cells)

@@ -37,6 +37,7 @@ class Columns:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
         self._texts: dict[int, tuple[np.ndarray, list[str]]] = {}
+        self._counts: dict[frozenset[int | None], int] = {}
         self._spelt_out: dict[int, int] = {}
         self._samples: dict[int, list[object]] = {}
 
@@ -69,7 +70,9 @@ class Columns:
 
     def count(self, *columns: int | None) -> int:
         """How many distinct rows these columns have."""
-        return int(self.groups(columns).max()) + 1
+        if (key := frozenset(columns) - {None}) not in self._counts:
+            self._counts[key] = int(self.groups(key).max()) + 1
+        return self._counts[key]
 
     def pairs(self, j: int, k: int) -> list[tuple[str, str]]:
         """The distinct pairs of labels in two columns."""

@@ -62,7 +62,9 @@ def _headed(row: Row) -> list[int]:
 
 
 def _is_empty(row: Row) -> bool:
-    return not (row and text(row[0])) and not any(cell != "" and text(cell) for cell in row)
+    if row and isinstance(row[0], str) and row[0][:1].isalnum():  # nearly every row
+        return False
+    return not any(cell != "" and text(cell) for cell in row)
 
 
 def is_value(cell: object) -> bool:

@@ -106,15 +106,16 @@ def _plain(cells: np.ndarray) -> np.ndarray | None:
     """The values of a column that is all plain numbers and blanks, as nearly every large one is."""
     values = np.full(len(cells), np.nan)
     known = pd.notna(cells) & ~pd.Index(cells, dtype=object).isin(PLAIN_BLANKS)
-    kind = pd.api.types.infer_dtype(cells[known])
+    cells = cells[known]
+    kind = pd.api.types.infer_dtype(cells)
     if kind == "string":
-        joined = "\n".join(["", *cells[known], ""])
+        joined = "\n".join(["", *cells.tolist(), ""])
         if NOT_PLAIN.search(joined) or ("." in joined and not ONLY_A_POINT.search(joined)):
             return None
     elif kind not in ("floating", "integer", "mixed-integer-float"):
         return None
     try:
-        values[known] = cells[known].astype(float)
+        values[known] = cells.astype(float)
     except (ValueError, OverflowError):
         return None
     return None if np.isinf(values).any() else values

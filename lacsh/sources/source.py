@@ -184,20 +184,21 @@ class Source(Contents):
         self, name: str, rows: np.ndarray, years: np.ndarray, values: np.ndarray, complain: Complain
     ) -> pd.DataFrame:
         numbered, units = self._numbered_units
-        long = pd.DataFrame({"unit": numbered[rows], "year": years, "row": rows})
-        long["value"] = pd.Series(values, dtype=values.dtype)
-        long = self._without_repeats(long[pd.notna(values)], name, complain)
-        (present, i), (dates, j) = (np.unique(long[key], return_inverse=True) for key in ("unit", "year"))
+        kept = np.flatnonzero(pd.notna(values))
+        if pd.Index(numbered[rows[kept]] * YEARS.stop + years[kept]).has_duplicates:
+            long = pd.DataFrame({"unit": numbered[rows], "year": years, "row": rows})
+            long["value"] = pd.Series(values, dtype=values.dtype)
+            kept = self._without_repeats(long.iloc[kept], name, complain).index.to_numpy()
+        i, present = pd.factorize(numbered[rows[kept]], sort=True)
+        j, dates = pd.factorize(years[kept], sort=True)
         if UNDATED in dates and len(dates) > 1:
             raise InputError(f"{self.source} has {name!r} both with and without years. Rename one column.")
         panel = np.full((len(present), len(dates)), np.nan, values.dtype)
-        panel[i, j] = long["value"]
+        panel[i, j] = values[kept]
         return pd.DataFrame(panel, units[present], pd.Index(dates, name="year"), values.dtype)
 
     def _without_repeats(self, long: pd.DataFrame, name: str, complain: Complain) -> pd.DataFrame:
         """The same unit and year may come twice only with the same value."""
-        if not long.duplicated(["unit", "year"]).any():
-            return long
         long = long.drop_duplicates(["unit", "year", "value"])
         later = long.duplicated(["unit", "year"])
         pairs = long[later].drop_duplicates(["unit", "year"]).merge(long[~later], on=["unit", "year"])
