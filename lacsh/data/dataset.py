@@ -9,28 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lacsh.data import archive, axes, collinearity, frames, geography, namesakes, text
+from lacsh.data import archive, axes, collinearity, frames, geography, namesakes
 from lacsh.data import history as history_rules
 from lacsh.data import pillars as pillar_rules
 from lacsh.data.frozen import HandsOutCopies, detached
 from lacsh.data.inputs import (
-    MAX_NEW_UNITS,
     OTHERS,
     POPULATION,
     VARIABLES,
-    check_size,
     checked_inputs,
-    variable_table,
     with_suspected_codes,
 )
-from lacsh.data.new_units import NewUnits
+from lacsh.data.new_units import NewUnits, as_arguments, given_units, own_units
 from lacsh.data.policies import Policy
 from lacsh.data.revision import revised
 from lacsh.data.roster import Roster, count_left_out
-from lacsh.data.scales import Scale
+from lacsh.data.scaler import Scaler
 from lacsh.errors import InputError, checks_keywords, listing, refuse_unknown
 from lacsh.notes import Note
-from lacsh.options import whole_number
 
 UNCHANGEABLE = "Data cannot be changed. Use data.replace(...) to prepare it afresh."
 
@@ -128,38 +124,9 @@ class Data(HandsOutCopies):
         variable_years: Mapping[str, int] | None = None,
         own_year: bool | None = None,
     ) -> None:
-        inputs = checked_inputs(
-            {
-                "metrics": metrics,
-                "treatment": treatment,
-                "covariates": covariates,
-                "lagged_metrics": lagged_metrics,
-                "lagged_treatment": lagged_treatment,
-                "lower_is_better": lower_is_better,
-                "coordinates": coordinates,
-                "distances": distances,
-                "transforms": transforms,
-                "standardize": standardize,
-                "units": units,
-                "boundaries": boundaries,
-                "worst_first": worst_first,
-                "countries": countries,
-                "missing_codes": missing_codes,
-                "labels": labels,
-                "left_out": left_out,
-                "notes": notes,
-                "higher_is_better": higher_is_better,
-                "pillars": pillars,
-                "pillar_weights": pillar_weights,
-                "history": history,
-                "year": year,
-                "other_policies": other_policies,
-                "lagged_other_policies": lagged_other_policies,
-                "variable_years": variable_years,
-                "own_year": own_year,
-            }
-        )
-        self._inputs = inputs = detached(inputs)  # from the caller's labels
+        given = dict(locals())  # in the signature's order, which the stored bytes follow
+        del given["self"]
+        self._inputs = inputs = detached(checked_inputs(given))  # from the caller's labels
         self._roster = roster = Roster(inputs)
         self.units: pd.Index = roster.fitted
         self.indexed: pd.Index = roster.indexed
@@ -170,25 +137,14 @@ class Data(HandsOutCopies):
         self.standardize: bool = inputs["standardize"]
         self.lower_is_better: tuple[str, ...] | None = inputs["lower_is_better"]
         self.located: bool = roster.coordinates is not None or inputs["distances"] is not None
-        self.coordinates = None if roster.coordinates is None else _rows(roster.coordinates, self.units)
+        self.coordinates = roster.fitted_coordinates
 
-        raw = self._raw_tables(self.units)
-        self._levels = text.levels_of(raw["covariates"]) if "covariates" in raw else {}
-        self._scales: dict[str, Scale] = {}
-        for role in VARIABLES[:-1]:
-            if role in raw:
-                reverse = (self.lower_is_better or ()) if role.endswith("metrics") else ()
-                table = self._numbers(raw, role)
-                check_size(0, table.shape[1], role)
-                self._scales[role] = Scale.of(table, inputs["transforms"], self.standardize, reverse)
-        self.metrics, self.treatment, self.covariates, self.lagged_metrics = self._scaled(raw, self.units)
-        self.lagged_treatment: pd.Series | None = None
-        if "lagged_treatment" in raw:
-            self.lagged_treatment = self._scales["treatment"].to_model(raw["lagged_treatment"]).iloc[:, 0]
-
+        self._scaler = scaler = Scaler(inputs, roster)
+        self.metrics, self.treatment, self.covariates, self.lagged_metrics = scaler.fitted
+        self.lagged_treatment: pd.Series | None = scaler.lagged_treatment()
         collinearity.refuse_copies(self.metrics)
-        self.pruned = collinearity.pruned_lags(self.covariates, self.lagged_metrics)
-        self.Z = self._design(self.covariates, self.lagged_metrics)
+        self.pruned = scaler.pruned
+        self.Z = scaler.design(self.covariates, self.lagged_metrics)
         collinearity.check_design(self.Z, self.treatment)
         for name in self.policies[1:]:
             self.policy(name)  # refuses one that is constant, or that its transform cannot take
@@ -212,32 +168,6 @@ class Data(HandsOutCopies):
             f"{count_left_out(self.left_out, self.unplaced)} left out>"
         )
 
-    def _raw_tables(self, units: pd.Index) -> dict[str, pd.DataFrame]:
-        tables = {role: self._inputs[role] for role in VARIABLES if self._inputs[role] is not None}
-        return {role: _rows(frames.as_frame(table, role), units) for role, table in tables.items()}
-
-    def _numbers(self, raw: dict[str, pd.DataFrame], role: str) -> pd.DataFrame:
-        has_text = role == "covariates" and (self._levels or (raw[role].dtypes != np.float64).any())
-        return text.indicators(raw[role], self._levels) if has_text else raw[role]
-
-    def _scaled(
-        self, raw: dict[str, pd.DataFrame], units: pd.Index
-    ) -> tuple[pd.DataFrame, pd.Series | None, pd.DataFrame, pd.DataFrame]:
-        scaled = {role: scale.to_model(self._numbers(raw, role)) for role, scale in self._scales.items()}
-        absent = pd.DataFrame(np.empty((len(units), 0)), units, pd.Index([], dtype=object))
-        treatment = scaled["treatment"].iloc[:, 0] if "treatment" in scaled else None
-        return (
-            scaled["metrics"],
-            treatment,
-            scaled.get("covariates", absent),
-            scaled.get("lagged_metrics", absent),
-        )
-
-    def _design(self, covariates: pd.DataFrame, lagged: pd.DataFrame) -> pd.DataFrame:
-        kept = [j for j, name in enumerate(lagged.columns) if name not in self.pruned]
-        values = np.hstack([np.ones((len(lagged), 1)), covariates.to_numpy(), lagged.to_numpy()[:, kept]])
-        return pd.DataFrame(values, lagged.index, ["intercept", *covariates, *lagged.columns[kept]])
-
     def distance_matrix(self, chordal: bool = False) -> np.ndarray:
         """Between the fitted units, in 1,000 km. `chordal` goes through the globe instead of round it."""
         if self.coordinates is not None:
@@ -260,7 +190,7 @@ class Data(HandsOutCopies):
     @property
     def metric_spreads(self) -> np.ndarray:
         """What each metric was divided by, after its transform."""
-        return np.abs(self._scales["metrics"].spread)
+        return np.abs(self._scaler.scales["metrics"].spread)
 
     @property
     def directions(self) -> pd.Series:
@@ -273,9 +203,7 @@ class Data(HandsOutCopies):
     def pillars(self) -> dict[str, list[str]]:
         """The metrics of every pillar, the declared ones first. Empty if there are none."""
         given = self._inputs
-        return pillar_rules.all_pillars(
-            given["pillars"], given["pillar_weights"], self.metrics.columns.tolist()
-        )
+        return pillar_rules.all_pillars(given["pillars"], given["pillar_weights"], list(given["metrics"]))
 
     @property
     def pillar_weights(self) -> dict[str, float] | None:
@@ -285,13 +213,13 @@ class Data(HandsOutCopies):
     @cached_property
     def fitted(self) -> NewUnits:
         """The tables of `units` in one object, as `outside` has its own."""
-        return self._new_units(self.units, self._raw_tables(self.units), None, None)
+        return own_units(self._scaler, self._roster.fitted)
 
     @cached_property
     def outside(self) -> NewUnits:
         """The units that have metrics but lack the treatment or a pre-treatment variable."""
         units = self._roster.outside
-        return self._new_units(units, self._raw_tables(units), *self._roster.locate(units, None, None))
+        return own_units(self._scaler, units, *self._roster.locate(units, None, None))
 
     @checks_keywords
     def new_units(
@@ -319,60 +247,12 @@ class Data(HandsOutCopies):
         placed : bool
             Whether their places are needed.
         """
-        if isinstance(metrics, pd.Series) and metrics.index.isin(self.metrics.columns).any():
-            metrics = metrics.to_frame().T  # one unit's row
         given = dict(zip(VARIABLES, (metrics, treatment, covariates, lagged_metrics), strict=False))
-        raw = {role: variable_table(table, role, None) for role, table in given.items() if table is not None}
-        coordinates = None if coordinates is None else geography.checked_coordinates(coordinates)
-        distances = None if distances is None else geography.labelled_distances(distances)
-        tables = [table for table in (*raw.values(), coordinates, distances) if table is not None]
-        if not tables:
-            raise InputError("Give the new units' metrics, treatment, covariates or location.")
-        units = detached(tables[0].index)
-        whole_number("The number of new units", len(units), 0, MAX_NEW_UNITS)
-        same_as = self._roster.same_as(units, self.info, distances if coordinates is None else coordinates)
-        if absent := raw.keys() - self._scales.keys():
-            raise InputError(f"The fitted data have no {min(absent)}, so new units cannot have any.")
-        fitted = self._raw_tables(self.units[:0])
-        for role in self._scales:
-            frame, known = raw.get(role, pd.DataFrame(index=units)), list(fitted[role])
-            if role == "treatment" and role in raw:
-                frame = frame.set_axis(known, axis=1)
-            refuse_unknown(f"column of {role}:", frame.columns, known)
-            for name in frame.columns.intersection(list(self._levels)) if role == "covariates" else ():
-                refuse_unknown(f"category of {name!r}:", frame[name].dropna(), self._levels[name])
-            own = frames.as_frame(self._inputs[role], role).reindex(same_as.to_numpy()).set_axis(units)
-            frame = frames.without_codes(frames.join(frame, units, role), self._inputs["missing_codes"])
-            raw[role] = pd.concat([frame, own.drop(columns=frame.columns)], axis=1)[known]
-        if not placed:
-            return self._new_units(units, raw, None, None, same_as)
-        ours = same_as.dropna().to_dict()  # a what-if is located under its unit's own label
-        tables = [None if table is None else table.rename(index=ours) for table in (coordinates, distances)]
-        points, km = self._roster.locate(units.map(lambda label: ours.get(label, label)), *tables)
-        return self._new_units(units, raw, None if points is None else points.set_axis(units), km, same_as)
+        return given_units(self._scaler, self.info, given, coordinates, distances, placed)
 
     def as_new(self, units: pd.Index, other: Data) -> NewUnits:
         """Some of these data's units, as new units of `other`, which lacks them."""
-        tables = {role: self._inputs[role] for role in (*VARIABLES[:-1], "distances")}
-        tables["coordinates"] = self._roster.coordinates
-        return other.new_units(
-            **{role: table.loc[units] for role, table in tables.items() if table is not None}
-        )
-
-    def _new_units(
-        self,
-        units: pd.Index,
-        raw: dict[str, pd.DataFrame],
-        points: pd.DataFrame | None,
-        km: np.ndarray | None,
-        same_as: pd.Series | None = None,
-    ) -> NewUnits:
-        metrics, treatment, covariates, lagged = self._scaled(raw, units)
-        Z = self._design(covariates, lagged)
-        same_as = pd.Series([None] * len(units), units, object) if same_as is None else same_as
-        return NewUnits(
-            units, metrics, treatment, covariates, lagged, Z, raw, same_as, points, self.coordinates, km
-        )
+        return other.new_units(**as_arguments(self._scaler, units))
 
     @cached_property
     def info(self) -> pd.DataFrame:
@@ -387,9 +267,8 @@ class Data(HandsOutCopies):
     @property
     def years(self) -> list[int]:
         """Those of `history`, in order. Empty if there is none."""
-        return (
-            [] if self._inputs["history"] is None else self._inputs["history"].index.unique("year").tolist()
-        )
+        table = self._inputs["history"]
+        return [] if table is None else table.index.unique("year").tolist()
 
     @property
     def history(self) -> pd.DataFrame | None:
@@ -466,11 +345,11 @@ class Data(HandsOutCopies):
 
     def metrics_to_model(self, given: pd.DataFrame) -> pd.DataFrame:
         """All the metrics, from the user's units to the scale of `metrics`."""
-        return self._scales["metrics"].to_model(given)
+        return self._scaler.scales["metrics"].to_model(given)
 
     def metrics_from_model(self, values: Any) -> np.ndarray:
         """Values on the scale of `metrics`, with the metrics on the last axis, in the user's units."""
-        return self._scales["metrics"].from_model(np.asarray(values, float))
+        return self._scaler.scales["metrics"].from_model(np.asarray(values, float))
 
     def find(self, label: Hashable) -> Hashable:
         """The label of the one of `indexed` with this label, name or country code."""
@@ -526,7 +405,3 @@ class Data(HandsOutCopies):
         # Stored values were accepted once, and stay so if the search for codes has since grown stricter.
         accepted = dict.fromkeys(with_suspected_codes(inputs), ())
         return cls(**inputs | {"missing_codes": accepted | inputs["missing_codes"]})
-
-
-def _rows(frame: pd.DataFrame, units: pd.Index) -> pd.DataFrame:
-    return frame if len(frame) == len(units) else frame.loc[units]

@@ -116,6 +116,11 @@ def join(frame: pd.DataFrame, units: pd.Index, what: str) -> pd.DataFrame:
     return frame.reindex(units)
 
 
+def rows(frame: pd.DataFrame, units: pd.Index) -> pd.DataFrame:
+    """Those of `units`, which are some of its own in their order. With all of them, nothing is copied."""
+    return frame if len(frame) == len(units) else frame.loc[units]
+
+
 def cells(frame: pd.DataFrame, where: np.ndarray) -> str:
     """Name the chosen cells of the first column that has any: "'gni' is 0 for BDI, -1 for CAF"."""
     j = int(where.any(axis=0).argmax())

@@ -75,6 +75,10 @@ class Roster:
         elif inputs["distances"] is not None:
             geography.refuse_zero_distances(inputs["distances"].loc[ranked, ranked])
 
+    @property
+    def fitted_coordinates(self) -> pd.DataFrame | None:
+        return None if self.coordinates is None else frames.rows(self.coordinates, self.fitted)
+
     def _country_codes(self) -> list[str | None] | None:
         """Each row's ISO3 code, if the units are countries."""
         declared = self._inputs["countries"]
