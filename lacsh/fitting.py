@@ -31,6 +31,7 @@ from lacsh.summaries import scoring
 from lacsh.summaries.sample import COSTLY_DRAWS
 
 if TYPE_CHECKING:  # a fit of tables needs none of the readers, so `Study` loads them
+    from lacsh.study.preparation import Preparation
     from lacsh.study.spec import Spec
 
 SIDE_FIT_DRAWS = 4000  # in all, of a fit that a summary starts
@@ -356,13 +357,17 @@ class Study:
         """
         from lacsh.study.schema import read_spec  # which loads pydantic
 
-        return cls(read_spec(Path(path)), Path(path))
+        path = Path(path).expanduser()
+        return cls(read_spec(path), path)
 
     def data(self) -> Data:
         """Read the study's files and prepare them."""
+        return self._preparation().data()
+
+    def _preparation(self) -> Preparation:
         from lacsh.study.reading import preparation
 
-        return preparation(self.spec, self.path.parent).data()
+        return preparation(self.spec, self.path.parent)
 
     def _checked(self, data: Data) -> Data:
         """So that a bad logo is found before any sampling."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from lacsh.data import Data
     from lacsh.model.problem import Problem
+    from lacsh.study.preparation import Preparation
     from lacsh.study.spec import Spec
 
 KINDS = {
@@ -37,18 +38,14 @@ def check(
     so the shares of the weight are estimates, and only a fit can judge the joint model's anchor.
     """
     from lacsh.fitting import Study
-    from lacsh.study.reading import preparation
     from lacsh.summaries.display import model_name
 
     read, most = Study.read(study), None if everything else BRIEF
-    prepared = preparation(read.spec, read.path.parent)
+    prepared = read._preparation()
     try:
-        data = prepared.data()
-        say(headline(data), "bold")
+        data = introduced(prepared)
     finally:  # how the files were read may explain a refusal
         _show_section("Files", prepared.accounts(), None)
-    for warning in prepared.warnings:
-        say(f"Warning: {warning}", "yellow")
     say()
     _show_variables(read.spec, data)
     sections = {}
@@ -80,7 +77,16 @@ def check(
     )
 
 
-def headline(data: Data) -> str:
+def introduced(prepared: Preparation) -> Data:
+    """The data, once the user has been told what they hold and what is doubtful."""
+    data = prepared.data()
+    say(_headline(data), "bold")
+    for warning in prepared.warnings:
+        say(f"Warning: {warning}", "yellow")
+    return data
+
+
+def _headline(data: Data) -> str:
     from lacsh.data.roster import count_left_out
 
     kinds = data.left_out["kind"]

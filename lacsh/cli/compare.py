@@ -28,6 +28,7 @@ def compare(
 
     if len({folder.resolve() for folder in folders}) < max(len(folders), 2):
         raise InputError("Give two or more different folders to compare.")
+    out = out.expanduser()
     fits = {str(folder): lacsh.load(folder) for folder in folders}
     (first_name, first), *others = fits.items()
     files, lines = {}, []

@@ -35,7 +35,7 @@ def example(
     The study file and its data are left in the folder, to be edited. Files that are already there are
     never replaced: the study is fitted as you left it.
     """
-    study = _unpack(out)
+    study = _unpack(out.expanduser())
     fit_study(study, out, **options.chosen(context))
     say(f"To make it your own, edit {study} and run: lacsh fit {quoted(study)} --out NEW_FOLDER")
 

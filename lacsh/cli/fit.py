@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from lacsh.cli import options
+from lacsh.cli.check import introduced
 from lacsh.cli.terminal import say
 from lacsh.paths import quoted
 
@@ -39,21 +40,13 @@ def fit(
 
 def fit_study(study: Path, out: Path, **overrides: Any) -> None:
     import lacsh
-    from lacsh.cli.check import headline
     from lacsh.cli.results import present
     from lacsh.report import make_way
-    from lacsh.study.reading import preparation
 
-    read = lacsh.Study.read(study)
-    prepared = preparation(read.spec, read.path.parent)
-    data = read._checked(prepared.data())
-    make_way(
-        out := out.expanduser(),
-        [study.parent / name for name in (*read.spec.file_names(), read.spec.units.boundaries) if name],
-    )
-    say(headline(data))
-    for warning in prepared.warnings:
-        say(f"Warning: {warning}", "yellow")
+    read, out = lacsh.Study.read(study), out.expanduser()
+    data = read._checked(introduced(read._preparation()))
+    inputs = filter(None, (*read.spec.file_names(), read.spec.units.boundaries))
+    make_way(out, [read.path.parent / name for name in inputs])
     if len(data.left_out) or data.notes:
         say(f"To see every gap and all that was left out: lacsh check {quoted(study)}", "dim")
     present(lacsh.fit(data, out=out, **read.arguments() | overrides), out)

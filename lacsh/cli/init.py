@@ -27,6 +27,7 @@ def init(
     """Write a commented study file from what some data files hold."""
     from lacsh.study.drafting.draft import draft
 
+    out = out.expanduser()
     if out.suffix.casefold() != ".toml":
         raise LacshError(f"--out is the study file, and its name must end in .toml, unlike {out}.")
     if out.exists() and not overwrite:
@@ -55,7 +56,7 @@ def _tables(given: list[Path]) -> list[Path]:
     from lacsh.sources.files import is_table
 
     paths: list[Path] = []
-    for path in given:
+    for path in map(Path.expanduser, given):
         inside = (file for file in sorted(path.glob("*")) if is_table(file.name))
         paths += inside if path.is_dir() else [path]
     if notes := [

@@ -29,6 +29,7 @@ def resume(
     from lacsh.report import imprint_of, make_way
     from lacsh.runs.store import locate
 
+    folder = folder.expanduser()
     make_way(locate(folder))
     imprint_of(lacsh.load(folder))  # so that a bad logo is found before any sampling
     fit = lacsh.resume(folder, stored_data=stored_data, **options.chosen(context))

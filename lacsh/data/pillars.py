@@ -80,10 +80,8 @@ def shares_of(weights: str | dict[str, float] | None, pillars: Sequence[str]) ->
 def remaining(inputs: dict[str, Any], metrics: Sequence[str]) -> dict[str, Any]:
     """`pillars` and `pillar_weights`, less what concerns metrics that are gone."""
     kept = {name: [m for m in members if m in metrics] for name, members in (inputs["pillars"] or {}).items()}
-    pillars, weights = (
-        {name: members for name, members in kept.items() if members} or None,
-        inputs["pillar_weights"],
-    )
+    pillars = {name: members for name, members in kept.items() if members} or None
+    weights = inputs["pillar_weights"]
     names = all_pillars(pillars, weights, metrics)
     if isinstance(weights, dict):
         weights = {name: weight for name, weight in weights.items() if name in names}

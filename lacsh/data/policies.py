@@ -74,7 +74,6 @@ def _likeliest_year(dose: pd.Series, history: pd.DataFrame | None, outcome: int)
     if history is None:
         return outcome - 1
     years = [year for year in history.columns.astype(int)[::-1] if year < outcome] + [outcome]
-    alike = np.isclose(history.loc[dose.index, years], dose.to_numpy()[:, None], rtol=1e-6, atol=0).sum(
-        axis=0
-    )
+    past = history.loc[dose.index, years]
+    alike = np.isclose(past, dose.to_numpy()[:, None], rtol=1e-6, atol=0).sum(axis=0)
     return int(years[alike.argmax()]) if 2 * alike.max() > dose.count() else outcome - 1

@@ -109,12 +109,9 @@ def _asked(problem: Problem) -> dict[str, Any]:
 
 
 def _close(one: Any, other: Any) -> bool:
-    return (
-        one is not None
-        and np.shape(one) == np.shape(other)
-        and other is not None
-        and np.allclose(one, other, 1e-12, 0)
-    )
+    if one is None or other is None:
+        return False
+    return np.shape(one) == np.shape(other) and np.allclose(one, other, rtol=1e-12, atol=0)
 
 
 def data_change(stored: Data, new: Data, version: int = FORMAT) -> str | None:

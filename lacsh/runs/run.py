@@ -33,9 +33,7 @@ class Ledger:
     history: list[dict[str, Any]] = field(default_factory=list)
     source: str | None = None  # the study file, relative to the output folder
     format: int = FORMAT  # a run keeps the one that it began in
-    source_settings: dict[str, str] | None = (
-        None  # what the study file then said of the model and the sampler
-    )
+    source_settings: dict[str, str] | None = None  # the study file's [model] and [sampler] at the start
 
     @property
     def aim(self) -> int:

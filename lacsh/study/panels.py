@@ -12,7 +12,7 @@ from lacsh.errors import InputError, refuse
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED, Complain, cell_name
 from lacsh.study import periods
-from lacsh.study.sources import Address, Sources, need_file
+from lacsh.study.sources import Address, Sources
 from lacsh.study.spec import Spec, Variable
 
 
@@ -29,8 +29,15 @@ def addresses(spec: Spec, name: str, variable: Variable, within: tuple[str, ...]
     for other in [*variable.parts, *([variable.lag] if isinstance(variable.lag, str) and not within else [])]:
         yield from addresses(spec, other, part(spec, other, variable), (*within, name))
     if not variable.parts:
-        files = variable.file or need_file(spec.file, name)
-        yield from ((file, variable.sheet) for file in ([files] if isinstance(files, str) else files))
+        yield from own_addresses(spec, name, variable)
+
+
+def own_addresses(spec: Spec, name: str, variable: Variable) -> list[Address]:
+    """Where a variable that has no parts is, without its lag."""
+    files = variable.file or spec.file
+    if files is None:
+        raise InputError(f"The variable {name!r} names no file. Give it one, or give `file` at the top.")
+    return [(file, variable.sheet) for file in ([files] if isinstance(files, str) else files)]
 
 
 class Panels:
@@ -58,7 +65,7 @@ class Panels:
         """A covariate's text by unit and year. None for any other variable, or one that is numbers."""
         if variable.role != "covariate" or variable.parts:
             return None
-        tables = (self._sources.tables[address] for address in addresses(self._spec, name, variable, ("",)))
+        tables = (self._sources.tables[address] for address in own_addresses(self._spec, name, variable))
         found = [
             words for table in tables if (words := table.categories(name, variable, self._units)) is not None
         ]
@@ -83,7 +90,7 @@ class Panels:
         """Several files may share out a variable's units or years, but must agree where they overlap."""
         found: list[tuple[str, pd.DataFrame]] = []
         disputed = []
-        for address in addresses(self._spec, name, variable, ("",)):
+        for address in own_addresses(self._spec, name, variable):
             table = self._sources.tables[address]
             panel = table.panel(name, variable, window, self._complain, self._units, self._notes)
             panel = panel.reindex(self._units)

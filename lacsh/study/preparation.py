@@ -8,7 +8,7 @@ import pandas as pd
 
 from lacsh.data import Data, boundaries
 from lacsh.data.inputs import POPULATION, check_size
-from lacsh.errors import InputError, spans
+from lacsh.errors import InputError, refuse_unknown, spans
 from lacsh.sources.cells import loose
 from lacsh.sources.choices import YEARS
 from lacsh.sources.source import UNDATED, Source
@@ -16,9 +16,9 @@ from lacsh.study import levels, periods, unit_table
 from lacsh.study.account import account
 from lacsh.study.history import History
 from lacsh.study.locations import locations
-from lacsh.study.panels import Panels, addresses, part
+from lacsh.study.panels import Panels, addresses, own_addresses, part
 from lacsh.study.periods import Period, Timeline
-from lacsh.study.sources import Reader, Sources, check_options, locate
+from lacsh.study.sources import Reader, Sources, locate
 from lacsh.study.spec import Spec, Variable
 
 FITTED_ROLES = ("metric", "covariate", "treatment")
@@ -37,7 +37,7 @@ class Preparation:
         self._folder = folder
         self._periods = {name: self._timeline.period(name) for name in self._names}
         needed = [found for name in self._names for found in addresses(spec, name, spec.variables[name])]
-        check_options(spec.files, spec.file_names())
+        refuse_unknown("file under [files]:", spec.files, dict.fromkeys(spec.file_names()))
         filtered = {loose(heading) for variable in spec.variables.values() for heading in variable.where}
         self._sources = Sources(read, needed, spec.files, spec.units, filtered)
         self._sources.identities.refuse_ambiguous()
@@ -167,7 +167,7 @@ class Preparation:
         variable = self._spec.variables[name]
         if variable.label or variable.parts:
             return variable.label
-        own = next(addresses(self._spec, name, variable, ("",)))
+        own = own_addresses(self._spec, name, variable)[0]
         return self._sources.tables[own].label(name, variable)
 
     def _boundaries(self, names: pd.Series) -> pd.Series | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from lacsh.errors import InputError, listing, refuse_unknown
+from lacsh.errors import listing
 from lacsh.sources.cells import Cells
 from lacsh.sources.choices import FileOptions
 from lacsh.sources.identities import Identities
@@ -77,17 +77,6 @@ def _needs_parent(table: Source, tables: Sequence[Source]) -> bool:
         if spelt_alike and len(dict(own | other)) < len(own | other):
             return True
     return False
-
-
-def check_options(options: Mapping[str, FileOptions], files: Iterable[str | None]) -> None:
-    known = [file for file in files if file is not None]
-    refuse_unknown("file under [files]:", options, dict.fromkeys(known))
-
-
-def need_file(file: str | None, name: str) -> str:
-    if file is None:
-        raise InputError(f"The variable {name!r} names no file. Give it one, or give `file` at the top.")
-    return file
 
 
 def locate(folder: Path, file: str) -> Path:

@@ -164,6 +164,15 @@ def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
     assert (folder / "study.toml").read_text() == edited
 
 
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(run, regions, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    run("init", "~/regions.csv", "--out=~/draft.toml")
+    run("check", "~/study.toml")
+    assert "another study" in run("example", "--out=~", code=1)
+    assert Path("draft.toml").exists() and not Path("~").exists()
+
+
 def test_example_refuses_the_folder_of_another_study(run, regions):
     assert "another study" in run("example", "--out", ".", code=1)
     assert not Path("world_health.csv").exists()
