@@ -35,11 +35,11 @@ def pack(inputs: dict[str, Any]) -> bytes:
             options[key] = value
             continue
         frame = value.to_frame() if isinstance(value, pd.Series) else value
-        text = {name: frame[name].tolist() for name in frame.columns[frame.dtypes != np.float64]}
+        text = {name: frame[name].tolist() for name, dtype in frame.dtypes.items() if dtype != np.float64}
         tables[key] = {"columns": frame.columns.tolist(), "text": text}
         if key == "history":
             tables[key]["years"] = frame.index.unique("year").tolist()
-        numbers = frame.drop(columns=list(text)).to_numpy("<f8")
+        numbers = (frame.drop(columns=list(text)) if text else frame).to_numpy("<f8")
         blocks.append(np.where(np.isnan(numbers), np.nan, numbers).tobytes())  # NaN has many bit patterns
     line = json.dumps(header | {"options": options, "tables": tables}).encode()
     return b"".join([line, b"\n", *blocks])

@@ -9,7 +9,6 @@ import pytest
 from scipy.special import expit, logit
 
 import lacsh
-from lacsh.cli import main
 
 STUDY = """file = "regions.csv"
 [model]
@@ -42,15 +41,8 @@ def regions(tmp_path, monkeypatch, unwritten_reports):
 
 
 @pytest.fixture
-def run(capsys):
-    def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(arguments))
-        printed = capsys.readouterr()
-        assert stopped.value.code == code, printed.err
-        return " ".join((printed.err if code else printed.out).split())
-
-    return run
+def run(command):
+    return lambda *arguments, code=0: " ".join(command(*arguments, code=code).split())
 
 
 def edit(old, new):
@@ -80,14 +72,14 @@ def test_pillars_and_transforms_reach_the_fit(regions):
 )
 def test_fixed_weights_are_the_pillars_shares(run, weights, shares):
     model(f"pillar_weights = {weights}")
-    for command in ("check", "fit"):
-        assert f"shares of the weight are fixed: Health {shares[0]:.0%}," in run(command, "study.toml")
+    for verb in ("check", "fit"):
+        assert f"shares of the weight are fixed: Health {shares[0]:.0%}," in run(verb, "study.toml")
     assert lacsh.load("study-results").pillars()["share"].tolist() == pytest.approx(shares)
 
 
-@pytest.mark.parametrize("command", ["check", "fit"])
-def test_the_model_the_shares_the_short_list_and_suspect_cells_are_shown(run, command):
-    shown = run(command, "study.toml")
+@pytest.mark.parametrize("verb", ["check", "fit"])
+def test_the_model_the_shares_the_short_list_and_suspect_cells_are_shown(run, verb):
+    shown = run(verb, "study.toml")
     assert DEFAULT in shown and JOINT not in shown
     shares = re.search(
         r"learnt from the data: Health (\d+)%, \[bold\]School\[/\] (\d+)%, income (\d+)%", shown
@@ -106,15 +98,15 @@ def test_check_gives_each_metric_its_likely_share_and_its_pillar(run):
 
 def test_without_pillars_the_metrics_that_carry_the_weight_are_named(run):
     Path("study.toml").write_text(re.sub(r', pillar = "[^"]*"', "", STUDY))
-    for command in ("check", "fit"):
-        shown = run(command, "study.toml")
+    for verb in ("check", "fit"):
+        shown = run(verb, "study.toml")
         assert "At least half of the weight is on “" in shown and "declaring pillars would balance" in shown
 
 
 def test_drop_suspects_treats_them_as_missing(run):
     model("drop_suspects = true")
-    for command in ("check", "fit"):
-        assert "Suspect values, which are treated as missing" in run(command, "study.toml")
+    for verb in ("check", "fit"):
+        assert "Suspect values, which are treated as missing" in run(verb, "study.toml")
     fit = lacsh.load("study-results")
     assert fit.suspect_cells().loc[("Vale 04", "life"), "dropped"]
     assert 55 < fit.missing_values().loc[("Vale 04", "life"), "value"] < 75
@@ -123,8 +115,8 @@ def test_drop_suspects_treats_them_as_missing(run):
 @pytest.mark.parametrize("line", ["joint = true", 'priors = "paper"'])
 def test_a_study_can_ask_for_the_joint_model(run, line):
     model(line)
-    for command in ("check", "fit"):
-        shown = run(command, "study.toml")
+    for verb in ("check", "fit"):
+        shown = run(verb, "study.toml")
         assert JOINT in shown and DEFAULT not in shown and "shares of the weight" not in shown
     assert lacsh.load("study-results").joint
 
@@ -168,6 +160,6 @@ def test_the_joint_option_overrides_the_study_and_makes_another_run(run):
 )
 def test_check_and_fit_refuse_the_same_mistakes(run, old, new, message):
     edit(old, new)
-    for command in ("check", "fit"):
-        assert message in run(command, "study.toml", code=1)
+    for verb in ("check", "fit"):
+        assert message in run(verb, "study.toml", code=1)
     assert not Path("study-results").exists()

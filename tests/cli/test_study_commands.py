@@ -128,7 +128,7 @@ def test_fit_ranks_regions_and_its_options_override_the_study(run, regions):
     assert "--overwrite" in run("fit", "study.toml", "--out", "out", "--seed", "8", *QUICK, code=1)
 
 
-def test_a_run_remembers_its_study_so_that_resume_sees_a_changed_cell(run, regions):
+def test_a_run_remembers_its_study_so_that_resume_sees_a_changed_cell(run, regions, unwritten_reports):
     run("fit", "study.toml", "--out", "results", *QUICK)
     regions.loc[7, "life"] += 1
     regions.to_csv("regions.csv", index=False)
@@ -149,7 +149,7 @@ def test_ctrl_c_ends_a_fit_with_130_and_keeps_its_draws(run, regions, monkeypatc
     assert not Path("results/report.html").exists()
 
 
-def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
+def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run, request):
     assert "Norway" in run("example", *QUICK)
     folder = Path("lacsh-example")
     ranking = pd.read_csv(folder / "ranking.csv")
@@ -158,6 +158,7 @@ def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
 
     edited = (folder / "study.toml").read_text().replace('# exclude = ["Qatar"]', 'exclude = ["Norway"]')
     (folder / "study.toml").write_text(edited)
+    request.getfixturevalue("unwritten_reports")  # one whole report is enough
     assert "another run" in run("example", *QUICK, code=1)
     shown = run("example", "--overwrite", *QUICK)
     assert "Using your edited" in shown and "Norway" not in shown

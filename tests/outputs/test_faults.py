@@ -20,6 +20,7 @@ from lacsh.outputs import HOME
 from lacsh.report.page import Page
 from lacsh.runs import manifest
 from lacsh.runs.derived import MARK
+from lacsh.study.preparation import Preparation
 from lacsh.validation import holdout, sections
 
 MINE = {str(Path(name)): b"mine" for name in ("notes.txt", "tables/mine.csv", "run/mine.txt")}
@@ -96,8 +97,12 @@ def study(tmp_path, monkeypatch, shared_rulers, no_caveats):
     """In the working folder. The hundreds of commands share whatever they work out without the disk."""
     monkeypatch.chdir(tmp_path)
     write_study(Path())
-    data = lacsh.Study.read("study.toml").data()
-    monkeypatch.setattr(lacsh.Study, "data", lambda _: data)
+    monkeypatch.setattr(
+        lacsh.Study, "_preparation", once(lacsh.Study._preparation, lambda study: study.path.name)
+    )
+    monkeypatch.setattr(Preparation, "data", cache(Preparation.data))
+    monkeypatch.setattr(lacsh.Data, "to_bytes", cache(lacsh.Data.to_bytes))
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.setattr(lacsh.Data, "from_bytes", cache(lacsh.Data.from_bytes))
     monkeypatch.setattr(typer.main, "get_command", cache(typer.main.get_command))
     for name in ("notes", "warnings"):

@@ -44,8 +44,10 @@ def test_ctrl_c_in_a_summarys_own_fit_is_raised_and_nothing_is_cached(monkeypatc
 def test_sigterm_ends_process_1(where, work, tmp_path):
     code = f"""{AS_PROCESS_1}
 from lacsh.cli import main
+from lacsh import report
 from lacsh.report.page import Page
 from lacsh.sampling.sampler import Sampler
+report._chapters = lambda fit: []
 original = {where}
 {where} = lambda *x, **y: (signal.raise_signal(signal.SIGTERM), original(*x, **y))[1]
 {work}

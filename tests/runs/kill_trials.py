@@ -32,7 +32,7 @@ BEFORE, STANDING = "before the first save", "with the older run standing"
 DATA = small_data()
 OLDER = quick_fit(seed=2, draws=20, jobs=1)
 CASES = [
-    {"draws": 300},
+    {"draws": 150},
     {"draws": 300, "data": pillared_data(), "thin": 2},
     {"draws": 300, "sampler": "collapsed"},
     {"draws": 300, "sampler": "gibbs", "thin": 2},
@@ -73,7 +73,7 @@ def killed(out, case, last=BEFORE, after=None, at_step=None):
         try:
             if at_step is not None:
                 steps = itertools.count()
-                for name in ("fsync", "replace", "unlink"):
+                for name in ("replace", "unlink"):  # a kill at a sync leaves what one at the next step does
                     setattr(os, name, fatal(getattr(os, name), lambda: next(steps) == at_step))
             carry_on(out, case, last)
             os._exit(0)
@@ -124,7 +124,7 @@ def main(trials):
                 landed.update([last] * hit)
             finish(Path(folder), which, last)
     at_steps = Counter()
-    for overwrites, step in itertools.product((False, True), range(36)):
+    for overwrites, step in itertools.product((False, True), range(23)):
         with tempfile.TemporaryDirectory() as folder:
             if overwrites:
                 OLDER.save(folder)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from lacsh import InputError, Study
 from lacsh.study.drafting.draft import draft
@@ -132,6 +133,7 @@ def one_round(seed, samples):
     return results
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_damaged_input_ends_in_a_result_or_an_input_error(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     samples, end, results = 4 * [text.encode() for text in TEXTS] + binaries(), time.monotonic() + SECONDS, 0
