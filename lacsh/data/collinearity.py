@@ -27,15 +27,15 @@ def pruned_lags(covariates: pd.DataFrame, lagged_metrics: pd.DataFrame) -> tuple
         strength[first + worst] = strength[:, first + worst] = 0
 
 
+@np.errstate(all="ignore")  # a pair with too little in common has NaN, and is no copy
 def refuse_copies(metrics: pd.DataFrame) -> None:
     """Two metrics that agree up to scale wherever both are known would count one measurement twice."""
     values = metrics.to_numpy()
     known = (~np.isnan(values)).astype(float)
     values = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
     count, total = known.T @ known, values.T @ known
-    with np.errstate(all="ignore"):
-        squares = (values**2).T @ known - total**2 / count
-        correlation = (values.T @ values - total * total.T / count) / np.sqrt(squares * squares.T)
+    squares = (values**2).T @ known - total**2 / count
+    correlation = (values.T @ values - total * total.T / count) / np.sqrt(squares * squares.T)
     varies = (squares > 1e-9) & (squares.T > 1e-9)
     if len(bad := np.argwhere(np.triu((np.abs(correlation) > 1 - 1e-12) & varies & (count >= 5), 1))):
         i, j = bad[0]

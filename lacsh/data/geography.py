@@ -8,6 +8,7 @@ import scipy  # loads scipy.spatial on first use
 
 from lacsh.data.axes import coordinate_columns
 from lacsh.data.frames import as_frame, cells, numeric, unit_index
+from lacsh.data.scales import LARGEST
 from lacsh.errors import InputError, listing
 from lacsh.options import whole_number
 
@@ -38,6 +39,8 @@ def checked_coordinates(table: Any) -> pd.DataFrame:
             )
         if beyond.any():
             raise InputError(f"Longitudes are in degrees, but {cells(frame, beyond)}.")
+    elif (beyond := np.abs(frame.to_numpy()) >= LARGEST).any():
+        raise InputError(f"x and y are in km, but {cells(frame, beyond)}.")
     return frame
 
 

@@ -34,6 +34,7 @@ def _usual_codes(values: np.ndarray) -> np.ndarray:
     return coded & ((rest.min() >= 0) | (rest.min() - values > np.ptp(rest) / 2))
 
 
+@np.errstate(over="ignore")  # a code may be the largest float
 def suspected_codes(values: np.ndarray) -> np.ndarray:
     """Where a column holds a code of any size: a made-up number far from the rest, or a wild negative one."""
     usual = _usual_codes(values)
@@ -45,10 +46,7 @@ def suspected_codes(values: np.ndarray) -> np.ndarray:
     rest = np.setdiff1d(distinct, [*patterned, *wild], assume_unique=True)
     if len(rest) < 3:
         return usual
-    with np.errstate(over="ignore"):
-        spread = rest[-1] - rest[0]
-        codes = [
-            x for x in patterned if max(rest[0] - x, x - rest[-1]) > FAR * spread or x <= -99 < 0 <= rest[0]
-        ]
-        codes += [x for x in wild if rest[0] >= 0 and -x > VERY_FAR * rest[-1]]
+    spread = rest[-1] - rest[0]
+    codes = [x for x in patterned if max(rest[0] - x, x - rest[-1]) > FAR * spread or x <= -99 < 0 <= rest[0]]
+    codes += [x for x in wild if rest[0] >= 0 and -x > VERY_FAR * rest[-1]]
     return usual | np.isin(values, codes)

@@ -35,6 +35,7 @@ def by_kind(key: Key, units: np.ndarray, rows: np.ndarray, among: Collection[str
     return {}
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a code for unknown may be the largest float
 def at_the_ends(key: Key, units: np.ndarray, rows: np.ndarray, reader: NumberReader) -> dict[str, str]:
     """The first and the last unit, if it is the sum of the rest, or is a country that is typical of them."""
     slices, found = key.groups([key.year, *key.series[:1], *key.dimensions])[rows], {}

@@ -49,6 +49,7 @@ def test_great_circle_chordal_and_planar_distances():
         (moved(p=(90, 77)), "p and r are within a metre"),
         (POINTS.set_axis(["longitude", "latitude"], axis=1), "'latitude' is -160 for t. Are .* swapped"),
         (moved(p=(5, 5000)), "'longitude' is 5000 for p"),
+        (moved(p=(1e308, 0)).set_axis(["x", "y"], axis=1), r"'x' is 1e\+308 for p"),
         (POINTS.set_axis(["north", "east"], axis=1), "needs the columns latitude and longitude"),
     ],
 )

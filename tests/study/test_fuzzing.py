@@ -149,3 +149,18 @@ def test_damaged_input_ends_in_a_result_or_an_input_error(tmp_path, monkeypatch)
     print(f"{seed} rounds, {results} results")
     assert not crashes, "\n".join(crashes.values())
     assert results > ROUNDS / 8
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "first",
+    [[1e308, 1e308], [1e308, -1e308, -99], 5e306 * FRAME["b"], 1e200 * FRAME["b"], 1e-320 * FRAME["b"]],
+    ids=["sum", "range", "huge", "squares", "tiny"],
+)
+def test_the_ends_of_the_floats_give_no_warning_from_numpy(first, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FRAME.assign(code=list("pqrstuvw"), b=[*first, *FRAME["b"][len(first) :]]).to_csv("t.csv", index=False)
+    for study in (STUDY, draft([Path("t.csv")], Path()).text):
+        Path("study.toml").write_text(study, "utf-8")
+        with suppress(InputError):
+            Study.read("study.toml").data()

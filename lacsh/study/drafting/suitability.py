@@ -66,6 +66,7 @@ def by_column(table: Source) -> dict[str, str]:
     return doubts
 
 
+@np.errstate(over="ignore")
 def by_values(title: str, values: pd.Series, of_countries: bool) -> str:
     """Why its values rule a variable out, if they do."""
     x = values.to_numpy()

@@ -146,6 +146,7 @@ def without_copies(values: dict[Found, pd.Series]) -> dict[Found, pd.Series]:
     return {item: column for item, column in values.items() if not item.doubt}
 
 
+@np.errstate(all="ignore")  # a skew that overflows is NaN, and suggests nothing
 def suggested_transform(item: Found, outcome: int | None) -> str:
     """The transform that leaves the least skew, among those that the baseline years allow too."""
     years = item.panel.columns.to_numpy(int)
