@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from importlib import import_module
@@ -69,6 +70,8 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, _terminate)
+        # Read as NumPy loads. By default OpenBLAS's idle threads spin for a while after every product.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a run
     try:

@@ -187,3 +187,14 @@ def test_errors_have_no_traceback_and_help_loads_no_numerics(tmp_path):
     assert (failed.returncode, failed.stderr) == (1, "Error: There is no file absent.csv.\n")
     helped = python("-X", "importtime", "-m", "lacsh", "fit", "--help")
     assert "--until-ess" in helped.stdout and " pandas" not in helped.stderr
+
+
+def test_idle_blas_threads_are_told_to_sleep_before_numpy_loads(tmp_path, monkeypatch):
+    monkeypatch.delenv(name := "OPENBLAS_THREAD_TIMEOUT", raising=False)
+    code = f"""import os, sys
+before = set(sys.modules)  # a shift of the seeds has loaded NumPy
+import lacsh.cli
+lacsh.cli.app = lambda *_, **__: print(os.environ[{name!r}], "numpy" in sys.modules.keys() - before)
+lacsh.cli.main()"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "4 False\n", done.stderr
