@@ -128,7 +128,7 @@ def test_fit_ranks_regions_and_its_options_override_the_study(run, regions):
     assert "--overwrite" in run("fit", "study.toml", "--out", "out", "--seed", "8", *QUICK, code=1)
 
 
-def test_a_run_remembers_its_study_so_that_resume_sees_a_changed_cell(run, regions):
+def test_a_run_remembers_its_study_so_that_resume_sees_a_changed_cell(run, regions, unwritten_reports):
     run("fit", "study.toml", "--out", "results", *QUICK)
     regions.loc[7, "life"] += 1
     regions.to_csv("regions.csv", index=False)
@@ -149,7 +149,7 @@ def test_ctrl_c_ends_a_fit_with_130_and_keeps_its_draws(run, regions, monkeypatc
     assert not Path("results/report.html").exists()
 
 
-def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
+def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run, request):
     assert "Norway" in run("example", *QUICK)
     folder = Path("lacsh-example")
     ranking = pd.read_csv(folder / "ranking.csv")
@@ -158,10 +158,20 @@ def test_example_leaves_its_study_to_be_edited_and_never_replaces_it(run):
 
     edited = (folder / "study.toml").read_text().replace('# exclude = ["Qatar"]', 'exclude = ["Norway"]')
     (folder / "study.toml").write_text(edited)
+    request.getfixturevalue("unwritten_reports")  # one whole report is enough
     assert "another run" in run("example", *QUICK, code=1)
     shown = run("example", "--overwrite", *QUICK)
     assert "Using your edited" in shown and "Norway" not in shown
     assert (folder / "study.toml").read_text() == edited
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(run, regions, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    run("init", "~/regions.csv", "--out=~/draft.toml")
+    run("check", "~/study.toml")
+    assert "another study" in run("example", "--out=~", code=1)
+    assert Path("draft.toml").exists() and not Path("~").exists()
 
 
 def test_example_refuses_the_folder_of_another_study(run, regions):
@@ -177,3 +187,14 @@ def test_errors_have_no_traceback_and_help_loads_no_numerics(tmp_path):
     assert (failed.returncode, failed.stderr) == (1, "Error: There is no file absent.csv.\n")
     helped = python("-X", "importtime", "-m", "lacsh", "fit", "--help")
     assert "--until-ess" in helped.stdout and " pandas" not in helped.stderr
+
+
+def test_idle_blas_threads_are_told_to_sleep_before_numpy_loads(tmp_path, monkeypatch):
+    monkeypatch.delenv(name := "OPENBLAS_THREAD_TIMEOUT", raising=False)
+    code = f"""import os, sys
+before = set(sys.modules)  # a shift of the seeds has loaded NumPy
+import lacsh.cli
+lacsh.cli.app = lambda *_, **__: print(os.environ[{name!r}], "numpy" in sys.modules.keys() - before)
+lacsh.cli.main()"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "4 False\n", done.stderr
