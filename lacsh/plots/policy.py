@@ -65,15 +65,14 @@ def dose_response(
         ax.axhline(0, color=GREY, linewidth=0.6)
     if shown.two_values is not None:
         style.segments(ax, [0, 1], low, [0, 1], high, color=colour, linewidth=1.2)
-        style.legend(
-            ax, [(f"Mean, with its {level:.0%} interval", style.dots(ax, [0, 1], effect, colour, 5))]
-        )
+        points = style.dots(ax, [0, 1], effect, colour, 5)
+        style.legend(ax, [(f"Estimate, with its {level:.0%} interval", points)])
         ax.set_xticks([0, 1], in_words(shown, *dose).split(" to "))
         ax.set_xlim(-0.6, 1.6)
         return ax
     _dose_axis(ax, shown, dose)
     band: dict[str, Any] = {"facecolor": light, "alpha": 0.25, "linewidth": 0}
-    entries: list[Any] = [("Mean", style.key(colour)), (f"{level:.0%} band", Patch(**band))]
+    entries: list[Any] = [("Estimate", style.key(colour)), (f"{level:.0%} band", Patch(**band))]
     if (thin := table["thin_support"].to_numpy()).any():
         borders = np.r_[dose[0], (dose[:-1] + dose[1:]) / 2, dose[-1]]
         for start, stop in borders[np.flatnonzero(np.diff(np.r_[0, thin, 0]))].reshape(-1, 2):

@@ -152,7 +152,8 @@ def _formats_of(names: Collection[str], fit: Posterior) -> set[str]:
 def make_way(folder: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a folder where a report would replace a file of the user's, or one of a study's `inputs`."""
     derived.report_in(folder).claim(NAMES)
-    if lost := {path.resolve() for path in inputs} & {(folder / name).resolve() for name in NAMES}:
+    read = {path.resolve() for path in inputs}
+    if lost := read and read & {(folder / name).resolve() for name in NAMES}:
         raise LacshError(
             f"The report would replace {min(lost)}, which the study reads. Choose another folder."
         )
