@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from lacsh.model.index.compact import effort
 from lacsh.model.problem import Problem
 from lacsh.sampling import cut
 from lacsh.sampling.method import Method, Stage
-from lacsh.sampling.mixtures import fit_mixture
+from lacsh.sampling.mixtures import WIDE_SHARE, fit_mixture
 from lacsh.sampling.nodes import Refinement
 from lacsh.sampling.peaks import peak
 from lacsh.sampling.proposals import autocorrelation
@@ -29,10 +30,17 @@ INDEX_MEMORY, MOST_INDEX_SWEEPS = 0.2, 6  # the autocorrelation between kept dra
 MOST_SWEEPS = 16
 LAGGING = 15  # in log density behind the best chain, which chance does not explain
 MIXTURE = ("weights", "centres", "scales")
+SHARE, RANGE = 1, 2  # the coordinates of the nugget's share and of log phi, which end in plateaus
+# A piece of the proposals reaches along each plateau that is no further below the draws than this, at REACH.
+EDGE_SHARE, EDGE_FALL, REACH = 0.03, 8, 3
+NARROW = 0.2  # with a smaller sd in a logarithm, its plateaus are further below than that
+OUTERMOST = 0.15  # of the draws, from which it starts
 
 
 class ModularMethod(Method):
     refinement: Any = Refinement
+    wide_share: float = WIDE_SHARE
+    edges: tuple[int, ...] = (SHARE,)  # every mixture has pieces at the ends of the range
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem, round(WARMUP * effort(len(problem.data.indexed), least=0.4)))
@@ -118,7 +126,17 @@ class ModularMethod(Method):
         self.use([part[None] for part in self._mixture(points)])
 
     def _mixture(self, points: np.ndarray) -> tuple[Any, ...]:
-        return fit_mixture(points)
+        """With a piece along each plateau, where a chain would otherwise stick."""
+        height, (weights, centres, scales) = self.chains[0].heights(), fit_mixture(points, self.wide_share)
+        for axis, side in product(self.edges if self.problem.field.spatial else (), (-1, 1)):
+            start = points[np.argsort(-side * points[:, axis])[: int(OUTERMOST * len(points))]].mean(axis=0)
+            further, scale = start + side * REACH * np.eye(3)[axis], 2 * np.diag(points.var(axis=0))
+            scale[axis, axis] += REACH**2
+            is_near = points[:, axis].std() > NARROW and height(further) > height(start) - EDGE_FALL
+            share = EDGE_SHARE * is_near
+            weights = np.append((1 - share) * weights, share)
+            centres, scales = np.vstack([centres, (start + further) / 2]), np.vstack([scales, scale[None]])
+        return weights, centres, scales
 
     def _settle(self) -> None:
         self._fit_mixture()

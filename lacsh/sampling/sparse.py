@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from itertools import product
-from typing import Any
-
 import numpy as np
 
 from lacsh.sampling.method import Stage
-from lacsh.sampling.mixtures import fit_mixture
-from lacsh.sampling.modular import LAGGING, ModularMethod
+from lacsh.sampling.modular import LAGGING, RANGE, SHARE, ModularMethod
 from lacsh.sampling.nodes import SparseRefinement
 from lacsh.sampling.peaks import Height, covariance_at, peak
 
 ABOUT_A_PEAK = 200  # points that stand for its neighbourhood
 SWEEPS, WALK_SHARE = 2, 0.15  # until the proposals are settled
-# A piece of the proposals reaches along each plateau that is no further below the draws than this, at REACH.
-EDGE_SHARE, EDGE_FALL, REACH = 0.03, 8, 3
-NARROW = 0.2  # with a smaller sd in a logarithm, its plateaus are further below than that
-OUTERMOST = 0.15  # of the draws, from which it starts
 
 
 class SparseMethod(ModularMethod):
     refinement = SparseRefinement
+    wide_share = 0  # each far proposal would cost four new nodes
+    edges = (SHARE, RANGE)
 
     def stages(self) -> list[Stage]:
         return [
@@ -57,22 +51,6 @@ class SparseMethod(ModularMethod):
             chain.restore(chain.state() | {"x": peaks[c % len(peaks)]})
         self._propose_about(points)
         self.set_all(sweeps=SWEEPS, walk_share=WALK_SHARE)
-
-    def _mixture(self, points: np.ndarray) -> tuple[Any, ...]:
-        """With no wide piece, since each far proposal would cost four new nodes.
-
-        The plateaus are at either end of the nugget's share and of the range.
-        """
-        height, (weights, centres, scales) = self.chains[0].heights(), fit_mixture(points, wide_share=0)
-        for axis, side in product((1, 2), (-1, 1)):
-            start = points[np.argsort(-side * points[:, axis])[: int(OUTERMOST * len(points))]].mean(axis=0)
-            further, scale = start + side * REACH * np.eye(3)[axis], 2 * np.diag(points.var(axis=0))
-            scale[axis, axis] += REACH**2
-            is_near = points[:, axis].std() > NARROW and height(further) > height(start) - EDGE_FALL
-            share = EDGE_SHARE * is_near
-            weights = np.append((1 - share) * weights, share)
-            centres, scales = np.vstack([centres, (start + further) / 2]), np.vstack([scales, scale[None]])
-        return weights, centres, scales
 
 
 def _worth_keeping(height: Height, peaks: list[np.ndarray], apart: float) -> list[np.ndarray]:
