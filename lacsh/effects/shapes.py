@@ -15,7 +15,9 @@ HEAP = 0.1  # the share of the units at one dose that gives it a level of its ow
 FREE = 1e-5  # a penalty that leaves a column alone
 BEND_PENALTIES, SHARP = (0.1, 1, 10, 100), 0.2  # the second is for one kink or one jump
 STRAIGHT_ODDS, LOG_ODDS, SHARP_ODDS = 25, 10, 0.3  # against each smoothly bent shape
-FLEXIBLE, FLEXIBLE_JUMP_ODDS = 1, 0.005  # the heaviest penalty behind an interval, and a jump's odds there
+FLEXIBLE = 1  # the heaviest penalty behind an interval
+# A jump's odds there are this over the units: bends pay ever more for their freedom, and would lose to it.
+FLEXIBLE_JUMP = 0.5
 MOST_BENT, MOST_PAIRED = 30, 12  # adjusters that get bends, and products
 
 
@@ -36,7 +38,7 @@ class Basis:
     def __init__(self, dose: np.ndarray, sharp: bool) -> None:
         values, counts = np.unique(dose, return_counts=True)
         self._heaps = values[counts >= HEAP * len(dose)][: (len(values) - 2) * sharp]
-        self._sharp = sharp
+        self._sharp, self._units = sharp, len(dose)
         self._centre, self._spread = dose.mean(), dose.std()
 
         def at(shares: np.ndarray) -> np.ndarray:
@@ -93,9 +95,8 @@ class Basis:
             found += [Shape(each, 1, penalty <= FLEXIBLE) for each in bends]
         kinks = [shape(FREE, absent, np.where(knots == k, SHARP, absent)) for k in knots[1:-1] if self._sharp]
         found += [Shape(kink, SHARP_ODDS, 0) for kink in kinks]
-        return found + [
-            Shape(shape(FREE, absent, jump=int(k)), SHARP_ODDS, FLEXIBLE_JUMP_ODDS) for k in jumps
-        ]
+        steps = [shape(FREE, absent, jump=int(k)) for k in jumps]
+        return found + [Shape(step, SHARP_ODDS, FLEXIBLE_JUMP / self._units) for step in steps]
 
 
 def bent(adjusters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
