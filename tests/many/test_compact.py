@@ -11,6 +11,7 @@ from index_data import PILLARS, QUICK, awkward
 from montecarlo import errors_apart, z_limit
 from pandas.testing import assert_frame_equal
 from scipy.stats import multivariate_normal
+from seeds import specimen
 from stored_runs import assert_same_draws
 
 import lacsh
@@ -98,8 +99,10 @@ def test_runs_are_shorter_by_default_only_above_ten_thousand_units(monkeypatch):
 
 @pytest.fixture(scope="module")
 def both_fields():
-    doses = areas(250).inputs["treatment"]
-    data = areas(250).replace(treatment=doses.mask(doses.index < 5))
+    with specimen():  # how much a neighbour gives away differs from map to map
+        data = areas.__wrapped__(250)
+    doses = data.inputs["treatment"]
+    data = data.replace(treatment=doses.mask(doses.index < 5))
     return [lacsh.fit(data, sparse=sparse, **LONG) for sparse in (True, False)]
 
 
