@@ -84,7 +84,7 @@ def group_terms(sample: Sample, members: pd.Series, terms: pd.DataFrame) -> pd.D
         found = priors_without(sample, group) if field.spatial else priors(sample)
         each = metrics.base + jacobian(sample) + conditionals(sample, metrics, found).density
         terms = with_elpd(terms, pd.Series(_log_sum_exp(each.T) - np.log(sample.size), terms.index))
-        return terms.assign(group=members)
+        return terms.assign(pareto_k=np.nan, unreliable=False, group=members)  # nothing was reweighted
     each, together = groups.left_out_densities(sample, [np.flatnonzero(group == k) for k in np.unique(group)])
     weights, pareto_k = psis.smoothed(-together.T)
     terms = with_elpd(terms, pd.Series(_log_sum_exp(weights[group] + each.T), terms.index))

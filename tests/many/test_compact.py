@@ -144,6 +144,13 @@ def test_leaving_out_units_or_areas_costs_what_it_does_under_the_dense_field(bot
     assert by_area < by_unit and abs(by_unit - sparse.sum()) < by_unit - by_area
 
 
+def test_a_sparse_field_refits_no_group_for_a_units_own_pareto_k(monkeypatch):
+    monkeypatch.setattr("lacsh.summaries.scoring.MOST_PARETO_K", -np.inf)
+    fit = lacsh.fit(areas(100), sparse=True, **QUICK)
+    assert fit.loo(pointwise=True)["unreliable"].all()
+    assert not fit.loo(pointwise=True, by="area")[["unreliable", "refitted"]].any(axis=None)
+
+
 def test_nothing_on_the_way_to_a_report_is_as_large_as_a_table_of_all_pairs(tmp_path, monkeypatch):
     units = 5000
     for name, value in (("COMPACT_SCORES", 0), ("COMPACT_COSTLY", 0), ("FEWEST_SCORES", 40)):
