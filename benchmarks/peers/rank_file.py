@@ -9,10 +9,10 @@ import pandas as pd
 RESAMPLES = 1000
 
 
-def with_lacsh(metrics: pd.DataFrame, draws: int | None = None) -> pd.DataFrame:
+def with_lacsh(metrics: pd.DataFrame, **options: int) -> pd.DataFrame:
     import lacsh
 
-    return lacsh.fit(lacsh.Data(metrics, lower_is_better=[]), draws=draws, jobs=1, progress=False).ranking()
+    return lacsh.fit(lacsh.Data(metrics, lower_is_better=[]), jobs=1, progress=False, **options).ranking()
 
 
 def with_statsmodels(metrics: pd.DataFrame) -> pd.DataFrame:
