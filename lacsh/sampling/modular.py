@@ -11,6 +11,7 @@ from lacsh._kernels.chain import EXPLORING_WALK_SHARE, WALK_SHARE
 from lacsh._kernels.mixture import Mixture
 from lacsh._kernels.modular import Modular
 from lacsh.model.index.compact import effort
+from lacsh.model.index.measurement import IndexMeasurement
 from lacsh.model.problem import Problem
 from lacsh.sampling import cut
 from lacsh.sampling.method import Method, Stage
@@ -47,6 +48,7 @@ class ModularMethod(Method):
         lattice = problem.field.lattice(problem.design.fixed)
         self.nodes = self.refinement(lattice, problem.settings.spacing)
         self.mixture: list[np.ndarray] = []
+        assert isinstance(problem.measurement, IndexMeasurement)
         self.index_sweeps = 1 if problem.measurement.rows.summary_sweeps else WARMUP_SWEEPS
         self.chains = [
             Modular(self.stream(c, 1), self.stream(c), problem, lattice)
