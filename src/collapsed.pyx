@@ -265,7 +265,9 @@ cdef class Collapsed(Joint):
         """Also to be called when the lattice's nodes change. A new Y needs a lattice made for it."""
         Joint.restore(self, state)
         self.ratio = state.get("ratio", self.sigma2 / self.tau2)
-        self.lattice = self.marginal.lattice = lattice or self.lattice
+        if lattice is not None:
+            self.lattice = lattice
+        self.marginal.lattice = self.lattice
         self.marginal.forget()
         self.marginal.place(self.marginal.current, self.ratio, self.log_phi)
         self.invert_scatter()
