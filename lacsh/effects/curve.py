@@ -125,7 +125,7 @@ class Curve:
         return replace(self._flexible.contrasts(rows), value=rows @ self._point)
 
     def sizes(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        """The values of `between`. Its errors take a number for each pair of a move and a unit."""
+        """The values of `between`, without its errors, which take a number for each move and unit."""
         return (self._rows(end) - self._rows(start)) @ self._point
 
     def draws(self, doses: np.ndarray, count: int, blur: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,5 @@
 """From a file's bytes to its tables. The bytes decide the format, whatever the file is called."""
 
-import codecs
 import csv
 import difflib
 import gc
@@ -11,7 +10,7 @@ import shutil
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -39,7 +38,6 @@ ZIPPED_WORKBOOKS = {"xl/workbook.bin": ".xlsb", "[Content_Types].xml": ".xlsx", 
 NOTES = re.compile(r"(^|[\W_])(metadata|readme)([\W_]|$)", re.IGNORECASE)
 # A table has too few words to tell more encodings apart: unrestricted, "Thüringen" is read as Chinese.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-CONTROL_BYTES = bytes(set(range(32)) - set(b"\t\n\r"))  # which UTF-16 and binary files have
 DELIMITERS = "\t;,|"
 
 
@@ -73,10 +71,6 @@ def is_table(name: str) -> bool:
 
 def decoded(raw: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
     """The text, and its encoding."""
-    if encoding is None and len(raw.translate(None, CONTROL_BYTES)) == len(raw):
-        plain = "UTF-8-SIG" if raw.startswith(codecs.BOM_UTF8) else "utf-8"
-        with suppress(UnicodeDecodeError):  # nearly every file, and chardet is slow to load
-            return raw.decode(plain), plain
     import chardet
 
     encoding = encoding or chardet.detect(raw, max_bytes=len(raw), include_encodings=ENCODINGS)["encoding"]
